@@ -227,6 +227,10 @@ class Bench:
             self.print_scores(title, list(pool.map(self.score, filter(None, cases))))
 
     def print_scores(self, title: str, scores: Sequence[Score]) -> None:
+        if self.options.save:
+            self.options.save.mkdir(parents=True, exist_ok=True)
+            diagnoses = {it.case.name: it.diagnosis for it in scores}
+            (self.options.save / f"{title}.json").write_text(json.dumps(diagnoses))
         failing = [it for it in scores if it.case.fails]
         healthy = [it for it in scores if not it.case.fails]
         missed = [it for it in failing if not it.is_right()]
@@ -348,6 +352,7 @@ def main() -> None:
     add("--python", default=sys.executable, help="one that has PyTorch")
     add("--cupti", type=Path, help="as for `linkpit trace`")
     add("--preview", action="store_true", help="as for `linkpit trace`")
+    add("--save", type=Path, help="a folder for the diagnoses, with one JSON file for each part")
     add("--steps", type=int, default=2000, help="of the training loop")
     add("--rounds", type=int, default=3, help="how often the training loop is run each way")
     add("--timeout", type=float, default=3600, help="seconds for any build or training run")
