@@ -148,6 +148,7 @@ impl BuildSettings {
             compilers: self.compilers.clone(),
             linkers: self.linkers.clone(),
             opt_levels: self.opt_levels.clone(),
+            names_defaults: false,
         }
     }
 
@@ -157,6 +158,7 @@ impl BuildSettings {
             compilers,
             linkers,
             opt_levels,
+            ..
         }: Lanes,
     ) -> Self {
         Self {

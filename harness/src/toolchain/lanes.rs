@@ -12,6 +12,8 @@ pub struct Lanes {
     pub compilers: Vec<String>,
     pub linkers: Vec<&'static str>,
     pub opt_levels: Vec<u32>,
+    /// Whether `bfd` and level 0 also stand for no choice, of which they are the usual result.
+    pub names_defaults: bool,
 }
 
 impl Lanes {
@@ -28,6 +30,7 @@ impl Lanes {
                     compilers: compilers.clone(),
                     linkers: linkers.clone(),
                     opt_levels,
+                    names_defaults: self.names_defaults,
                 }));
             }
         }
@@ -41,14 +44,12 @@ impl Lanes {
             Some(own) => clang::read_name(word)
                 .is_some_and(|version| version.is_none_or(|it| own.version.is(&it))),
         };
+        let linker = on.linker.as_ref().map(|it| it.family);
+        let linker = linker.or(self.names_defaults.then_some("bfd"));
+        let level = on.opt_level.or(self.names_defaults.then_some(0));
         (self.compilers.is_empty() || self.compilers.iter().any(is_compiler))
-            && (self.linkers.is_empty()
-                || on
-                    .linker
-                    .as_ref()
-                    .is_some_and(|it| self.linkers.contains(&it.family)))
-            && (self.opt_levels.is_empty()
-                || on.opt_level.is_some_and(|it| self.opt_levels.contains(&it)))
+            && (self.linkers.is_empty() || linker.is_some_and(|it| self.linkers.contains(&it)))
+            && (self.opt_levels.is_empty() || level.is_some_and(|it| self.opt_levels.contains(&it)))
     }
 
     /// The same, where an axis with no value must have its default.
@@ -63,13 +64,13 @@ impl Lanes {
     pub fn add(&mut self, word: &str) -> Option<Axis> {
         let word = word.to_lowercase();
         if let Some(family) = Linker::FAMILIES.iter().find(|it| **it == word) {
-            // It is the usual default, which is recorded as no choice.
-            self.linkers.extend(Some(*family).filter(|it| *it != "bfd"));
+            self.names_defaults |= *family == "bfd";
+            self.linkers.push(family);
             Some(Axis::Linker)
         } else if let Some(level) = word.strip_prefix('o') {
             let level: u32 = level.parse().ok().filter(|level| *level <= 3)?;
-            self.opt_levels
-                .extend(Some(level).filter(|level| *level > 0));
+            self.names_defaults |= level == 0;
+            self.opt_levels.push(level);
             Some(Axis::OptLevel)
         } else {
             let is_known = word == "nvcc" || clang::read_name(&word).is_some();

@@ -34,6 +34,21 @@ fn a_list_makes_lanes_with_rows_of_their_own() {
 }
 
 #[test]
+fn diff_finds_level_0_where_it_was_chosen_and_the_cache_forgets_a_lanes_kept_files() {
+    let fixture = Fixture::fake_with_gpu();
+    fixture.scenario("f/a", &breaks_when_optimised(0));
+    let ran = fixture.linkpit("run --opt-level 0,2 --keep --json -");
+    let kept = ran.exits(0).each("kept");
+    let diff = fixture.linkpit("diff O0 O2 --json").exits(0).json();
+    assert_eq!(column(&diff["changes"], "kind"), ["broke"]);
+
+    let is_there = || std::path::Path::new(kept[0].as_str().unwrap()).exists();
+    assert!(is_there());
+    fixture.linkpit("cache clean").exits(0);
+    assert!(!is_there());
+}
+
+#[test]
 fn when_and_requires_see_the_lane_and_a_step_may_pin_its_own() {
     let fixture = Fixture::fake_with_gpu();
     let exact = "expect: [{ when: { opt-level: '>=2' }, outcome: compile-error }, { when: { compiler: nvcc, linker: bfd }, outcome: success }]";

@@ -21,7 +21,7 @@ const WORK_PREFIX: &str = "linkpit-work-";
 const WORK_LETTERS: usize = 10;
 const WORK_LOCK: &str = "lock";
 
-pattern!(KEPT = r"@[0-9]+(\.[0-9]+)+$");
+pattern!(KEPT = r"@[0-9]+(\.[0-9]+)+(\+[\w.-]+)*$");
 
 /// A new folder, with the lock that tells others that it is in use. One `name` gives one path.
 pub fn start_work(root: &Path, name: Option<&str>) -> Result<(TempDir, File)> {
