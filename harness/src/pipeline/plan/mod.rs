@@ -45,6 +45,22 @@ fn passed_on(option: &str, value: &str) -> String {
 }
 
 pattern!(LEVEL = r"(^|^-Xcompiler=|,)-O[0-3sgz]?(,|$)");
+pattern!(
+    FOR_ANOTHER_TOOL = r"^(-Wl|-X(linker|ptxas|nvlink)|--(linker|ptxas|nvlink)-options)([=,]|$)"
+);
+
+/// Whether the flags give host code a level. The linkers and ptxas have a `-O` of their own.
+fn has_level(flags: &[String]) -> bool {
+    let mut flags = flags.iter();
+    while let Some(flag) = flags.next() {
+        match FOR_ANOTHER_TOOL.is_match(flag) {
+            true if !flag.contains(['=', ',']) => drop(flags.next()),
+            false if LEVEL.is_match(flag) => return true,
+            _ => {}
+        }
+    }
+    false
+}
 
 fn words(items: impl IntoIterator<Item: ToString>) -> impl Iterator<Item = String> {
     items.into_iter().map(|item| item.to_string())
@@ -145,7 +161,7 @@ impl Tools<'_> {
             step.kind,
             StepKind::Ptx | StepKind::Cubin | StepKind::Fatbin | StepKind::DeviceLink
         );
-        let is_free = has_host_code && !step.flags.iter().any(|flag| LEVEL.is_match(flag));
+        let is_free = has_host_code && !has_level(&step.flags);
         let level = step.opt_level.or(self.lane.opt_level.filter(|_| is_free))?;
         Some(format!("-O{level}"))
     }
@@ -276,7 +292,23 @@ mod tests {
     }
 
     #[test]
-    fn a_command_holds_what_the_step_says_in_the_stated_order() {
+    fn only_a_level_for_host_code_pins_the_steps() {
+        let has = |line: &str| has_level(&Vec::from_iter(words(line.split(' '))));
+        for own in [
+            "-O2",
+            "-Xcompiler -O1",
+            "-Xcompiler=-g,-Os",
+            "-Xptxas -v -O3",
+        ] {
+            assert!(has(own), "{own}");
+        }
+        for other in ["-Wl,-O1", "-Xptxas -O0", "-Xptxas=-v,-O0", "-Xlinker -O1"] {
+            assert!(!has(other), "{other}");
+        }
+    }
+
+    #[test]
+    fn a_command_has_what_the_step_says_in_the_stated_order() {
         for (step, want) in [
             (
                 "kind: object, inputs: a.cu, rdc: true, flags: -DSM=$(sm) -G",
