@@ -95,7 +95,7 @@ pub fn rerun(
     verb: &str,
     places: &Places,
     settings: &BuildSettings,
-    driver: Option<&str>,
+    running: Option<&RunSettings>,
     bundles: &[String],
 ) -> Rerun {
     let option = |name: &str, value: Option<String>| {
@@ -122,8 +122,13 @@ pub fn rerun(
             suite,
             option("--host-compiler", path(&settings.host_compiler)),
             option("--arch", settings.arch.map(|sm| format!("sm_{sm}"))),
-            option("--driver", driver.map(str::to_owned)),
+            option("--driver", running.and_then(|it| it.driver.clone())),
+            option(
+                "--repeat",
+                running.and_then(|it| Some(it.repeat?.to_string())),
+            ),
             switch("--strict", settings.strict),
+            switch("--no-skips", settings.no_skips),
             switch("--catalogue", places.catalogue),
         ]
         .concat(),

@@ -63,7 +63,7 @@ fn run(arguments: &Arguments, settings: &Settings) -> Result<ExitCode> {
     session.set_shard(settings.part.shard);
     let context = Arc::new(Context::new(
         session,
-        frontend::rerun("run", places, building, running.driver.as_deref(), &[]),
+        frontend::rerun("run", places, building, Some(running), &[]),
     )?);
     let lister = Lister {
         arguments,

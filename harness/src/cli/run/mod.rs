@@ -103,8 +103,7 @@ pub fn run(places: &Places, RunArgs { common, running }: RunArgs) -> Result<Exit
         }
         None => run_bundles(&session, &bundles, &selection, &progress)?,
     }
-    let driver = running.driver.as_deref();
-    let rerun = frontend::rerun("run", places, &common.settings, driver, &bundles);
+    let rerun = frontend::rerun("run", places, &common.settings, Some(&running), &bundles);
     Ok(conclude(&session, &common, &progress, &rerun))
 }
 
