@@ -117,24 +117,13 @@ pub fn for_program(program: &Program, folder: &Path, sm: u32) -> Request {
         ImageKind::Executable if own_program => Path::new(name) == Path::new(&run.program),
         _ => mentioned(name),
     });
-    let library_path = match run.env.get("LD_LIBRARY_PATH") {
-        Some(list) => program
-            .expand(list, sm)
-            .split(':')
-            .map(PathBuf::from)
-            .collect(),
-        None => program
-            .library_path(sm)
-            .into_iter()
-            .map(PathBuf::from)
-            .collect(),
-    };
+    let library_path = program.library_path(sm).into_iter().map(PathBuf::from);
     Request {
         paths: wanted.map(|(name, _)| folder.join(name)).collect(),
         opened: true,
         upgrade_to: None,
         preview: true,
-        library_path,
+        library_path: library_path.collect(),
         folder: folder.to_owned(),
         target: Target {
             sm: Some(sm),

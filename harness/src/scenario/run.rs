@@ -156,7 +156,13 @@ fn read_fields(reader: &mut Reader<'_>, fields: &Fields<'_>) -> Run {
         run.program = program.strip_prefix("./").unwrap_or(&program).to_owned();
     }
     run.args = reader.or_empty(fields, "args", Reader::words);
-    run.env = reader.or_empty(fields, "env", read_env);
+    run.env = reader.or_empty(fields, "env", |reader, node| {
+        read_env(
+            reader,
+            node,
+            "use `library-path`, which keeps the way to the driver",
+        )
+    });
     run.library_path = fields.get("library-path").map(|node| {
         let entries = node.items().iter().filter_map(|item| reader.word(item));
         entries.filter(|entry| !entry.is_empty()).collect()
@@ -188,16 +194,18 @@ fn read_fields(reader: &mut Reader<'_>, fields: &Fields<'_>) -> Run {
     run
 }
 
-pub(super) fn read_env(reader: &mut Reader<'_>, node: &Node) -> BTreeMap<String, String> {
+/// `LD_LIBRARY_PATH` is linkpit's to set, and `instead` says what to do without it.
+pub(super) fn read_env(
+    reader: &mut Reader<'_>,
+    node: &Node,
+    instead: &str,
+) -> BTreeMap<String, String> {
     let mut env = BTreeMap::new();
     for (name, entry) in reader.map(node).into_iter().flatten() {
         if name.is_empty() || name.contains(['=', '\0']) {
             reader.report(&entry.key_span, "not a variable's name");
         } else if &**name == "LD_LIBRARY_PATH" {
-            reader.report(
-                &entry.key_span,
-                "use `library-path`, which keeps the way to the driver",
-            );
+            reader.report(&entry.key_span, instead);
         } else if !entry.node.is_null() {
             env.extend(
                 reader

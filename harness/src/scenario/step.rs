@@ -239,7 +239,10 @@ pub fn read(reader: &mut Reader<'_>, name: FileName, entry: &Entry) -> Option<Lo
     if let Some(node) = fields.get("command") {
         super::slips::in_command(reader, node, &command);
     }
-    let env = reader.or_empty(&fields, "env", super::run::read_env);
+    let env = reader.or_empty(&fields, "env", |reader, node| {
+        let instead = "a step cannot set this; link with `-Wl,-rpath-link=FOLDER`, or start a `command` with `env LD_LIBRARY_PATH=FOLDER`";
+        super::run::read_env(reader, node, instead)
+    });
     let [compiler, linker] = [
         ("compiler", Compiler::FAMILIES),
         ("linker", Linker::FAMILIES),
