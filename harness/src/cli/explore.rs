@@ -217,6 +217,11 @@ fn save(place: &Path, file: &ResultFile, survey: &Survey) -> Result<Vec<PathBuf>
 pub fn main(places: &Places, args: &Args) -> Result<Exit> {
     process::catch_interrupts()?;
     keep_apart([args.json.as_deref(), args.bundle.as_deref()])?;
+    let is_file = |place: &Path| suite::yaml_stem(files::name_of(place)).is_some();
+    let has_several = |seeds: &Seeds| args.shard.is_none() && seeds.in_working_order().len() > 1;
+    if args.save.as_deref().is_some_and(is_file) && args.seeds.as_ref().is_some_and(has_several) {
+        return Err(Usage::SeveralSeeds.into());
+    }
     let running = Some(&args.running).filter(|_| args.bundle.is_none());
     let mut machine = frontend::open_machine(places, &args.building, running)?;
     machine.require_gpu()?;

@@ -138,6 +138,7 @@ fn latest(suite: &Suite, scenario: &Scenario) -> Vec<Measurement> {
         .map(|run| Vec::from_iter(run.measurements().filter(|it| is_base(it)).cloned()))
         .find(|results| !results.is_empty())
         .unwrap_or_default();
-    results.dedup_by_key(|result| result.last_phase().map(|it| it.observation().results));
+    let mut seen = BTreeSet::new();
+    results.retain(|result| seen.insert(result.last_phase().map(|it| it.observation().results)));
     results
 }

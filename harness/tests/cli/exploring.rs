@@ -44,6 +44,9 @@ fn with_no_gpu_seeds_are_built_and_checked_and_none_passes() {
         .linkpit("explore seeds.lpb --save two.yaml")
         .exits(2)
         .says("one seed");
+    let early = fixture.linkpit("explore --seeds 0..9 --save two.yaml --json two.json");
+    early.exits(2).says("one seed");
+    assert!(!fixture.path("two.json").exists());
     fixture
         .linkpit("explore --seeds 5..5")
         .exits(2)

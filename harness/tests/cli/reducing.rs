@@ -179,6 +179,7 @@ fn the_exported_test_takes_only_sources_that_fail_and_are_cured_as_before() {
     for (main, code) in [
         (PRINTS.to_owned(), 0),
         (PRINTS.replace("other()", "other( )"), 0),
+        (PRINTS.replace("*p);", "*p); return *p - 2;"), 0),
         (PRINTS.replace("value()", "other()"), 1),
         (PRINTS.replace("*p);", "2);"), 1),
         (PRINTS.replace("new int", "0"), 1),

@@ -38,6 +38,10 @@ prints() { grep -qxF -e "$1" "$work/out"; }
 : >"$work/own"
 try ."#;
 
+// `timeout` and the shell use 124 to 127, and add 128 to a signal. `return -1` gives 255.
+const KILLED: &str = r#"[ "$status" -gt 128 ] && [ "$status" -le 192 ]"#;
+const EXITED: &str = r#"{ [ "$status" -lt 124 ] || [ "$status" -gt 192 ]; }"#;
+
 fn call(function: &str, text: &str) -> String {
     shell_line([function, text])
 }
@@ -64,11 +68,11 @@ fn condition(outcome: &Outcome, base: &Variant) -> String {
         Outcome::HostLinkError => r#"[ "$built" -ne 0 ] && { says collect2: || says 'linker command' || says 'linking with'; }"#.to_owned(),
         Outcome::LoadError => ran(&says_any(["shared object", "shared libraries", "undefined symbol", "' not found"].map(str::to_owned).into())),
         Outcome::Timeout => ran(r#"[ "$status" -eq 124 ]"#),
-        Outcome::Signal => ran(r#"[ "$status" -gt 128 ]"#),
-        Outcome::Exit => ran(r#"[ "$status" -gt 0 ] && [ "$status" -lt 124 ]"#),
+        Outcome::Signal => ran(KILLED),
+        Outcome::Exit => ran(&format!(r#"[ "$status" -gt 0 ] && {EXITED}"#)),
         Outcome::WrongResult => {
             let lacks = prints_all(base).map(|it| format!(" || ! {it}"));
-            ran(&format!(r#"[ "$status" -lt 124 ] && ! says 'linkpit: error' && {{ says 'linkpit: wrong'{}; }}"#, join(lacks, "")))
+            ran(&format!(r#"{EXITED} && ! says 'linkpit: error' && {{ says 'linkpit: wrong'{}; }}"#, join(lacks, "")))
         }
         Outcome::Cuda(name) => {
             let messages = outcome.code().into_iter().flat_map(|it| &it.messages);

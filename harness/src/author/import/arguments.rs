@@ -137,7 +137,7 @@ impl Argument {
                 ("-o", _) => vec![option.clone(), value.clone()],
                 (_, Program::Nvcc) => vec![format!("{option}={value}")],
                 ("-Xlinker", _) if !value.contains(',') => vec![format!("-Wl,{value}")],
-                ("-isystem" | "-x", _) if is_compiler => vec![format!("{option}{value}")],
+                ("-isystem" | "-x" | "-T", _) if is_compiler => vec![format!("{option}{value}")],
                 _ => vec![option.clone(), value.clone()],
             },
         }
@@ -315,6 +315,7 @@ mod tests {
                 "/opt/bin/nvcc --device-c -I inc --generate-code arch=a,code=b -Xptxas -v -t 4 -G input -lineinfo -l m",
                 "-dc -Iinc -gencode=arch=a,code=b -Xptxas=-v -t=4 -G input -lineinfo -lm",
             ),
+            ("g++ -Ttext=0x4000 -T a.ld", "-Ttext=0x4000 -Ta.ld"),
             ("nvcc --options-file a.rsp -DA=1", "'-Ix y' b.o -DA=1"),
             (
                 "x86_64-linux-gnu-g++-12 -isystem inc -Xlinker -z -u f @a.rsp -oapp @loop",
