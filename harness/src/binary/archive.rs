@@ -2,7 +2,7 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use object::read::archive::ArchiveFile;
 
@@ -13,7 +13,20 @@ pub fn is_archive(data: &[u8]) -> bool {
     data.starts_with(b"!<arch>\n") || data.starts_with(b"!<thin>\n")
 }
 
-/// The members that are ELF objects. A thin archive's are read from beside `path`.
+fn beside(archive: &Path, name: &[u8]) -> PathBuf {
+    archive.with_file_name("").join(OsStr::from_bytes(name))
+}
+
+/// The files that a thin archive stands for. Any other file has none.
+pub fn thin_members(path: &Path) -> Vec<PathBuf> {
+    let bytes = Bytes::map(path).ok();
+    let archive = bytes.as_ref().and_then(|it| ArchiveFile::parse(&**it).ok());
+    let members = archive.iter().filter(|it| it.is_thin());
+    let members = members.flat_map(ArchiveFile::members).map_while(Result::ok);
+    members.map(|it| beside(path, it.name())).collect()
+}
+
+/// The members that are ELF objects.
 pub fn members(bytes: &Bytes, path: &Path) -> Result<Vec<(String, Image)>, Error> {
     let malformed = |cause: object::read::Error| Malformed::from(cause).at(path);
     let mut budget = Budget::for_file(bytes);
@@ -22,11 +35,7 @@ pub fn members(bytes: &Bytes, path: &Path) -> Result<Vec<(String, Image)>, Error
         let member = member.map_err(malformed)?;
         let name = budget.text(member.name()).map_err(|cause| cause.at(path))?;
         let contents = if member.is_thin() {
-            Bytes::map(
-                &path
-                    .with_file_name("")
-                    .join(OsStr::from_bytes(member.name())),
-            )?
+            Bytes::map(&beside(path, member.name()))?
         } else {
             let (offset, size) = member.file_range();
             let contents = bytes.slice(offset, size);

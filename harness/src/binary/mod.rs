@@ -34,6 +34,7 @@ use std::path::{Path, PathBuf};
 
 pub use address::symbols_at;
 pub use arch::{Arch, Reach};
+pub use archive::thin_members;
 pub use arguments::Argument;
 use bytes::Bytes;
 pub use bytes::number;

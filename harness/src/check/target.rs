@@ -113,7 +113,7 @@ impl Target {
 pub fn release_of_ptx((major, minor): (u32, u32)) -> Option<Release> {
     match (major, minor) {
         (..=6, _) => None,
-        (8, 6..) => Some((12, minor + 1)),
-        _ => Some((major + 4, minor)),
+        (8, 6..) => Some((12, minor.checked_add(1)?)),
+        _ => Some((major.checked_add(4)?, minor)),
     }
 }

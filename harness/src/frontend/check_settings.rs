@@ -193,9 +193,8 @@ impl CheckSettings {
         for path in files.filter(|path| *path != Path::new("-")) {
             *path = folder.join(&path);
         }
-        for list in &mut self.library_path {
-            *list = folder.join(&list).into();
-        }
+        let listed = self.library_path.iter().flat_map(std::env::split_paths);
+        self.library_path = listed.map(|it| folder.join(it).into()).collect();
         self
     }
 

@@ -100,6 +100,18 @@ fn tar_archives_and_conda_packages_are_read_in_any_letter_case() {
 }
 
 #[test]
+fn a_thin_archive_does_not_lead_out_of_its_package() {
+    let fixture = with_wheel();
+    fixture.shell("mkdir in out && echo 'int f;' | cc -c -xc - -o in/f.o && cp in/f.o f.o");
+    fixture.shell("(cd in && ar rcT f.a f.o) && ar rcT out/f.a \"$PWD/f.o\"");
+    fixture.shell(
+        "tar -cf in.tar in && tar -cf out.tar out tree && echo x >>f.o && truncate -s 70 f.o",
+    );
+    fixture.linkpit("check in.tar").exits(0).says("2 files");
+    only_finding(&fixture, "out.tar");
+}
+
+#[test]
 fn a_bad_archive_is_named_and_the_other_files_are_still_checked() {
     let fixture = with_wheel();
     add_zip(&fixture, "out.whl", &[("../../outside", b"x")]);
@@ -223,4 +235,6 @@ fn a_ptx_file_is_read_as_an_editor_saved_it() {
         let ran = fixture.linkpit(&format!("check {name} --sm 90 --driver-cuda 12.2"));
         ran.exits(1).says("error[ptx-newer-than-driver]");
     }
+    fixture.write("far.ptx", &ptx.replace("8.4", "4294967295.0"));
+    fixture.linkpit("inspect far.ptx --sm 90").exits(0);
 }

@@ -3,6 +3,7 @@
 //! The crates' own `unpack` and `extract` have no limit on size, and keep links that lead out of the
 //! folder, through which the check would read this machine's files as the package's.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
 use std::os::unix::fs::symlink;
@@ -83,6 +84,7 @@ pub fn unpack(archive: &Path, format: Format, root: &Path) -> Result<(), Error> 
         bytes: 0,
         entries: 0,
         links: Vec::new(),
+        thin_members: Vec::new(),
     };
     let file = BufReader::new(file);
     match format {
@@ -108,6 +110,8 @@ struct Folder<'a> {
     entries: usize,
     /// Each link with its target. They are made last, so that nothing is written through one.
     links: Vec<(PathBuf, PathBuf)>,
+    /// Each thin archive with a file that it stands for, which makes it a link of a kind.
+    thin_members: Vec<(PathBuf, PathBuf)>,
 }
 
 impl Folder<'_> {
@@ -193,8 +197,12 @@ impl Folder<'_> {
         Ok(path)
     }
 
-    fn add_file(&self, name: &Path, mut contents: impl Read) -> Result<(), Error> {
-        io::copy(&mut contents, &mut File::create(self.make_room(name)?)?)?;
+    fn add_file(&mut self, name: &Path, mut contents: impl Read) -> Result<(), Error> {
+        let path = self.make_room(name)?;
+        io::copy(&mut contents, &mut File::create(&path)?)?;
+        let members = crate::binary::thin_members(&path).into_iter();
+        self.thin_members
+            .extend(members.map(|it| (path.clone(), it)));
         Ok(())
     }
 
@@ -211,7 +219,9 @@ impl Folder<'_> {
             link.canonicalize()
                 .is_ok_and(|it| it.starts_with(self.root))
         };
-        let astray: Vec<_> = made.into_iter().filter(|it| !is_inside(it)).collect();
+        let thin = self.thin_members.iter().filter(|(_, to)| !is_inside(to));
+        let astray = made.into_iter().filter(|it| !is_inside(it));
+        let astray = BTreeSet::from_iter(astray.chain(thin.map(|(at, _)| at)));
         Ok(astray.into_iter().try_for_each(fs::remove_file)?)
     }
 }
