@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Measures `linkpit trace`: how often it names the cause, and what it costs.
 
-Needs a linkpit binary and a toolkit, and no cargo or network. The parts `extensions` and
-`overhead` need PyTorch in the Python that --python names. With no GPU it measures what the
+Needs a linkpit binary and a toolkit, and no cargo or network. The parts `extensions`,
+`unrelated` and `overhead` need PyTorch in the Python that --python names. With no GPU it measures what the
 loader alone can show. docs/tracing.md explains the rows.
 """
 
@@ -24,13 +24,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-PARTS = ["catalogue", "explore", "extensions", "overhead"]
+PARTS = ["catalogue", "explore", "extensions", "unrelated", "overhead"]
 # Their programs fault in a different way from run to run, and some hang.
 LEFT_OUT = "function-pointers/"
 RUN_SECONDS = 60
 # The driver makes one context at a time.
 AT_ONCE = 4
 BLAMING = ("link", "possible-link")
+# The rule for a scenario that cannot name it in `finds`, since what it finds depends on the machine.
+ALSO_FINDS = {"dynamic-loading/shared-runtime-not-on-the-path": "library-not-found"}
 # What linkpit's own runs of a program are given.
 INHERITED = ["PATH", "HOME", "TMPDIR", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "LINKPIT_CACHE"]
 # Where `trace` looks for CUPTI.
@@ -62,6 +64,14 @@ if torch.cuda.is_available():
     torch.ops.planted.run(out)
     assert out.item() == 42
 """
+# Commands that use a GPU and fail, with no link problem. Each is skipped if its package is missing.
+UNRELATED = {
+    "exception": "import torch; x = torch.ones(8, 8, device='cuda'); (x @ x).sum().item(); x.view(3)",
+    "device assert": "import torch; x = torch.ones(8, device='cuda'); x[torch.tensor([9], device='cuda')].item()",
+    "crash": "import ctypes, torch; torch.ones(8, device='cuda').sum().item(); ctypes.string_at(0)",
+    "CuPy, bad pointer": "import cupy; x = cupy.ones(8); cupy.ElementwiseKernel('', 'T y', '*(T *)8 = 1')(x); x.get()",
+    "JAX, exception": "import jax.numpy as np; x = np.ones((8, 8)); (x @ x).sum().item(); x.reshape(3)",
+}
 ABOUT_TORCH = """import json, os, torch
 sm = "%d%d" % torch.cuda.get_device_capability() if torch.cuda.is_available() else None
 print(json.dumps([os.path.dirname(torch.__file__), torch.version.cuda, torch.compiled_with_cxx11_abi(), sm]))
@@ -139,7 +149,7 @@ class Case:
     folder: Path
     env: dict[str, str]
     fails: bool
-    # The rules that name its mistake. Empty if no rule does.
+    # The rules and the scenario that name its mistake. Empty if nothing does.
     causes: set[str]
 
 
@@ -151,11 +161,14 @@ class Score:
 
     def said(self) -> str:
         failure = self.diagnosis.get("failure") or {}
-        parts = [self.diagnosis.get("verdict"), self.diagnosis.get("cause"), failure.get("error")]
+        parts = [self.diagnosis.get("verdict"), self.cause(), failure.get("error")]
         return ", ".join(filter(None, parts)) or "no diagnosis"
 
+    def cause(self) -> str | None:
+        return self.diagnosis.get("cause") or self.diagnosis.get("scenario")
+
     def is_right(self) -> bool:
-        return self.diagnosis.get("cause") in self.case.causes
+        return self.cause() in self.case.causes
 
     def is_watched(self) -> bool:
         return any(it["cupti"]["state"] == "watching" for it in self.diagnosis.get("processes", []))
@@ -238,13 +251,11 @@ class Bench:
         changed = [it for it in scores if it.is_changed]
         for what, listed in (("missed", missed), ("blamed", blamed), ("changed", changed)):
             for it in listed:
-                wanted = f"; wanted {', '.join(sorted(it.case.causes)) or 'a rule that does not exist'}"
+                wanted = f"; wanted {', '.join(sorted(it.case.causes)) or 'what check does not find'}"
                 print(f"  {what}: {it.case.name}: {it.said()}{wanted if what == 'missed' else ''}")
-        nameable = [it for it in failing if it.case.causes]
         right = len(failing) - len(missed)
-        wrong = [it for it in missed if it.diagnosis.get("cause") and it.diagnosis["verdict"] in BLAMING]
+        wrong = [it for it in missed if it.cause() and it.diagnosis["verdict"] in BLAMING]
         print(f"{title}: right cause first: {share(right, len(failing))}")
-        print(f"{title}: the same, of the mistakes that have a rule: {share(right, len(nameable))}")
         print(f"{title}: another cause first: {share(len(wrong), len(failing))}")
         print(f"{title}: healthy programs blamed: {share(len(blamed), len(healthy))}")
         print(f"{title}: outcomes changed: {share(len(changed), len(scores))}")
@@ -254,11 +265,12 @@ class Bench:
         return ["--toolkit", self.options.toolkit] if self.options.toolkit else []
 
     def catalogue(self) -> None:
-        """A scenario's causes are the rules that its `finds` names."""
+        """A scenario's causes are itself, and the rules that its `finds` names."""
         causes = {}
         for scenario in self.json_of("list", "--catalogue")["scenarios"]:
             lists = re.findall(r"\bfinds: *(\[[^\]]*\]|[\w-]+)", Path(scenario["file"]).read_text())
-            causes[scenario["id"]] = set(re.findall(r"[\w-]+", " ".join(lists)))
+            lists.append(ALSO_FINDS.get(scenario["id"], ""))
+            causes[scenario["id"]] = {scenario["id"], *re.findall(r"[\w-]+", " ".join(lists))}
         choice = [*self.options.filter, "--catalogue", "--exclude", LEFT_OUT, *self.toolkit()]
         results = self.json_of("run", *choice, "--keep", "--fast-start")["results"]
         self.report("catalogue", [self.case_of(it, causes[it["scenario"]]) for it in results])
@@ -315,6 +327,23 @@ class Bench:
         for it in scores:
             print(f"  {it.case.name}: {it.said()}")
         self.print_scores("extensions", scores)
+
+    def unrelated(self) -> None:
+        # JAX would take most of the GPU's memory.
+        env = {**os.environ, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+
+        def blames(name: str) -> bool | None:
+            argv = [self.options.python, "-c", UNRELATED[name]]
+            ran, diagnosis = self.traced(argv, self.options.timeout, self.scratch, env)
+            if "ModuleNotFoundError" in ran.stderr:
+                return None
+            score = Score(Case(name, argv, self.scratch, env, True, set()), diagnosis, False)
+            print(f"  {name}: {score.said()}; watched: {score.is_watched()}; {ran.seconds:.1f} s")
+            return diagnosis["verdict"] in BLAMING
+
+        with ThreadPoolExecutor(AT_ONCE) as pool:
+            found = [it for it in pool.map(blames, UNRELATED) if it is not None]
+        print(f"unrelated: called a link problem: {share(sum(found), len(found))}")
 
     def overhead(self) -> None:
         (self.scratch / "train.py").write_text(TRAINING)

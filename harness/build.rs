@@ -40,7 +40,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         command.args(FLAGS).arg(format!("{SOURCES}/{name}.c"));
         match name {
             "stub" => command.arg("-Wl,-soname,libdl.so.2"),
-            "calls" => command.arg(out.join("stub.so")),
+            // It has an exit handler, so it must stay when the driver is closed.
+            "calls" => command.arg(out.join("stub.so")).arg("-Wl,-z,nodelete"),
             _ => command.arg("-Wl,-z,defs"),
         };
         if processor == "aarch64" {

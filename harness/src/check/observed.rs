@@ -1,13 +1,15 @@
 //! Checks processes that really ran, from what their loader was seen to do.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use super::process::{is_cuda_library, is_driver};
 use super::{Files, Inputs, Report, Request, check_file, check_process, loader};
 use crate::model::Finding;
-use crate::support::on_all_cores;
+use crate::support::{on_all_cores, pattern};
+
+pattern!(INSTALLED = r"/(site|dist)-packages/|^(/usr(/local)?)?/lib(64)?/|^/(usr/local|opt)/cuda");
 
 /// What one process loaded. Libraries are named by their position in `libraries`.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -58,6 +60,12 @@ pub struct Checked {
     pub findings: Vec<Finding>,
     /// Why some of its files were left out.
     pub unread: Vec<String>,
+}
+
+/// Whether the file came with a Python or conda package, a toolkit or the system.
+pub fn is_installed(path: &Path) -> bool {
+    INSTALLED.is_match(&path.to_string_lossy())
+        || (path.ancestors().skip(1)).any(|it| it.join("conda-meta").is_dir())
 }
 
 /// Every rule's findings for each process. A file that several of them load is read once.

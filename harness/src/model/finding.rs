@@ -48,9 +48,15 @@ pub struct Finding {
     pub sm: Vec<u32>,
 }
 
+impl Finding {
+    pub fn headline(&self) -> String {
+        format!("{}[{}]: {}", self.severity, self.rule, self.message)
+    }
+}
+
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}[{}]: {}", self.severity, self.rule, self.message)?;
+        writeln!(f, "{}", self.headline())?;
         for file in &self.files {
             writeln!(f, "  file: {file}")?;
         }

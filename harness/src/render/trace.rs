@@ -23,16 +23,31 @@ pub fn lines(diagnosis: &Diagnosis) -> Vec<String> {
     }
     lines.extend(diagnosis.failure.iter().flat_map(seen));
     lines.extend(bound(&diagnosis.bindings));
-    lines.extend(match (&diagnosis.cause, &diagnosis.failure) {
-        (Some(cause), _) => vec![
-            ("inferred", headed(cause)),
-            ("fix", cause.fix.clone()),
-            ("see", format!("linkpit explain {}", cause.rule)),
-        ],
-        (None, Some(failure)) => advice(failure),
-        (None, None) => Vec::new(),
+    let explained = |inferred: &str, fix: &str, page: &str| {
+        let see = format!("linkpit explain {page}");
+        vec![
+            ("inferred", inferred.to_owned()),
+            ("fix", fix.to_owned()),
+            ("see", see),
+        ]
+    };
+    lines.extend(match (&diagnosis.cause, diagnosis.pattern) {
+        (Some(it), _) => explained(&it.headline(), &it.fix, &it.rule),
+        (None, Some(it)) => explained(it.inferred, it.fix, it.scenario),
+        (None, None) => diagnosis.failure.iter().flat_map(advice).collect(),
     });
-    lines.extend(some_of("also", diagnosis.other_findings.iter().map(headed)));
+    if let (Some(Failure::Call(call)), Verdict::PossibleLink) =
+        (&diagnosis.failure, diagnosis.verdict)
+        && call.nature() == Nature::BadAccess
+    {
+        let other =
+            "An access out of bounds gives the same error, and compute-sanitizer would name it.";
+        lines.push(("note", other.to_owned()));
+    }
+    lines.extend(some_of(
+        "also",
+        diagnosis.other_findings.iter().map(Finding::headline),
+    ));
     lines.extend(some_of(
         "note",
         diagnosis.notes.iter().map(ToString::to_string),
@@ -71,13 +86,6 @@ fn some_of(label: &'static str, texts: impl ExactSizeIterator<Item = String>) ->
     let rest = more.map(|more| format!("... and {more} more, which --json lists"));
     let texts = texts.take(MOST_SHOWN).chain(rest);
     texts.map(|text| (label, text)).collect()
-}
-
-fn headed(finding: &Finding) -> String {
-    format!(
-        "{}[{}]: {}",
-        finding.severity, finding.rule, finding.message
-    )
 }
 
 fn name(path: &str) -> &str {
@@ -124,6 +132,9 @@ fn of_call(call: &Call) -> String {
     let mut text = call.function.clone();
     text.extend(call.symbol.iter().map(|it| format!(" for {}", quoted(it))));
     text.extend(call.caller.iter().map(|it| format!(" in {}", name(it))));
+    if call.is_empty_lookup() {
+        return text + " found no function.";
+    }
     text += &format!(" failed with {}", call.error);
     text.extend(
         call.code()
@@ -191,7 +202,7 @@ fn advice_on_call(call: &Call) -> Vec<Line> {
             "Allocate less, or see with nvidia-smi what else is using the GPU.",
         ),
         Nature::BadLaunch => (
-            "The grid, the block or the shared memory of a launch is empty or too large.",
+            "The grid, the block or the shared memory of a launch is empty, or too large for the GPU or the kernel.",
             "Look at the sizes that the launch is given.",
         ),
         Nature::Machine => (

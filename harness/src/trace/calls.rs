@@ -13,7 +13,7 @@ use crate::check::observed::is_cuda_library;
 use crate::model::ErrorCode;
 use crate::support::{files, pattern};
 
-/// `call_field` of `native/calls.c`.
+/// `call_field` of `native/log.h`.
 const TIMES: usize = 0;
 const LAST: usize = 1;
 const WENT_ON: usize = 2;
@@ -21,14 +21,16 @@ const DOMAIN: usize = 3;
 const STATUS: usize = 4;
 const ADDRESS: usize = 5;
 const FRAMES: usize = 6;
-const RUNTIME_API: u64 = 2;
 
 /// Of more, the first and the last are kept.
 const MOST_RECORDS: usize = 1024;
+/// Of the libraries that were closed before a call, the newest are kept.
+const MOST_CLOSED: usize = 8;
 
 // CUPTI's own suffix for the release that a function came with, and the runtime's for inner ones.
 pattern!(DECORATION = r"^__|_v\d{4,}$");
 pattern!(LAUNCH = r"^cuda(Launch(Cooperative)?Kernel|GetKernel$)");
+pattern!(ENTRY_POINT = r"^(cuGetProcAddress|cudaGetDriverEntryPoint)");
 // nvcc's function between a kernel's host stub and the launch has the kernel's name in its own.
 pattern!(STUB = r"__device_stub_(_Z\w+)");
 
@@ -36,8 +38,20 @@ pattern!(STUB = r"__device_stub_(_Z\w+)");
 pub struct Mapping {
     pub path: PathBuf,
     pub since: u64,
+    /// The point at which `dlclose` removed it.
+    pub until: Option<u64>,
     pub base: u64,
     pub addresses: Range<u64>,
+}
+
+/// Whose function it is. The runtime's call says more than the driver's call inside it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Api {
+    #[default]
+    Runtime,
+    Driver,
+    /// Its numbers are not those of the other two.
+    JitLink,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -55,7 +69,10 @@ pub struct Call {
     /// Whether a kernel was launched after its last failure.
     pub went_on: bool,
     #[serde(skip)]
-    pub is_runtimes: bool,
+    pub api: Api,
+    /// The libraries that had been closed when it first failed.
+    #[serde(skip)]
+    pub after_closing: Vec<PathBuf>,
     /// How many calls had failed in its process, when it last did.
     #[serde(skip)]
     pub last: u64,
@@ -79,15 +96,21 @@ impl Call {
         ErrorCode::named(&self.error)
     }
 
+    /// Whether it gave this status of the runtime or the driver.
+    pub fn fails_with(&self, status: i64) -> bool {
+        self.api != Api::JitLink && self.status == status
+    }
+
     pub fn nature(&self) -> Nature {
         let is_launch = LAUNCH.is_match(&self.function);
         match self.status {
+            _ if self.api == Api::JitLink => Nature::Link,
             13 | 34 | 52 | 98 | 200 | 209 | 218 | 222 | 223 | 500 => Nature::Link,
             400 if is_launch && self.symbol.is_some() => Nature::Link,
             700 | 716 | 717 => Nature::BadAccess,
             710 => Nature::Assertion,
             2 => Nature::OutOfMemory,
-            9 => Nature::BadLaunch,
+            9 | 701 => Nature::BadLaunch,
             _ if self.code().is_some_and(ErrorCode::blames_machine) => Nature::Machine,
             _ => Nature::Unclear,
         }
@@ -117,9 +140,19 @@ impl Call {
     /// peer access is on.
     pub fn is_an_answer(&self) -> bool {
         self.status == 201 && self.function.starts_with("cuCtxGet")
-            || self.status == 500 && self.function.starts_with("cuGetProcAddress")
+            || self.is_empty_lookup()
             || self.status == 1 && self.function.contains("PointerGetAttribute")
             || matches!(self.status, 704 | 705)
+    }
+
+    /// Whether it asked for a driver function, and got none.
+    pub fn is_empty_lookup(&self) -> bool {
+        self.fails_with(500) && ENTRY_POINT.is_match(&self.function)
+    }
+
+    /// Whether a kernel that is there was refused for the sizes of its launch.
+    pub fn is_refused_launch(&self) -> bool {
+        LAUNCH.is_match(&self.function) && matches!(self.status, 1 | 9 | 701)
     }
 
     /// Whether it only repeats the error of an earlier call.
@@ -189,8 +222,13 @@ fn call(record: &Record<'_>, mappings: &[Mapping], names: &mut Names) -> Call {
             let mut stubs = frames.iter().filter_map(|name| STUB.captures(name));
             stubs.next().map(|stub| demangle(&stub[1]))
         });
-    let is_runtimes = record.number(DOMAIN) == RUNTIME_API;
-    let tag = ["cudaError_enum", "cudaError"][usize::from(is_runtimes)];
+    let (api, tag) = match record.number(DOMAIN) {
+        2 => (Api::Runtime, "cudaError"),
+        3 => (Api::JitLink, "nvJitLinkResult"),
+        _ => (Api::Driver, "cudaError_enum"),
+    };
+    let closed = mappings.iter().rev();
+    let closed = closed.filter(|it| it.until.is_some_and(|at| at < record.offset));
     let status = record.number(STATUS) as i64;
     let code = ErrorCode::numbered(tag, status);
     Call {
@@ -202,6 +240,7 @@ fn call(record: &Record<'_>, mappings: &[Mapping], names: &mut Names) -> Call {
         function,
         status,
         symbol,
-        is_runtimes,
+        api,
+        after_closing: closed.take(MOST_CLOSED).map(|it| it.path.clone()).collect(),
     }
 }

@@ -1,12 +1,16 @@
 //! Chooses, from what a program did and what `check` found in it, what best accounts for the
-//! command's ending. It reads no file.
+//! command's ending.
+
+use std::path::Path;
 
 use serde::Serialize;
 
-use super::calls::{Call, Nature};
+use super::calls::{Api, Call, Nature};
+use super::patterns::{self, Pattern};
 use super::run::{Cupti, LoadFailure, Run};
 use super::signs::{Sign, precedence, shows_as};
 use crate::check::is_preview;
+use crate::check::observed::is_installed;
 use crate::model::{Finding, Severity};
 use crate::support::process::Ending;
 
@@ -51,6 +55,8 @@ pub enum Strength {
     LastCall,
     EarlierLoad,
     FittingFinding,
+    CallAtExit,
+    FindingInPreview,
 }
 
 #[derive(Clone, Debug)]
@@ -59,6 +65,8 @@ pub struct Lead {
     pub verdict: Verdict,
     pub failure: Option<Failure>,
     pub cause: Option<Finding>,
+    /// What the failure shows by itself, where no finding is its cause.
+    pub pattern: Option<&'static Pattern>,
 }
 
 pub struct Case<'a> {
@@ -68,7 +76,7 @@ pub struct Case<'a> {
     pub ending: Ending,
     /// Why the driver that it loaded cannot run a kernel.
     pub gpu_trouble: Option<&'a str>,
-    /// Whether the rules in preview were asked for, and not only run for a failing call's sake.
+    /// Whether the rules in preview were asked for, and not only run for a failure's sake.
     pub preview: bool,
 }
 
@@ -83,7 +91,34 @@ impl Case<'_> {
                 self.of_findings(),
             ],
         };
-        leads.into_iter().flatten().min_by_key(|lead| lead.strength)
+        let lead = leads.into_iter().flatten().min_by_key(|it| it.strength)?;
+        Some(match (&lead.failure, &lead.cause) {
+            (Some(Failure::Call(call)), None) => match patterns::of_call(call, self.run) {
+                Some(pattern) => lead.showing(pattern),
+                None => lead,
+            },
+            _ => lead,
+        })
+    }
+
+    /// The rules in preview fire on installed packages that work. In the user's own files, and once
+    /// something has failed, they are a lead.
+    fn counts(&self, finding: &Finding) -> bool {
+        let mut files = finding.files.iter().map(Path::new);
+        self.preview || !is_preview(&finding.rule) || !files.any(is_installed)
+    }
+
+    fn has_crashed(&self) -> bool {
+        // A shell adds 128 to the signal of a child.
+        matches!(
+            self.ending,
+            Ending::Signal(libc::SIGSEGV | libc::SIGABRT | libc::SIGBUS | libc::SIGILL)
+                | Ending::Exit(132 | 134 | 135 | 139)
+        )
+    }
+
+    fn was_read(&self, call: &Call) -> bool {
+        (self.run.calls.iter()).any(|it| it.is_an_echo() && it.status == call.status)
     }
 
     fn is_watched(&self) -> bool {
@@ -131,6 +166,14 @@ impl Case<'_> {
     }
 
     fn of_gpu(&self) -> Option<Lead> {
+        if let Some(path) = &self.run.broken_driver {
+            let failure = Failure::Load(LoadFailure {
+                name: path.display().to_string(),
+                ..LoadFailure::default()
+            });
+            let lead = Lead::seen(Strength::CannotStartCuda, Verdict::Link, failure);
+            return Some(lead.showing(&patterns::NO_LIBRARY));
+        }
         let failure = match self.gpu_trouble {
             _ if self.run.lacks_driver => Failure::NoDriver,
             Some(reason) if self.run.driver.is_some() && self.run.calls.is_empty() => {
@@ -143,27 +186,29 @@ impl Case<'_> {
     }
 
     fn of_calls(&self) -> Option<Lead> {
-        let calls = self.run.calls.iter().filter(|call| !call.is_an_answer());
+        let was_called = |it: &Call| it.is_empty_lookup() && !it.went_on && self.has_crashed();
+        let calls = (self.run.calls.iter()).filter(|it| !it.is_an_answer() || was_called(it));
         let leads = (0u64..).zip(calls).filter_map(|(at, call)| {
             let lead = self.of_call(call)?;
-            // A runtime's call says more than the driver's call inside it. Of lost work the first
-            // is the cause of the rest; otherwise the last failure is the one that was fatal.
+            // Of lost work the first is the cause of the rest; otherwise the last failure is the
+            // one that was fatal.
             let age = if call.is_serious() {
                 at
             } else {
                 u64::MAX - call.last
             };
-            Some((
-                (lead.strength, !call.is_runtimes, call.is_an_echo(), age),
-                lead,
-            ))
+            Some(((lead.strength, call.api, call.is_an_echo(), age), lead))
         });
         leads.min_by_key(|(key, _)| *key).map(|(_, lead)| lead)
     }
 
     fn of_call(&self, call: &Call) -> Option<Lead> {
         let (is_serious, nature) = (call.is_serious(), call.nature());
-        if self.ending == Ending::Exit(0) && !is_serious {
+        if call.fails_with(4) && self.run.failed_before_exit {
+            return None;
+        }
+        let is_handled = call.is_refused_launch() && call.went_on && self.was_read(call);
+        if self.ending == Ending::Exit(0) && (!is_serious || is_handled) {
             return None;
         }
         let explanation = self.explain(call);
@@ -176,8 +221,11 @@ impl Case<'_> {
             (false, true) if matches!(nature, Nature::OutOfMemory | Nature::Machine) => {
                 Strength::CallOfTheMachine
             }
-            // Many programs free memory after the runtime has shut down.
-            (false, true) if call.status != 4 => Strength::LastCall,
+            (false, true) if !call.fails_with(4) => Strength::LastCall,
+            // Many packages free memory after the runtime has shut down.
+            (false, true) if !is_installed(Path::new(call.caller.as_ref()?)) => {
+                Strength::CallAtExit
+            }
             (false, false) if is_tied => Strength::SuggestiveCall,
             (false, _) => return None,
         };
@@ -201,12 +249,17 @@ impl Case<'_> {
         let has_caller = |it: &Finding| call.caller.as_ref().is_some_and(|c| it.files.contains(c));
         // A program's own slip gives these far more often than a link does.
         let is_common = matches!(call.status, 1 | 9) || call.nature() == Nature::BadAccess;
+        let by_status = |it: &Finding| {
+            call.api != Api::JitLink
+                && shows_as(&it.rule, Sign::Status(call.status))
+                && (call.status != 4 || self.counts(it))
+        };
+        let by_fault = call.is_fault() && call.nature() != Nature::Assertion;
+        let is_unread = call.is_refused_launch() && !self.was_read(call);
         let fitting = self.findings.iter().filter(|it| {
-            let by_fault = call.is_fault()
-                && call.nature() != Nature::Assertion
-                && shows_as(&it.rule, Sign::Fault)
-                && (self.preview || !is_preview(&it.rule));
-            (by_fault || shows_as(&it.rule, Sign::Status(call.status)))
+            (by_status(it)
+                || by_fault && shows_as(&it.rule, Sign::Fault) && self.counts(it)
+                || is_unread && shows_as(&it.rule, Sign::Unread))
                 && (!is_common || has_caller(it) || names_it(it))
         });
         let best = fitting.min_by_key(|it| {
@@ -215,7 +268,8 @@ impl Case<'_> {
         })?;
         let is_certain = best.severity == Severity::Error;
         let is_tied = names_it(best) || has_caller(best) && (is_certain || !is_common);
-        Some((best.clone(), is_tied))
+        let is_guess = is_preview(&best.rule) && !by_status(best);
+        Some((best.clone(), is_tied && !is_guess))
     }
 
     /// Only what is certain, and gives no failing call to go by, is held against a success.
@@ -236,9 +290,7 @@ impl Case<'_> {
     fn of_findings(&self) -> Option<Lead> {
         let by_ending = match self.ending {
             Ending::Exit(127) => Sign::Load,
-            // A shell adds 128 to the signal of a child.
-            Ending::Signal(libc::SIGSEGV | libc::SIGABRT | libc::SIGBUS | libc::SIGILL)
-            | Ending::Exit(132 | 134 | 135 | 139) => Sign::Crash,
+            _ if self.has_crashed() => Sign::Crash,
             Ending::Exit(_) => Sign::Wrong,
             // It was stopped, and what fits a failure says nothing about that.
             Ending::Signal(_) | Ending::Timeout => return self.of_silent_finding(),
@@ -266,7 +318,15 @@ impl Case<'_> {
         let possible =
             |cause| Lead::inferred(Strength::FittingFinding, Verdict::PossibleLink, cause);
         let silent = self.of_silent_finding().filter(|_| self.is_watched());
-        silent.or_else(|| self.best(fits).map(possible))
+        let guess = || {
+            let fitting = self.findings.iter().filter(|it| {
+                self.run.driver.is_some() && self.counts(it) && shows_as(&it.rule, by_ending)
+            });
+            let cause = fitting.min_by_key(|it| precedence(&it.rule))?.clone();
+            let strength = Strength::FindingInPreview;
+            Some(Lead::inferred(strength, Verdict::PossibleLink, cause))
+        };
+        (silent.or_else(|| self.best(fits).map(possible))).or_else(guess)
     }
 }
 
@@ -277,6 +337,19 @@ impl Lead {
             verdict,
             failure: Some(failure),
             cause: None,
+            pattern: None,
+        }
+    }
+
+    fn showing(self, pattern: &'static Pattern) -> Self {
+        let verdict = match pattern.is_certain {
+            true => Verdict::Link,
+            false => Verdict::PossibleLink,
+        };
+        Self {
+            verdict,
+            pattern: Some(pattern),
+            ..self
         }
     }
 
@@ -286,6 +359,7 @@ impl Lead {
             verdict,
             failure: None,
             cause: Some(cause),
+            pattern: None,
         }
     }
 }

@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::Options;
+use super::calls::Call;
 use super::cause::{Case, Failure, Verdict};
 use super::log::{Kind, Log};
 use super::run::{Cupti, Run};
-use super::signs::calls_for_preview;
 use super::streams::{self, Stream};
+use super::{Options, Pattern};
 use crate::binary::demangle;
 use crate::check::observed::{Observation, check_observed};
 use crate::check::{Request, Target, is_preview};
@@ -88,6 +88,8 @@ pub struct Diagnosis {
     pub failure: Option<Failure>,
     /// The finding that accounts for the failure.
     pub cause: Option<Finding>,
+    /// What the failure shows by itself, where no finding accounts for it.
+    pub pattern: Option<&'static Pattern>,
     /// Those that bear the cause out.
     pub bindings: Vec<Binding>,
     /// The program and process in which it went wrong, if that is not the command's own.
@@ -106,9 +108,12 @@ impl Diagnosis {
         let mut runs = choose(&streams, &command, &mut notes);
         let (checked, places) = distinct(&mut runs, &mut notes);
         let (target, trouble) = target(&runs, options);
-        let mut calls = runs.iter().flat_map(|run| &run.calls);
+        let has_failed = |run: &Run| {
+            command.ending != Ending::Exit(0) && run.driver.is_some()
+                || run.calls.iter().any(Call::is_serious)
+        };
         let request = Request {
-            preview: options.preview || calls.any(|call| calls_for_preview(call.status)),
+            preview: options.preview || runs.iter().any(has_failed),
             target,
             ..Request::default()
         };
@@ -131,6 +136,7 @@ impl Diagnosis {
             (None, Ending::Exit(0)) => Verdict::Healthy,
             (None, _) => Verdict::Unknown,
         };
+        let pattern = lead.as_ref().and_then(|lead| lead.pattern);
         let (failure, cause) = lead.map_or((None, None), |lead| (lead.failure, lead.cause));
         let others = checked
             .iter()
@@ -158,6 +164,7 @@ impl Diagnosis {
             verdict,
             failure,
             cause,
+            pattern,
             other_findings,
             notes,
             runs,

@@ -15,6 +15,7 @@ impl Diagnosis {
             "verdict": self.verdict,
             "failure": self.failure,
             "cause": self.cause.as_ref().map(|finding| &finding.rule),
+            "scenario": self.cause.as_ref().map(|it| &*it.scenario).or(self.pattern.map(|it| it.scenario)),
             "bindings": self.bindings,
             "findings": Vec::from_iter(self.cause.iter().chain(&self.other_findings)),
             "notes": Vec::from_iter(self.notes.iter().map(ToString::to_string)),

@@ -35,12 +35,14 @@ pub enum Kind {
     Cupti,
     Call,
     Module,
+    Close,
+    Exit,
 }
 
 #[rustfmt::skip]
-const KINDS: [Kind; 15] = {
+const KINDS: [Kind; 17] = {
     use Kind::*;
-    [Start, Fork, Ask, Found, Open, Ready, Failed, Message, Global, Bound, Lookup, Left, Cupti, Call, Module]
+    [Start, Fork, Ask, Found, Open, Ready, Failed, Message, Global, Bound, Lookup, Left, Cupti, Call, Module, Close, Exit]
 };
 
 #[derive(Clone, Copy, Debug)]

@@ -9,6 +9,7 @@ mod diagnosis;
 mod json;
 mod log;
 mod modules;
+mod patterns;
 mod run;
 mod signs;
 mod streams;
@@ -24,6 +25,7 @@ pub use calls::{Call, Nature};
 pub use cause::{Failure, Verdict};
 pub use diagnosis::{Binding, Diagnosis, Note};
 use log::Log;
+use patterns::Pattern;
 pub use run::LoadFailure;
 
 use crate::support::process::foreground;

@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::calls::{self, Call, Mapping};
 use super::log::{Kind, Record};
 use super::modules::CALLS;
+use crate::binary;
 use crate::check::observed::{Library, Load, Observation, is_driver};
 use crate::support::files;
 
@@ -60,8 +61,12 @@ pub struct Run {
     /// It looked for the driver, and did not find it.
     pub lacks_driver: bool,
     pub driver: Option<PathBuf>,
+    /// A file that the search for the driver came to, and that is no library.
+    pub broken_driver: Option<PathBuf>,
     pub cupti: Cupti,
     pub calls: Vec<Call>,
+    /// It had already called `exit` with an error when its static objects were destroyed.
+    pub failed_before_exit: bool,
     pub jit_disabled: bool,
     /// Its glibc is from before 2.35.
     pub has_old_loader: bool,
@@ -123,6 +128,12 @@ impl Run {
             ..Load::default()
         });
         run
+    }
+
+    /// Whether it loaded a file whose name starts so.
+    pub fn has_loaded(&self, start: &str) -> bool {
+        let mut libraries = self.observation.libraries.iter();
+        libraries.any(|it| files::name_of(&it.path).starts_with(start))
     }
 
     pub fn program(&self) -> Option<&Path> {
@@ -207,6 +218,14 @@ impl<'a> Reader<'a> {
                     observation.device_code.push(path);
                 }
             }
+            Kind::Close => {
+                let closed = first.filter(|&at| self.is_programs_own(self.asker(at)));
+                // They are in the order of the libraries.
+                if let Some(mapping) = closed.and_then(|at| self.mappings.get_mut(at)) {
+                    mapping.until = Some(record.offset);
+                }
+            }
+            Kind::Exit => self.run.failed_before_exit = record.number(0) != 0,
             Kind::Fork | Kind::Left => {}
         }
     }
@@ -237,6 +256,7 @@ impl<'a> Reader<'a> {
         self.mappings.push(Mapping {
             path: path.clone(),
             since: record.offset,
+            until: None,
             base: record.number(1),
             addresses: record.number(2)..record.number(3),
         });
@@ -271,6 +291,11 @@ impl<'a> Reader<'a> {
             // Another name for a file that it has already.
             load.found
                 .extend(search.found.map(|path| (search.name, path)));
+        } else if let Some(path) = &search.found
+            && search.name.starts_with("libcuda.so")
+            && !binary::may_be_binary(path)
+        {
+            self.run.broken_driver = search.found;
         } else if search.found.is_some() && search.message.is_none() {
             // The same, or RTLD_NOLOAD.
         } else if search.found.is_none() && search.name.starts_with("libcuda.so") {
@@ -292,7 +317,11 @@ impl<'a> Reader<'a> {
     }
 
     fn opener(&self, load: &Load) -> Option<usize> {
-        self.run.observation.libraries[*load.libraries.first()?].asked_by
+        self.asker(*load.libraries.first()?)
+    }
+
+    fn asker(&self, library: usize) -> Option<usize> {
+        self.run.observation.libraries[library].asked_by
     }
 
     fn end_load(&mut self) {
@@ -361,6 +390,7 @@ impl<'a> Reader<'a> {
         let mut run = self.run;
         run.observation.loads.extend(self.failed_load);
         run.lacks_driver &= run.driver.is_none();
+        run.broken_driver.take_if(|_| run.driver.is_some());
         run.calls = calls::read(&self.calls, &self.mappings);
         run
     }

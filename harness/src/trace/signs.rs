@@ -18,6 +18,8 @@ pub enum Sign {
     Wrong,
     /// The program is killed by a signal.
     Crash,
+    /// A launch is refused, and no call returns its error afterwards.
+    Unread,
 }
 
 /// An invalid device function, and from CUDA 12.8 an invalid resource handle.
@@ -70,7 +72,7 @@ const RULES: &[(&str, &[Sign])] = &[
     ("variable-per-file", &[Wrong]),
     ("module-loaded-twice", &[Wrong]),
     ("bypassed-runtime-hook", &[Wrong]),
-    ("error-in-another-runtime", &[Wrong]),
+    ("error-in-another-runtime", &[Wrong, Unread]),
     ("device-reset-in-library", &[Wrong]),
     ("mixed-string-abi", &[Wrong, Crash]),
     ("call-after-shutdown", &[Status(4)]),
@@ -92,14 +94,6 @@ pub fn shows_as(rule: &str, sign: Sign) -> bool {
 
 pub fn precedence(rule: &str) -> usize {
     RULES.iter().take_while(|(name, _)| *name != rule).count()
-}
-
-/// Whether a rule in preview accounts for this status. That is evidence enough to run it.
-pub fn calls_for_preview(status: i64) -> bool {
-    let mut rules = RULES
-        .iter()
-        .filter(|(name, _)| crate::check::is_preview(name));
-    rules.any(|(_, signs)| signs.contains(&Status(status)))
 }
 
 #[cfg(test)]

@@ -31,7 +31,6 @@ fn call(function: &str, status: i64, caller: &str) -> Call {
         function: function.to_owned(),
         error: code.unwrap().name.to_owned(),
         caller: Some(caller.to_owned()),
-        is_runtimes: true,
         status,
         ..Call::default()
     }
@@ -59,6 +58,7 @@ fn judged(ending: Ending, calls: &[Call], findings: &[Finding]) -> Option<(Verdi
 }
 
 const FAILED: Ending = Ending::Exit(1);
+const INSTALLED: &str = "/env/site-packages/torch/libtorch.so";
 
 #[test]
 fn the_cause_is_the_finding_that_fits_the_call_and_its_library() {
@@ -105,7 +105,7 @@ fn with_no_failing_call_only_a_mistake_that_gives_none_fits() {
     let mut findings = vec![
         finding(Error, "kernel-without-code", "a.so"),
         finding(Warning, "undefined-symbol", "a.so"),
-        finding(Warning, "split-singleton", "a.so"),
+        finding(Warning, "split-singleton", INSTALLED),
     ];
     assert_eq!(judged(FAILED, &[], &findings), None);
     findings.push(finding(Warning, "variable-per-file", "a.so"));
@@ -115,17 +115,46 @@ fn with_no_failing_call_only_a_mistake_that_gives_none_fits() {
 }
 
 #[test]
-fn a_rule_in_preview_explains_only_the_error_that_is_its_own() {
-    let findings = [
-        finding(Warning, "call-after-shutdown", "a.so"),
-        finding(Warning, "unbounded-stack", "a.so"),
-    ];
-    let judged = |status| judged(FAILED, &[call("cudaFree", status, "a.so")], &findings);
+fn a_rule_in_preview_is_a_lead_only_in_the_users_own_files_and_after_a_failure() {
+    let rules = ["call-after-shutdown", "unbounded-stack", "split-singleton"];
+    let judged = |ending, status: Option<i64>, file| {
+        let calls = Vec::from_iter(status.map(|it| call("cudaFree", it, file)));
+        judged(ending, &calls, &rules.map(|it| finding(Warning, it, file)))
+    };
+    let wanted = |verdict, rule: &str| Some((verdict, rule.to_owned()));
     assert_eq!(
-        judged(4),
-        Some((Verdict::Link, "call-after-shutdown".to_owned()))
+        judged(FAILED, Some(4), "a.so"),
+        wanted(Verdict::Link, rules[0])
     );
-    assert_eq!(judged(700), Some((Verdict::NotLink, String::new())));
+    assert_eq!(
+        judged(FAILED, Some(700), "a.so"),
+        wanted(Verdict::PossibleLink, rules[1])
+    );
+    assert_eq!(
+        judged(FAILED, None, "a.so"),
+        wanted(Verdict::PossibleLink, rules[2])
+    );
+    assert_eq!(judged(Ending::Exit(0), None, "a.so"), None);
+
+    assert_eq!(judged(FAILED, Some(4), INSTALLED), None);
+    assert_eq!(
+        judged(FAILED, Some(700), INSTALLED),
+        wanted(Verdict::NotLink, "")
+    );
+    assert_eq!(judged(FAILED, None, INSTALLED), None);
+}
+
+#[test]
+fn a_refused_launch_counts_unless_the_program_read_its_error_and_went_on() {
+    let findings = [finding(Warning, "error-in-another-runtime", "a.so")];
+    let launch = Call {
+        went_on: true,
+        ..call("cudaLaunchKernel", 1, "a.so")
+    };
+    let calls = [launch, call("cudaGetLastError", 1, "app")];
+    assert_eq!(judged(Ending::Exit(0), &calls, &findings), None);
+    let wanted = Some((Verdict::PossibleLink, findings[0].rule.clone()));
+    assert_eq!(judged(Ending::Exit(0), &calls[..1], &findings), wanted);
 }
 
 proptest! {

@@ -2,6 +2,7 @@
 
 mod calls;
 mod loading;
+mod patterns;
 mod transparency;
 
 use serde_json::Value;
@@ -32,6 +33,12 @@ impl Traced {
         assert_eq!(self.json["cause"], rule, "{}", self.ran.stderr);
         assert_eq!(self.json["findings"][0]["rule"], rule);
         self
+    }
+
+    #[track_caller]
+    fn shows(self, scenario: &str) -> Self {
+        assert_eq!(self.json["scenario"], scenario, "{}", self.ran.stderr);
+        self.says(&format!("linkpit explain {scenario}"))
     }
 }
 

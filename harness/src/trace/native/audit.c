@@ -185,11 +185,16 @@ static int is_unrelocated(const struct map *map, struct slot slot) {
 
 // A dlopen that fails closes what it had mapped.
 EXPORT unsigned la_objclose(word *cookie) {
+  // At exit every file is closed, the program first.
+  static int is_exiting;
   const struct map *map = (const struct map *)*cookie;
+  is_exiting |= map == program;
   if (!map || map == program) return 0;
   if (is_unproven && (is_loading || any_slot(map, is_unrelocated))) {
     WRITE_TEXT(FAILED, "");
     is_unproven = is_loading = 0;
+  } else if (uses_cuda && !is_exiting) {
+    WRITE(CLOSE_MAP, "", "", (word)map);
   }
   return 0;
 }
@@ -231,9 +236,32 @@ CUPTI_WRAPPER(cuptiSubscribe_v2)
 CUPTI_WRAPPER(cuptiActivityEnable)
 CUPTI_WRAPPER(cuptiActivityRegisterCallbacks)
 
+// CUPTI reports no call of nvJitLink.
+static int note_link(const char *function, int status, void *caller) {
+  static word count;
+  if (status && count++ < 64)
+    WRITE(CALL, function, "", [TIMES] = 1, [DOMAIN] = JIT_LINK_API, [STATUS] = status, [FRAMES] = (word)caller);
+  return status;
+}
+
+#define LINK_WRAPPER(name)                                                            \
+  static int (*real_##name)(word, word, word, word, word);                            \
+  static int wrapped_##name(word a, word b, word c, word d, word e) {                 \
+    return note_link(#name, real_##name(a, b, c, d, e), __builtin_return_address(0)); \
+  }
+LINK_WRAPPER(nvJitLinkAddData)
+LINK_WRAPPER(nvJitLinkAddFile)
+LINK_WRAPPER(nvJitLinkComplete)
+
+// nvJitLink.h turns a name into one such as `__nvJitLinkComplete_13_0`.
+static int is_name_of(const char *name, const char *function) {
+  const char *rest = after(name, "__");
+  return equal(name, function) || (rest && (rest = after(rest, function)) && *rest == '_');
+}
+
 // A wrapper serves the first definition that is bound; any other is left as it is.
 #define WRAP(function, wrapper)                                        \
-  if (equal(name, #function)) {                                        \
+  if (is_name_of(name, #function)) {                                   \
     if (!real_##function) real_##function = (void *)symbol->value;     \
     if ((word)real_##function == symbol->value) return (word)wrapper;  \
   }
@@ -254,6 +282,11 @@ EXPORT word la_symbind64(struct symbol *symbol, unsigned index, word *from, word
     WRAP(cuptiSubscribe_v2, wrapped_cuptiSubscribe_v2)
     WRAP(cuptiActivityEnable, wrapped_cuptiActivityEnable)
     WRAP(cuptiActivityRegisterCallbacks, wrapped_cuptiActivityRegisterCallbacks)
+  } else if (after(name, "nvJitLink") || after(name, "__nvJitLink")) {
+    if (*from == *to && !(*flags & LA_SYMB_DLSYM)) return symbol->value;
+    WRAP(nvJitLinkAddData, wrapped_nvJitLinkAddData)
+    WRAP(nvJitLinkAddFile, wrapped_nvJitLinkAddFile)
+    WRAP(nvJitLinkComplete, wrapped_nvJitLinkComplete)
   } else if (!(*flags & LA_SYMB_DLSYM)) {
     WRAP(dlerror, logged_dlerror)
   }

@@ -7,7 +7,7 @@
 
 void *dlopen(const char *, int), *dlsym(void *, const char *);
 char *dlerror(void), *getenv(const char *);
-int backtrace(void **, int), *__errno_location(void);
+int backtrace(void **, int), *__errno_location(void), on_exit(void (*)(int, void *), void *);
 struct library { word base; const char *name; };
 int dl_iterate_phdr(int (*)(struct library *, size_t, void *), void *);
 enum { RTLD_LAZY = 1 };
@@ -21,10 +21,10 @@ struct callback_data {
   const int *result;
   const char *symbol;
 };
-enum { API_EXIT = 1, DRIVER_API = 1, RUNTIME_API = 2, MULTIPLE_SUBSCRIBERS = 39 };
+enum { API_EXIT = 1, MULTIPLE_SUBSCRIBERS = 39 };
 enum { CU_MODULE_LOAD = 18, CREATE_CHANNEL_DESC = 7, GET_ERROR_STRING = 12, GET_ERROR_NAME = 209 };
 enum { REGISTER_FAT_BINARY = 494, PUSH_CALL_CONFIGURATION = 502, REGISTER_UNIFIED_TABLE = 507 };
-enum { GET_PROC_ADDRESS = 508, NOT_READY = 600, LAST_STATUS = 999 };
+enum { GET_PROC_ADDRESS = 508, NOT_FOUND = 500, NOT_READY = 600, LAST_STATUS = 999 };
 typedef void callback(void *, int domain, uint32_t id, const struct callback_data *);
 
 // Which parameter names the kernel or variable: by its host address, or as a string. Those before
@@ -43,8 +43,6 @@ static const struct { const char *function; uint8_t at, is_text; } subjects[] = 
     {"cudaLibraryGetKernel", 2, 1},  {"cudaLibraryGetGlobal", 3, 1},
 };
 
-// The numbers of a CALL record. The first three change in place.
-enum call_field { TIMES, LAST, WENT_ON, DOMAIN, STATUS, ADDRESS, FRAMES };
 // A call that fails over and over is traced back only at first.
 enum { DEPTH = 32, TRACED_TIMES = 64, NAME_BYTES = 1024 };
 
@@ -55,6 +53,8 @@ static struct failure {
 static word failure_count, failures_pid, clock_of_failures;
 // Whether a call has failed since the last launch.
 static int is_unsettled;
+// A lookup that gave a null pointer, until the next call.
+static struct record *empty_lookup;
 
 static word mix(word hash, word value) { return (hash ^ value) * 0x100000001b3; }
 
@@ -97,9 +97,9 @@ static word known_failures(void) {
 }
 
 // With no lock, two threads may both log a new failure. linkpit adds those up.
-__attribute__((noinline)) static void note_failure(int domain, const struct callback_data *call) {
+__attribute__((noinline)) static struct record *note_failure(int domain, int status, const struct callback_data *call) {
   char name[NAME_BYTES];
-  word numbers[FRAMES + DEPTH] = {[DOMAIN] = domain, [STATUS] = *call->result};
+  word numbers[FRAMES + DEPTH] = {[DOMAIN] = domain, [STATUS] = status};
   numbers[ADDRESS] = subject_of(call, name);
   word key = mix(mix((word)call->function, numbers[STATUS]), numbers[ADDRESS]), place = 0;
   for (const char *at = name; *at; at++) key = mix(key, *at);
@@ -122,7 +122,7 @@ __attribute__((noinline)) static void note_failure(int domain, const struct call
     // Once the table is full the newest take turns in its second half, so that the last is logged.
     word at = __atomic_fetch_add(&failure_count, 1, __ATOMIC_RELAXED), half = COUNT(failures) / 2;
     found = &failures[at < half ? at : half + at % half];
-    if (!(record = write_record(CALL, numbers, FRAMES + depth, call->function, name))) return;
+    if (!(record = write_record(CALL, numbers, FRAMES + depth, call->function, name))) return 0;
     found->call = key, found->place = place, found->traced = 0;
     __atomic_store_n(&found->record, record, __ATOMIC_RELEASE);
   }
@@ -130,6 +130,7 @@ __attribute__((noinline)) static void note_failure(int domain, const struct call
   record->numbers[LAST] = __atomic_add_fetch(&clock_of_failures, 1, __ATOMIC_RELAXED);
   record->numbers[WENT_ON] = 0;
   is_unsettled = 1;
+  return record;
 }
 
 // A program that goes on to launch a kernel was not stopped by what failed before.
@@ -156,23 +157,35 @@ static int returns_status(int domain, uint32_t id) {
           id != REGISTER_UNIFIED_TABLE && id != GET_PROC_ADDRESS);
 }
 
+// These succeed whether or not there is such a function.
+static int has_found_nothing(const struct callback_data *call) {
+  return (after(call->function, "cuGetProcAddress") || after(call->function, "cudaGetDriverEntryPoint")) &&
+         call->parameters && call->parameters[1] && !*(const word *)call->parameters[1];
+}
+
+#include "mute.h"
+
 static void on_call(void *unused, int domain, uint32_t id, const struct callback_data *call) {
   (void)unused;
-  if (!returns_status(domain, id) || call->site != API_EXIT || !call->result || !call->function) return;
-  int status = *call->result;
+  if ((domain != DRIVER_API && domain != RUNTIME_API) || call->site != API_EXIT || !call->function) return;
+  int saved = *__errno_location();
+  int has_status = returns_status(domain, id) && call->result, status = has_status ? *call->result : 0;
+  struct record *earlier = empty_lookup;
+  if (earlier) earlier->numbers[WENT_ON] = 1, empty_lookup = 0;
   if (status > 0 && status <= LAST_STATUS && status != NOT_READY) {
-    int saved = *__errno_location();
-    note_failure(domain, call);
-    *__errno_location() = saved;
-  } else if (!status && is_unsettled && is_launch(call->function)) {
-    settle();
+    note_failure(domain, status, call);
+    if (is_launch(call->function)) unmute();
+  } else if (!status) {
+    if (has_status && has_found_nothing(call)) empty_lookup = note_failure(domain, NOT_FOUND, call);
+    if (is_unsettled && is_launch(call->function)) settle();
+    count_success(domain, id, call->function);
   }
   if (domain == DRIVER_API && id == CU_MODULE_LOAD) note_module(call);
+  *__errno_location() = saved;
 }
 
 #include "find_cupti.h"
 
-static void *subscriber;
 static int (*unsubscribe)(void *);
 
 EXPORT void linkpit_give_way(void) {
@@ -185,16 +198,19 @@ static int subscribe_to(const char *path) {
   void *cupti = dlopen(path, RTLD_LAZY), *own = 0;
   if (!cupti) return 0;
   int (*subscribe)(void **, callback *, void *) = dlsym(cupti, "cuptiSubscribe");
-  int (*enable)(uint32_t, void *, int) = dlsym(cupti, "cuptiEnableDomain");
+  enable_domain = dlsym(cupti, "cuptiEnableDomain");
+  enable_callback = dlsym(cupti, "cuptiEnableCallback");
   unsubscribe = dlsym(cupti, "cuptiUnsubscribe");
-  if (!subscribe || !enable || !unsubscribe) return 0;
+  if (!subscribe || !enable_domain || !unsubscribe) return 0;
   int result = subscribe(&own, on_call, 0);
-  if (!result && ((result = enable(1, own, RUNTIME_API)) || (result = enable(1, own, DRIVER_API))))
+  if (!result && ((result = enable_domain(1, own, RUNTIME_API)) || (result = enable_domain(1, own, DRIVER_API))))
     unsubscribe(own);
   if (!result) subscriber = own;
   WRITE(CUPTI, path, "", !result ? WATCHING : result == MULTIPLE_SUBSCRIBERS ? IN_USE : REFUSED, result);
   return !result || result == MULTIPLE_SUBSCRIBERS;
 }
+
+static void note_exit(int status, void *unused) { (void)unused, WRITE(EXIT, "", "", status & 255); }
 
 EXPORT int InitializeInjection(void) {
   int saved = *__errno_location();
@@ -210,6 +226,7 @@ EXPORT int InitializeInjection(void) {
     backtrace(&frame, 1);
     WRITE(CUPTI, "", "", NO_CUPTI, 0);
     find_cupti(subscribe_to);
+    on_exit(note_exit, 0);
   }
   dlerror();
   *__errno_location() = saved;

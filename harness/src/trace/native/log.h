@@ -113,7 +113,14 @@ enum kind {
   CUPTI,      // a `cupti_state`, CUPTI's result; its path
   CALL,       // the numbers of `call_field`; the function, the kernel or variable
   MODULE,     // ; a file given to cuModuleLoad
+  CLOSE_MAP,  // the map of a library that dlclose has removed
+  EXIT,       // what exit was given, before the destructors that came before CUDA
 };
+
+// The numbers of a CALL record. The first three change in place.
+enum call_field { TIMES, LAST, WENT_ON, DOMAIN, STATUS, ADDRESS, FRAMES };
+// The first two are CUPTI's.
+enum domain { DRIVER_API = 1, RUNTIME_API, JIT_LINK_API };
 
 enum cupti_state { WATCHING, NO_CUPTI, REFUSED, IN_USE };
 

@@ -24,7 +24,7 @@ struct data {
   const char *symbol;
 };
 static void (*subscriber)(void *, int, int, const struct data *);
-static int enabled[8];
+static int enabled[8], muted[8][1024];
 
 int cuptiSubscribe(void **handle, void *callback, void *unused) {
   if (subscriber) return 39;
@@ -32,14 +32,19 @@ int cuptiSubscribe(void **handle, void *callback, void *unused) {
   return *handle = enabled, 0;
 }
 
-int cuptiEnableDomain(int enable, int *handle, int domain) { return handle[domain] = enable, 0; }
+int cuptiEnableDomain(int enable, int *handle, int domain) {
+  for (int id = 0; id < 1024; id++) muted[domain][id] = 0;
+  return handle[domain] = enable, 0;
+}
+
+int cuptiEnableCallback(int enable, int *handle, int domain, int id) { return muted[domain][id] = !enable, 0; }
 
 int cuptiUnsubscribe(int *handle) { return subscriber = 0, handle[1] = handle[2] = 0; }
 
 void fake_report(int domain, int id, const char *function, const void *parameters, int status,
                  const char *symbol) {
   // On entry the result may not be read.
-  for (int site = 0; site < 2 && enabled[domain]; site++)
+  for (int site = 0; site < 2 && enabled[domain] && !muted[domain][id]; site++)
     subscriber(0, domain, id, &(struct data){site, function, parameters, site ? &status : (void *)8, symbol});
 }
 #endif

@@ -4,14 +4,14 @@ use serde_json::json;
 
 use super::*;
 
-const PRELUDE: &str = r#"int cuInit();
+pub const PRELUDE: &str = r#"int cuInit();
 void fake_call(int, int, const char *, const void *, int, const char *);
 #define RUNTIME(function, status, ...) fake_call(2, 1, function, (const void *[]){__VA_ARGS__}, status, 0)
 #define DRIVER(function, status, ...) fake_call(1, 1, function, (const void *[]){__VA_ARGS__}, status, 0)
 #define LAUNCH(status, kernel) fake_call(2, 211, "cudaLaunchKernel", (const void *[]){0}, status, kernel)
 "#;
 
-fn with_cupti() -> Fixture {
+pub fn with_cupti() -> Fixture {
     let mut fixture = Fixture::real();
     add_fake_cupti(&mut fixture);
     fixture
@@ -19,7 +19,7 @@ fn with_cupti() -> Fixture {
 
 /// Traces a program whose `main` is `body`.
 #[track_caller]
-fn run(fixture: &Fixture, body: &str, flags: &str) -> Traced {
+pub fn run(fixture: &Fixture, body: &str, flags: &str) -> Traced {
     let source = format!("{PRELUDE} int table[4]; int main() {{ {body} }}");
     build(fixture, "app", &source, &format!("-l:libcuda.so.1 {flags}"));
     trace(fixture, "--sm 90 -- ./app")
@@ -105,6 +105,23 @@ fn the_last_failure_is_kept_after_thousands_of_others() {
     run(&with_cupti(), body, "")
         .is(1, "not-link")
         .says("seen: cudaMalloc");
+}
+
+#[test]
+fn a_question_that_is_asked_often_is_not_watched_until_a_launch_fails() {
+    let body = r#"cuInit();
+        for (int i = 0; i < 2000; i++) fake_call(2, 10, "cudaGetLastError", 0, 0, 0), RUNTIME("cudaMalloc", 0, 0);
+        fake_call(2, 10, "cudaGetLastError", 0, 2, 0); RUNTIME("cudaMalloc", 2, 0);
+        LAUNCH(9, 0); fake_call(2, 10, "cudaGetLastError", 0, 9, 0); LAUNCH(0, "ok");"#;
+    let traced = run(&with_cupti(), body, "").is(0, "healthy");
+    let calls = traced.json["processes"][0]["calls"].as_array().unwrap();
+    let seen = Value::from_iter(calls.iter().map(|it| json!([it["function"], it["status"]])));
+    let wanted = json!([
+        ["cudaMalloc", 2],
+        ["cudaLaunchKernel", 9],
+        ["cudaGetLastError", 9]
+    ]);
+    assert_eq!(seen, wanted);
 }
 
 #[test]
