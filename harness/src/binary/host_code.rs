@@ -2,8 +2,11 @@
 
 use std::collections::HashSet;
 use std::ffi::CStr;
+use std::hash::BuildHasher;
+use std::ops::Range;
 use std::sync::OnceLock;
 
+use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashMapExt};
 use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64};
@@ -15,9 +18,27 @@ use super::symbols::{Sections, dynamic_relocations, has_locals};
 use super::uses::{Use, Uses};
 use super::{Malformed, x86};
 
+/// A large library has over 100 MB of names, so they stay in its file, whose pages can be released.
+enum Name {
+    InFile(Range<usize>),
+    Changed(Box<str>),
+}
+
+impl Name {
+    /// `written` is a part of `data`.
+    fn new(written: &[u8], data: &[u8], budget: &mut Budget) -> Result<Self, Malformed> {
+        let name = as_nvcc_names_it(budget.text(written)?);
+        let start = written.as_ptr().addr().wrapping_sub(data.as_ptr().addr());
+        Ok(match name.as_bytes() == written {
+            true => Self::InFile(start..start.wrapping_add(written.len())),
+            false => Self::Changed(name.into()),
+        })
+    }
+}
+
 /// A function or a variable: defined here, or imported.
 pub struct Item {
-    pub name: String,
+    name: Name,
     pub defined: bool,
     pub function: bool,
     pub writable: bool,
@@ -42,7 +63,9 @@ pub struct HostCode {
     at: HashMap<u64, usize>,
     /// The sections that are loaded from the file, by address.
     loaded: Vec<(u64, Bytes)>,
-    by_name: OnceLock<HashMap<String, usize>>,
+    file: Option<Bytes>,
+    /// The hash of each definition's name, with its position. Sorted.
+    by_name: OnceLock<Vec<(u64, usize)>>,
     texts: Vec<(u64, Bytes)>,
     /// The item that each slot of the GOT, and each entry of the PLT, leads to.
     slots: HashMap<u64, usize>,
@@ -55,9 +78,11 @@ impl HostCode {
         let sections = header.sections(LE, &**bytes)?;
         let mut code = Self {
             absolute: header.e_type(LE) == elf::ET_EXEC,
+            file: Some(bytes.clone()),
             ..Self::default()
         };
         let dynamic_items = code.read_items(&sections, bytes)?;
+        code.items.shrink_to_fit();
         bytes.release();
 
         // What each slot of the GOT is bound to, and what the loader writes elsewhere.
@@ -152,7 +177,7 @@ impl HostCode {
                 }
                 let relro = place.starts_with(b".data.rel.ro");
                 self.items.push(Item {
-                    name: as_nvcc_names_it(budget.text(table.symbol_name(LE, symbol)?)?),
+                    name: Name::new(table.symbol_name(LE, symbol)?, data, &mut budget)?,
                     defined: true,
                     function,
                     writable: section.sh_flags(LE).contains(elf::SHF_WRITE) && !relro,
@@ -170,7 +195,7 @@ impl HostCode {
         for (index, symbol) in dynamic.enumerate().skip(1) {
             if symbol.is_undefined(LE) {
                 dynamic_items.insert(index.0, self.items.len());
-                let name = as_nvcc_names_it(budget.text(dynamic.symbol_name(LE, symbol)?)?);
+                let name = Name::new(dynamic.symbol_name(LE, symbol)?, data, &mut budget)?;
                 let function = symbol.st_type() != elf::STT_OBJECT;
                 self.items.push(Item {
                     name,
@@ -237,37 +262,43 @@ impl HostCode {
     }
 
     pub fn name(&self, item: usize) -> &str {
-        &self.items[item].name
+        match &self.items[item].name {
+            Name::Changed(name) => name,
+            Name::InFile(range) => {
+                let written = self.file.as_ref().and_then(|it| it.get(range.clone()));
+                written.and_then(|it| str::from_utf8(it).ok()).unwrap_or("")
+            }
+        }
+    }
+
+    /// The item that stands for this one and its aliases.
+    fn first_alias(&self, position: usize) -> usize {
+        let item = &self.items[position];
+        let first = self.at.get(&item.address).filter(|_| item.defined);
+        first.copied().unwrap_or(position)
     }
 
     /// The items whose name `wanted` accepts, each with that name.
     pub fn find(&self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = (usize, &str)> {
-        let items = self
-            .items
-            .iter()
-            .enumerate()
-            .filter(move |(_, item)| wanted(&item.name));
-        items.map(|(position, item)| {
-            (
-                *self
-                    .at
-                    .get(&item.address)
-                    .filter(|_| item.defined)
-                    .unwrap_or(&position),
-                item.name.as_str(),
-            )
-        })
+        let all = (0..self.items.len()).map(|position| (position, self.name(position)));
+        all.filter(move |(_, name)| wanted(name))
+            .map(|(position, name)| (self.first_alias(position), name))
     }
 
-    /// The definition of this name.
+    /// The definition of this name; of several, the last.
     pub fn named(&self, name: &str) -> Option<usize> {
-        let index = || {
-            let all = self
-                .find(|_| true)
-                .filter(|(item, _)| self.items[*item].defined);
-            all.map(|(item, name)| (name.to_owned(), item)).collect()
-        };
-        self.by_name.get_or_init(index).get(name).copied()
+        let hash = |name: &str| FixedState::default().hash_one(name);
+        let index = self.by_name.get_or_init(|| {
+            let defined = (0..self.items.len()).filter(|&it| self.items[it].defined);
+            let mut index = Vec::from_iter(defined.map(|it| (hash(self.name(it)), it)));
+            index.sort_unstable();
+            index
+        });
+        let own = hash(name);
+        let up_to = index[..index.partition_point(|it| it.0 <= own)].iter();
+        let mut alike = up_to.rev().take_while(|it| it.0 == own);
+        let found = alike.find(|it| self.name(it.1) == name)?;
+        Some(self.first_alias(found.1))
     }
 
     pub fn uses_by(&self, function: usize) -> impl ExactSizeIterator<Item = Use> + Clone {

@@ -310,6 +310,11 @@ impl Image {
         self.constants.iter().any(|constants| constants.has(text))
     }
 
+    /// Whether any part of the file has these bytes, its table of local names included.
+    pub fn mentions(&self, text: &[u8]) -> bool {
+        self.bytes.has(text)
+    }
+
     /// The size of its file, or of its part of an archive.
     pub fn size(&self) -> usize {
         self.bytes.len()

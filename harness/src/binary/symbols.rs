@@ -76,7 +76,7 @@ pub(super) fn external(
             }
         }
     }
-    let mut found = Vec::new();
+    let mut found = Vec::with_capacity(table.iter().filter(|it| !it.is_local()).count());
     for ((index, symbol), uses) in table.enumerate().zip(uses) {
         if symbol.is_local() {
             continue;

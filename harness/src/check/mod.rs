@@ -187,7 +187,9 @@ fn check_listed(listing: &Listing, request: &Request) -> Report {
     let of_files = on_all_cores(largest_first, |file| check_file(file, &inputs, request));
     let of_processes = on_all_cores(processes, |mut process| {
         let found = check_process(&mut process, request);
-        [found, upgrade::in_process(&process, request)].concat()
+        let found = [found, upgrade::in_process(&process, request)].concat();
+        (process.members.iter()).for_each(|member| member.file.image.release());
+        found
     });
     let mut of_objects = apply(&rules, target, |check| match check {
         Check::Objects(check) => check(&inputs),
