@@ -70,6 +70,8 @@ UNRELATED = {
     "device assert": "import torch; x = torch.ones(8, device='cuda'); x[torch.tensor([9], device='cuda')].item()",
     "crash": "import ctypes, torch; torch.ones(8, device='cuda').sum().item(); ctypes.string_at(0)",
     "CuPy, bad pointer": "import cupy; x = cupy.ones(8); cupy.ElementwiseKernel('', 'T y', '*(T *)8 = 1')(x); x.get()",
+    "cuDNN, exit": "import torch; torch.nn.Conv2d(3, 3, 3).cuda()(torch.ones(1, 3, 8, 8).cuda()).sum().item(); exit(2)",
+    "CuPy, exception": "import cupy; x = cupy.ones((8, 8)); cupy.fft.fft(x @ x).get(); x.reshape(3)",
     "JAX, exception": "import jax.numpy as np; x = np.ones((8, 8)); (x @ x).sum().item(); x.reshape(3)",
 }
 ABOUT_TORCH = """import json, os, torch
@@ -239,11 +241,14 @@ class Bench:
         with ThreadPoolExecutor(AT_ONCE) as pool:
             self.print_scores(title, list(pool.map(self.score, filter(None, cases))))
 
-    def print_scores(self, title: str, scores: Sequence[Score]) -> None:
+    def save(self, title: str, scores: Sequence[Score]) -> None:
         if self.options.save:
             self.options.save.mkdir(parents=True, exist_ok=True)
             diagnoses = {it.case.name: it.diagnosis for it in scores}
             (self.options.save / f"{title}.json").write_text(json.dumps(diagnoses))
+
+    def print_scores(self, title: str, scores: Sequence[Score]) -> None:
+        self.save(title, scores)
         failing = [it for it in scores if it.case.fails]
         healthy = [it for it in scores if not it.case.fails]
         missed = [it for it in failing if not it.is_right()]
@@ -332,18 +337,19 @@ class Bench:
         # JAX would take most of the GPU's memory.
         env = {**os.environ, "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
 
-        def blames(name: str) -> bool | None:
+        def score(name: str) -> Score | None:
             argv = [self.options.python, "-c", UNRELATED[name]]
             ran, diagnosis = self.traced(argv, self.options.timeout, self.scratch, env)
-            if "ModuleNotFoundError" in ran.stderr:
-                return None
-            score = Score(Case(name, argv, self.scratch, env, True, set()), diagnosis, False)
-            print(f"  {name}: {score.said()}; watched: {score.is_watched()}; {ran.seconds:.1f} s")
-            return diagnosis["verdict"] in BLAMING
+            case = Case(name, argv, self.scratch, env, True, set())
+            return None if "ModuleNotFoundError" in ran.stderr else Score(case, diagnosis, False)
 
         with ThreadPoolExecutor(AT_ONCE) as pool:
-            found = [it for it in pool.map(blames, UNRELATED) if it is not None]
-        print(f"unrelated: called a link problem: {share(sum(found), len(found))}")
+            scores = list(filter(None, pool.map(score, UNRELATED)))
+        self.save("unrelated", scores)
+        for it in scores:
+            print(f"  {it.case.name}: {it.said()}")
+        blamed = sum(it.diagnosis["verdict"] in BLAMING for it in scores)
+        print(f"unrelated: called a link problem: {share(blamed, len(scores))}")
 
     def overhead(self) -> None:
         (self.scratch / "train.py").write_text(TRAINING)

@@ -172,7 +172,9 @@ fn advice(failure: &Failure) -> Vec<Line> {
         Failure::Load(load) => (
             match load.at_start {
                 true => "The program cannot start without it.",
-                false => "The program loaded nothing after it, so this may be what stopped it.",
+                false => {
+                    "The program loaded and launched nothing after it, so this may be what stopped it."
+                }
             },
             match load.missing {
                 Some(_) => FIND_LIBRARY,

@@ -36,13 +36,14 @@ pub enum Kind {
     Call,
     Module,
     Close,
+    Launched,
     Exit,
 }
 
 #[rustfmt::skip]
-const KINDS: [Kind; 17] = {
+const KINDS: [Kind; 18] = {
     use Kind::*;
-    [Start, Fork, Ask, Found, Open, Ready, Failed, Message, Global, Bound, Lookup, Left, Cupti, Call, Module, Close, Exit]
+    [Start, Fork, Ask, Found, Open, Ready, Failed, Message, Global, Bound, Lookup, Left, Cupti, Call, Module, Close, Launched, Exit]
 };
 
 #[derive(Clone, Copy, Debug)]

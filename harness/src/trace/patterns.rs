@@ -16,7 +16,7 @@ pattern!(LOOKUP = r"^cu(da)?(Module|Library)Get(Function|Kernel)$");
 pattern!(JIT_LINK = r"^(cuLink|nvJitLink)Complete$");
 
 /// The cache of `cub::PtxVersion`, in `cub` itself and not in a namespace for each architecture.
-const SHARED_CUB_CACHE: &str = "N3cub26GetPerDeviceAttributeCache";
+const SHARED_CUB_CACHE: &[u8] = b"N3cub26GetPerDeviceAttributeCache";
 
 #[derive(Debug)]
 pub struct Pattern {
@@ -173,7 +173,7 @@ fn caller_is(call: &Call, test: fn(&Image) -> bool) -> bool {
 fn has_one_cub_for_two_architectures(image: &Image) -> bool {
     let codes = image.modules.iter().filter_map(|it| it.code().ok()?);
     let codes = codes.filter(|it| it.kernels().next().is_some());
-    (image.symbols.iter()).any(|it| it.name.contains(SHARED_CUB_CACHE))
+    image.mentions(SHARED_CUB_CACHE)
         && BTreeSet::from_iter(codes.filter_map(|it| it.virtual_arch)).len() > 1
 }
 

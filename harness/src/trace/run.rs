@@ -45,7 +45,7 @@ pub struct LoadFailure {
     pub missing: Option<String>,
     /// What `dlerror` told the program.
     pub message: Option<String>,
-    /// Whether the program went on to load something else.
+    /// Whether the program went on to load something else, or to launch a kernel.
     pub went_on: bool,
     /// The files that it had mapped, and the one that asked.
     #[serde(skip)]
@@ -92,6 +92,9 @@ struct Reader<'a> {
     load: Option<(Load, String)>,
     is_ready: bool,
     failed_load: Option<Load>,
+    /// The points of the log at which it last asked for a file, and last launched a kernel.
+    last_asked: u64,
+    last_launched: u64,
     calls: Vec<Record<'a>>,
 }
 
@@ -167,6 +170,9 @@ impl<'a> Reader<'a> {
                 if self.is_ready {
                     self.end_load();
                 }
+                if self.is_programs_own(first) {
+                    self.last_asked = record.offset;
+                }
                 self.search = Some(Search {
                     by: first,
                     name: record.text(0),
@@ -225,6 +231,7 @@ impl<'a> Reader<'a> {
                     mapping.until = Some(record.offset);
                 }
             }
+            Kind::Launched => self.last_launched = record.number(0),
             Kind::Exit => self.run.failed_before_exit = record.number(0) != 0,
             Kind::Fork | Kind::Left => {}
         }
@@ -389,6 +396,9 @@ impl<'a> Reader<'a> {
         self.end_load();
         let mut run = self.run;
         run.observation.loads.extend(self.failed_load);
+        if let Some(failure) = &mut run.load_failure {
+            failure.went_on |= self.last_launched > self.last_asked;
+        }
         run.lacks_driver &= run.driver.is_none();
         run.broken_driver.take_if(|_| run.driver.is_some());
         run.calls = calls::read(&self.calls, &self.mappings);

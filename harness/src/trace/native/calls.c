@@ -142,6 +142,13 @@ __attribute__((noinline)) static void settle(void) {
   }
 }
 
+static void note_launch(void) {
+  static struct record *launched;
+  if (is_unsettled) settle();
+  if (!launched) launched = WRITE(LAUNCHED, "", "", 0);
+  if (launched) launched->numbers[0] = log_file->used;
+}
+
 __attribute__((noinline)) static void note_module(const struct callback_data *call) {
   static word count;
   char name[NAME_BYTES];
@@ -177,7 +184,7 @@ static void on_call(void *unused, int domain, uint32_t id, const struct callback
     if (is_launch(call->function)) unmute();
   } else if (!status) {
     if (has_status && has_found_nothing(call)) empty_lookup = note_failure(domain, NOT_FOUND, call);
-    if (is_unsettled && is_launch(call->function)) settle();
+    if (is_launch(call->function)) note_launch();
     count_success(domain, id, call->function);
   }
   if (domain == DRIVER_API && id == CU_MODULE_LOAD) note_module(call);

@@ -114,6 +114,7 @@ enum kind {
   CALL,       // the numbers of `call_field`; the function, the kernel or variable
   MODULE,     // ; a file given to cuModuleLoad
   CLOSE_MAP,  // the map of a library that dlclose has removed
+  LAUNCHED,   // how much of the log was used at the newest launch, which changes in place
   EXIT,       // what exit was given, before the destructors that came before CUDA
 };
 

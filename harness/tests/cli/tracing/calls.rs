@@ -125,6 +125,21 @@ fn a_question_that_is_asked_often_is_not_watched_until_a_launch_fails() {
 }
 
 #[test]
+fn a_library_that_is_missing_did_not_stop_a_program_that_then_launched_a_kernel() {
+    let (fixture, open) = (with_cupti(), r#"dlopen("libextra.so", RTLD_NOW);"#);
+    let launch = r#"LAUNCH(0, "ok");"#;
+    let run = |first, second| {
+        run(
+            &fixture,
+            &format!("cuInit(); {first} {second} return 1;"),
+            "",
+        )
+    };
+    run(open, launch).is(1, "unknown");
+    run(launch, open).is(1, "possible-link").says("libextra.so");
+}
+
+#[test]
 fn a_child_of_fork_answers_for_its_own_calls() {
     let body = r#"cuInit();
         for (int i = 0; i < 2; i++) { if (i && fork()) return wait(0), 1; RUNTIME("cudaMalloc", 3, 0); LAUNCH(i * 3, 0); }"#;

@@ -89,7 +89,7 @@ fn what_the_calling_file_contains_and_what_was_closed_decide() {
     let work = r#"extern "C" void work(int status) { LAUNCH(status, "_Z1kv"); }"#;
     let prelude = PRELUDE.replace("void fake_call", "extern \"C\" void fake_call");
     let prelude = prelude.replace("(const void *[]){0}", "0");
-    let cub = "namespace cub { int GetPerDeviceAttributeCache() { return 0; } }";
+    let cub = "namespace cub { __attribute__((visibility(\"hidden\"))) int GetPerDeviceAttributeCache() { return 0; } }";
     fixture.write(
         "a.cu",
         &format!("{prelude}{work}{cub} __global__ void k() {{}}"),
