@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use super::{Error, File};
+use super::{Error, File, Request};
 use crate::binary::{self, Contents, Image};
 use crate::support::{locked, on_all_cores};
 
@@ -18,9 +18,18 @@ pub type Images = Vec<(Option<String>, Image)>;
 /// A file, or an archive's objects.
 type Read = Result<Vec<Arc<File>>, Error>;
 
+/// A path, the GPU that it was read for, its inode, and when that last changed.
+type Reading = (PathBuf, Option<u32>, u64, i64, i64);
+
+/// The libraries from outside a request's folder, such as libstdc++, kept for later requests.
+#[derive(Clone, Default)]
+pub struct SystemFiles(Arc<Mutex<HashMap<Reading, Vec<Arc<File>>>>>);
+
 #[derive(Default)]
 pub struct Files {
     known: Mutex<HashMap<Identity, Vec<Arc<File>>>>,
+    /// With the folder whose files are not kept there.
+    system: Option<(SystemFiles, PathBuf)>,
     /// The GPU whose device code is read.
     sm: Option<u32>,
 }
@@ -60,12 +69,30 @@ impl Files {
         }
     }
 
-    pub fn read(&self, path: &Path) -> Read {
-        let known = locked(&self.known).get(&identity(path)?).cloned();
-        match known {
-            Some(known) => Ok(known),
-            None => self.read_new(&[path]).swap_remove(0),
+    pub fn for_request(request: &Request) -> Self {
+        Self {
+            system: (request.system_files.clone()).map(|it| (it, request.folder.clone())),
+            ..Self::for_gpu(request.target.sm)
         }
+    }
+
+    pub fn read(&self, path: &Path) -> Read {
+        let identity = identity(path)?;
+        if let Some(known) = locked(&self.known).get(&identity) {
+            return Ok(known.clone());
+        }
+        let is_outside = |folder: &Path| path.is_absolute() && !path.starts_with(folder);
+        let system = self.system.as_ref().filter(|it| is_outside(&it.1));
+        let Some(((system, _), about)) = system.zip(path.metadata().ok()) else {
+            return self.read_new(&[path]).swap_remove(0);
+        };
+        let (changed, nanoseconds) = (about.ctime(), about.ctime_nsec());
+        let reading = (path.to_owned(), self.sm, about.ino(), changed, nanoseconds);
+        let kept = locked(&system.0).get(&reading).cloned();
+        let files = kept.map_or_else(|| self.read_new(&[path]).swap_remove(0), Ok)?;
+        locked(&system.0).insert(reading, files.clone());
+        locked(&self.known).insert(identity, files.clone());
+        Ok(files)
     }
 
     /// Reads files that are distinct, and not known yet. The device code of one library can be

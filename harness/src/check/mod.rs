@@ -38,6 +38,7 @@ pub use baseline::Baseline;
 use coverage::Coverage;
 use file::File;
 use files::Files;
+pub use files::SystemFiles;
 use finding::{Hit, findings};
 use inputs::Inputs;
 use listing::Listing;
@@ -106,6 +107,8 @@ pub struct Request {
     pub upgrade_to: Option<Version>,
     /// Files that are not read unless another needs them, and have no findings of their own.
     pub exclude: Vec<Glob>,
+    /// For a caller that checks many folders.
+    pub system_files: Option<SystemFiles>,
 }
 
 impl Request {
@@ -117,12 +120,6 @@ impl Request {
     fn rules(&self) -> Vec<&'static Rule> {
         RULES.iter().filter(|rule| self.runs(rule.name)).collect()
     }
-}
-
-/// Each rule's id, with the scenario that shows its mistake.
-#[cfg(test)]
-pub fn rule_scenarios() -> impl Iterator<Item = (&'static str, &'static str)> {
-    RULES.iter().map(|rule| (rule.name, rule.scenario))
 }
 
 /// A file that cannot be read is reported, and does not keep the others from being checked.
@@ -159,7 +156,7 @@ pub fn check_for(request: &Request, gpus: &[u32]) -> Report {
 
 fn check_listed(listing: &Listing, request: &Request) -> Report {
     let (mut report, mut coverage) = (Report::default(), Coverage::default());
-    let files = Files::for_gpu(request.target.sm);
+    let files = Files::for_request(request);
     let inputs = Inputs::gather(listing, request.opened, &files, &mut report.unreadable);
     let search = Search::new(&request.library_path, &request.folder);
     let mut processes = Vec::new();

@@ -6,6 +6,7 @@ use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use super::{Case, Unusable};
+use crate::check::SystemFiles;
 use crate::model::{Environment, Measurement, Outcome, Pinned, Stop};
 use crate::pipeline::build::{self, Cache, Sandbox};
 use crate::pipeline::plan::Tools;
@@ -28,6 +29,7 @@ pub struct Builder {
     cmake: OnceLock<Option<(PathBuf, Version)>>,
     /// What steps name, by its family and the host compiler that it is used with.
     pinned: Mutex<BTreeMap<(&'static str, PathBuf), Option<Lane>>>,
+    system_files: SystemFiles,
 }
 
 impl Builder {
@@ -37,6 +39,7 @@ impl Builder {
             sm,
             cmake: OnceLock::new(),
             pinned: Mutex::default(),
+            system_files: SystemFiles::default(),
         }
     }
 
@@ -193,7 +196,7 @@ impl Builder {
                 host_libraries: tools.host.library_path.clone(),
             });
         }
-        super::findings::after_build(&mut case, variant);
+        super::findings::after_build(&mut case, variant, &self.system_files);
         Ok(case)
     }
 

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use super::Case;
 use crate::binary::{self, Contents, ImageKind};
-use crate::check::{self, Request, Target};
+use crate::check::{self, Request, SystemFiles, Target};
 use crate::model::{Checked, Finding};
 use crate::pipeline::run::Program;
 use crate::scenario::{StepKind, Variant};
 use crate::support::{Version, files};
 
 /// Checks a variant that has built as it should.
-pub fn after_build(case: &mut Case, variant: &Variant) {
+pub fn after_build(case: &mut Case, variant: &Variant, system_files: &SystemFiles) {
     let Some(folder) = case.sandbox.as_ref().map(|sandbox| sandbox.path()) else {
         return;
     };
@@ -21,6 +21,7 @@ pub fn after_build(case: &mut Case, variant: &Variant) {
         None if variant.expect.iter().all(|clause| clause.finds.is_empty()) => return,
         None => for_unfinished(case, variant, folder),
     };
+    request.system_files = Some(system_files.clone());
     let findings = find(&request);
     let mut checks = vec![Checked::new(None, &findings)];
     // An expectation that depends on the driver is tried with the oldest that would run this

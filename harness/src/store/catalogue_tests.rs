@@ -209,7 +209,7 @@ fn each_variant_written_as_yaml_reads_back() {
 
 #[test]
 fn each_rule_of_check_is_proved_by_its_scenario() {
-    for (rule, id) in crate::check::rule_scenarios() {
+    for (rule, id) in crate::check::rules().map(|it| (it.name, it.scenario)) {
         let scenario = SCENARIOS.iter().find(|scenario| scenario.id == id).unwrap();
         let mut clauses = scenario.variants.iter().flat_map(|variant| &variant.expect);
         assert!(

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use super::{Settings, settings};
-use crate::check::{is_preview, rule_scenarios};
+use crate::check::is_preview;
 use crate::frontend::open_machine;
 use crate::model::{Measurement, Outcome, Stage, Stop};
 use crate::scenario::{Clause, Expectation, Variant};
@@ -67,7 +67,8 @@ fn a_default_rule_fires_in_every_lane_and_on_no_fix() {
             .load()
             .unwrap()
     };
-    let rules: Vec<_> = rule_scenarios()
+    let rules: Vec<_> = crate::check::rules()
+        .map(|it| (it.name, it.scenario))
         .filter(|(rule, _)| !is_preview(rule))
         .map(|(rule, id)| (rule, load(id)))
         .collect();
