@@ -18,6 +18,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -39,6 +40,13 @@ QUICK_COMMANDS = [
 # Its program `app` faults, unless it is built with `rdc`.
 FAULTING = "function-pointers/table-across-files"
 GPU_ROUNDS = 3
+# Makes a context, and keeps it until its input ends.
+CONTEXT = """import ctypes, sys
+cuda = ctypes.CDLL("libcuda.so.1")
+assert not (cuda.cuInit(0) or cuda.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), 0))
+print(flush=True)
+sys.stdin.read()
+"""
 
 Word = str | Path
 # One entry of `results` in linkpit's JSON, and one of its `commands`.
@@ -280,6 +288,16 @@ def memory_rows(bench: Bench) -> None:
         row(f"memory, {name}", peak_memory(bench.command(*args, suite=large)))
 
 
+def empty_contexts(count: int) -> float:
+    """The seconds that so many processes take to do nothing but make a context, as under --fast-start."""
+    argv = ["env", "CUDA_DEVICE_MAX_CONNECTIONS=1", sys.executable, "-ISc", CONTEXT]
+    with subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder, ThreadPoolExecutor(4) as pool:
+        assert holder.stdout and holder.stdout.readline(), "no context could be made"
+        started = time.perf_counter()
+        list(pool.map(lambda _: subprocess.run(argv, input=b"", capture_output=True, check=True), range(count)))
+        return time.perf_counter() - started
+
+
 def gpu_rows(bench: Bench) -> None:
     bundle = bench.work / "part.lpb"
     _, built = bench.build("--keep", "--bundle", bundle)
@@ -301,6 +319,7 @@ def gpu_rows(bench: Bench) -> None:
         failed |= {key(it) for it in results if it["status"] == "failed"}
         other |= {key(a) for a, b in zip(results, again) if a["outcome"] != b["outcome"]}
     row("GPU", f"{len(ran)} programs; failed: {sorted(failed)}; other with --fast-start: {sorted(other)}")
+    times["floor"] = [empty_contexts(len(ran))]
     for name, seconds in times.items():
         median = statistics.median(seconds)
         row(

@@ -155,11 +155,20 @@ impl Machine {
         toolchain: &Toolchain,
         last: Stage,
     ) -> Result<Case> {
-        self.canary(toolchain)
-            .built
-            .as_ref()
-            .map_err(Error::clone)?;
-        let built = self.builder.build(&self.cache, id, variant, toolchain)?;
+        let can_build = || match &self.canary(toolchain).built {
+            Ok(_) => Ok(()),
+            Err(error) => Err(error.clone()),
+        };
+        let on = self.builder.toolchain_environment(toolchain);
+        let is_under_way = locked(&self.canaries)
+            .get(&on)
+            .is_some_and(|it| it.get().is_none());
+        // While another thread has the canary, this one need not stand idle.
+        if !is_under_way {
+            can_build()?;
+        }
+        let built = self.builder.build(&self.cache, id, variant, toolchain);
+        let built = can_build().and(built)?;
         Ok(match last {
             Stage::Build => built,
             Stage::Run => self.run(built),

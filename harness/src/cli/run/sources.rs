@@ -4,6 +4,7 @@ use std::sync::Mutex;
 
 use crate::cli::progress::Progress;
 use crate::model::Stage;
+use crate::pipeline::bundle::Packer;
 use crate::pipeline::{Session, Stages};
 use crate::scenario::{Scenario, Variant};
 use crate::support::{Error, Result, in_parallel, locked};
@@ -19,29 +20,27 @@ pub fn build_and_run(
     let session = &*session;
     let jobs = session.machine.options.jobs;
 
-    let sound = Mutex::new(Vec::new());
-    in_parallel(jobs, toolchains.iter().collect(), |toolchain| {
-        let canary = session.machine.canary(toolchain);
-        let checked = canary
-            .built
-            .as_ref()
-            .map_err(Error::clone)
-            .and_then(|case| {
-                let packer = session.packer.as_ref();
-                packer.map_or(Ok(()), |packer| locked(packer).add_canary(case))?;
-                locked(&sound).push(toolchain);
-                canary.passed()
-            });
-        checked.unwrap_or_else(|error| session.report(None, &error));
-    });
+    let try_canaries = |packer: Option<&Mutex<Packer>>| {
+        in_parallel(jobs, toolchains.iter().collect(), |toolchain| {
+            let canary = session.machine.canary(toolchain);
+            let built = canary.built.as_ref().map_err(Error::clone);
+            let packed = built.and_then(|it| packer.map_or(Ok(()), |to| locked(to).add_canary(it)));
+            let checked = packed.and_then(|()| canary.passed());
+            checked.unwrap_or_else(|error| session.report(None, &error));
+        });
+    };
+    // A bundle starts with its canaries. Otherwise each is built beside the first variants.
+    if let Some(packer) = &session.packer {
+        try_canaries(Some(packer));
+    }
 
     let mut work: Vec<(&Toolchain, usize, &Scenario, &Variant)> = Vec::new();
-    for toolchain in locked(&sound).iter() {
+    for toolchain in &toolchains {
         let variants = scenarios
             .iter()
             .flat_map(|it| it.each_variant().enumerate());
         work.extend(
-            variants.map(|(rank, (scenario, variant))| (*toolchain, rank, scenario, variant)),
+            variants.map(|(rank, (scenario, variant))| (toolchain, rank, scenario, variant)),
         );
     }
     // A scenario's variants share steps, and would wait for each other if they were started
@@ -66,5 +65,6 @@ pub fn build_and_run(
                 .as_ref(),
         );
     });
+    try_canaries(None);
     Ok(())
 }

@@ -17,7 +17,7 @@ use crate::binary;
 use crate::model::{Fact, FactKind, Log, Observed, Outcome, Phase};
 use crate::pipeline::classify;
 use crate::pipeline::plan::{Argv, Tools};
-use crate::scenario::{FileName, Step, StepKind, Variant};
+use crate::scenario::{FileName, Requires, Step, StepKind, Variant};
 use crate::support::process::{Command, Finished, Trouble, machine_trouble};
 use crate::support::{Error, IoContext, Result, files, pattern};
 use cache::StepResult;
@@ -44,12 +44,22 @@ const ROOM_MIB: u64 = 100;
 const CARGO_HOME: (&str, &str) = ("CARGO_HOME", ".cargo");
 const RUSTUP_HOME: (&str, &str) = ("RUSTUP_HOME", ".rustup");
 
+const BUILD_SYSTEMS: [&str; 3] = ["cargo", "meson", "python3"];
 pattern!(HEAVY_HEADER = r"#\s*include\s*<(thrust|cub)/");
 
 /// Whether a variant is likely to take several times as long to build as most do.
 pub fn is_slow(variant: &Variant) -> bool {
     let mut sources = variant.sources.iter();
+    let Requires {
+        libraries,
+        programs,
+        ..
+    } = &variant.requires;
     variant.uses_cmake()
+        || programs
+            .iter()
+            .any(|it| BUILD_SYSTEMS.contains(&it.as_str()))
+        || libraries.iter().any(|it| it.ends_with("_static"))
         || sources.any(|(_, source)| HEAVY_HEADER.is_match(&String::from_utf8_lossy(&source.bytes)))
 }
 
