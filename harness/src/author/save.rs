@@ -1,4 +1,4 @@
-//! Writes a scenario that was made in code, with a folder beside it for what YAML cannot hold.
+//! Writes a scenario that was made in code, with a folder beside it for what YAML cannot contain.
 
 use std::collections::BTreeSet;
 use std::fs;

@@ -78,9 +78,7 @@ pub fn from_sources(title: &str, root: &Path, file: &Path, paths: &[PathBuf]) ->
         Some(folder) => cmake_steps(sources, folder)?,
         None => compile_steps(sources)?,
     };
-    let outcome = program
-        .as_ref()
-        .map_or(Outcome::Built, |_| Outcome::Success);
+    let outcome = Outcome::good(program.is_some());
     let run = program.map(|program| Run {
         program,
         ..Run::default()
@@ -113,9 +111,9 @@ fn name_sources(paths: &[PathBuf]) -> Result<Vec<(String, PathBuf)>> {
     }
     found.sort();
     found.dedup_by(|later, earlier| later.starts_with(earlier));
-    let holds_all = |folder: &&Path| found.iter().all(|path| path.starts_with(folder));
+    let contains_all = |folder: &&Path| found.iter().all(|path| path.starts_with(folder));
     let first = found.first().and_then(|path| path.parent());
-    let shared = first.and_then(|path| path.ancestors().find(holds_all));
+    let shared = first.and_then(|path| path.ancestors().find(contains_all));
     let name = |path: &PathBuf| {
         let name = shared.and_then(|shared| path.strip_prefix(shared).ok()?.to_str());
         let name = name.ok_or_else(|| Error::bad_file(path, StarterError::NameNotText))?;

@@ -19,7 +19,7 @@ pub const WINDOW: usize = 2 << 20;
 enum Whole {
     Mapped(Mmap),
     #[cfg(test)]
-    Made(Vec<u8>),
+    Owned(Vec<u8>),
 }
 
 #[derive(Clone)]
@@ -33,7 +33,7 @@ impl Bytes {
     pub fn new(bytes: impl AsRef<[u8]>) -> Self {
         Self {
             range: 0..bytes.as_ref().len(),
-            whole: Arc::new(Whole::Made(bytes.as_ref().to_vec())),
+            whole: Arc::new(Whole::Owned(bytes.as_ref().to_vec())),
         }
     }
 
@@ -105,7 +105,7 @@ impl Deref for Bytes {
         match &*self.whole {
             Whole::Mapped(map) => &map[self.range.clone()],
             #[cfg(test)]
-            Whole::Made(bytes) => &bytes[self.range.clone()],
+            Whole::Owned(bytes) => &bytes[self.range.clone()],
         }
     }
 }

@@ -93,7 +93,7 @@ impl<'a> Cubin<'a> {
         if self.header.e_ident().abi_version < ABI_WITH_NOTES {
             code.virtual_arch = Some((self.header.e_flags(LE).0 >> 16) & 0xff);
             let release = self.header.e_version(LE);
-            (code.toolkit_major, code.toolkit_minor) = (Some(release / 10), release % 10);
+            code.toolkit = Some((release / 10, release % 10));
         }
         for section in self.sections.iter() {
             let name = self
@@ -110,7 +110,7 @@ impl<'a> Cubin<'a> {
                     let note = section.data(LE, self.data)?;
                     code.virtual_arch = number::<2>(note, 26).map(|arch| arch as u32);
                     let release = number::<2>(note, 28).unwrap_or(0) as u32;
-                    (code.toolkit_major, code.toolkit_minor) = (Some(release / 10), release % 10);
+                    code.toolkit = Some((release / 10, release % 10));
                 }
                 // An optimised whole program calls through a table for each kernel.
                 _ if name.starts_with(b".rela.nv.constant2.")
@@ -141,7 +141,7 @@ impl<'a> Cubin<'a> {
                 _ => {}
             }
         }
-        code.toolkit_major = code.toolkit_major.filter(|&major| major > 0);
+        code.toolkit = code.toolkit.filter(|&(major, _)| major > 0);
         Ok(())
     }
 

@@ -32,8 +32,8 @@ pub struct DeviceCode {
     pub arch: Arch,
     /// The architecture that `__CUDA_ARCH__` stood for.
     pub virtual_arch: Option<u32>,
-    pub toolkit_major: Option<u32>,
-    pub toolkit_minor: u32,
+    /// The major and minor version of the toolkit that made it.
+    pub toolkit: Option<(u32, u32)>,
     /// It is a cubin that has yet to be device-linked.
     pub relocatable: bool,
     /// Some function in it has its address taken.
@@ -138,6 +138,11 @@ impl Module {
             .code
             .get_or_init(|| self.chosen().map(DeviceCode::read).transpose());
         code.as_ref().map(Option::as_ref).map_err(Clone::clone)
+    }
+
+    pub fn kernel_names(&self) -> impl Iterator<Item = &str> {
+        let code = self.code().ok().flatten().into_iter();
+        code.flat_map(DeviceCode::kernels).map(|it| &*it.name)
     }
 
     /// The newest PTX that the driver could compile for the GPU, with such kernels in it.
@@ -251,8 +256,7 @@ impl DeviceCode {
         let mut code = Self {
             arch: entry.arch,
             virtual_arch: None,
-            toolkit_major: None,
-            toolkit_minor: 0,
+            toolkit: None,
             relocatable: false,
             takes_addresses: false,
             symbols: Vec::new(),

@@ -80,12 +80,12 @@ pub fn scan(code: &[u8], address: u64, absolute: bool, mut visit: impl FnMut(Ope
 
 /// A register, or a place in the frame.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Place {
+enum Location {
     In(Register),
     Frame(Register, u64),
 }
 
-fn place(instruction: &Instruction, operand: u32) -> Option<Place> {
+fn place(instruction: &Instruction, operand: u32) -> Option<Location> {
     match instruction
         .try_op_kind(operand)
         .ok()
@@ -97,13 +97,13 @@ fn place(instruction: &Instruction, operand: u32) -> Option<Place> {
             let wide = (Register::EAX..=Register::R15D)
                 .contains(&own)
                 .then(|| own + (Register::RAX as u32 - Register::EAX as u32));
-            Some(Place::In(wide.unwrap_or(own)))
+            Some(Location::In(wide.unwrap_or(own)))
         }
         OpKind::Memory => {
             let base = instruction.memory_base();
             let is_frame = matches!(base, Register::RBP | Register::RSP)
                 && instruction.memory_index() == Register::None;
-            is_frame.then(|| Place::Frame(base, instruction.memory_displacement64()))
+            is_frame.then(|| Location::Frame(base, instruction.memory_displacement64()))
         }
         _ => None,
     }
@@ -112,9 +112,9 @@ fn place(instruction: &Instruction, operand: u32) -> Option<Place> {
 /// Follows values through moves, in the order of the code. A jump that is always taken forgets them all.
 pub fn follow(code: &[u8], address: u64, mut visit: impl FnMut(Flow)) {
     use Register::*;
-    let mut known: HashMap<Place, Value> = HashMap::new();
+    let mut known: HashMap<Location, Value> = HashMap::new();
     for instruction in instructions(code, address) {
-        let get = |register| known.get(&Place::In(register)).copied();
+        let get = |register| known.get(&Location::In(register)).copied();
         let value = match instruction.mnemonic() {
             mnemonic @ (Mnemonic::Call | Mnemonic::Jmp) => {
                 let target = relative(&instruction);
@@ -125,17 +125,17 @@ pub fn follow(code: &[u8], address: u64, mut visit: impl FnMut(Flow)) {
                 });
                 call.into_iter()
                     .for_each(|it| visit(Flow::Call(it, [get(RDI), get(RSI)])));
-                let survives = |place: &Place| {
+                let survives = |place: &Location| {
                     !matches!(
                         place,
-                        Place::In(RAX | RCX | RDX | RSI | RDI | R8 | R9 | R10 | R11)
+                        Location::In(RAX | RCX | RDX | RSI | RDI | R8 | R9 | R10 | R11)
                     )
                 };
                 known.retain(|place, _| mnemonic == Mnemonic::Call && survives(place));
                 known.extend(
                     target
                         .filter(|_| mnemonic == Mnemonic::Call)
-                        .map(|it| (Place::In(RAX), Value::Result(it))),
+                        .map(|it| (Location::In(RAX), Value::Result(it))),
                 );
                 continue;
             }

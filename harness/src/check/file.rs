@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use super::Error;
-use super::target::release_of_ptx;
+use super::target::release_of;
 use crate::binary::{
-    DeviceCode, Format, HostCode, Image, ImageKind, Module, Role, Runtime, Symbol,
-    is_runtime_library, without_module_id,
+    DeviceCode, HostCode, Image, ImageKind, Module, Role, Runtime, Symbol, is_runtime_library,
+    without_module_id,
 };
 
 pub struct File {
@@ -129,21 +129,8 @@ impl File {
 
     /// The major versions of the toolkits that compiled its device code.
     pub fn toolkit_majors(&self) -> BTreeSet<u32> {
-        let of = |module: &Module| {
-            let ptx = module
-                .entries
-                .iter()
-                .filter(|entry| entry.format == Format::Ptx);
-            let mut releases = ptx.filter_map(|entry| release_of_ptx(entry.version));
-            // The machine code comes first, since clang writes older PTX than its toolkit could take.
-            let stated = module
-                .code()
-                .ok()
-                .flatten()
-                .and_then(|code| code.toolkit_major);
-            stated.or_else(|| releases.next().map(|(major, _)| major))
-        };
-        self.image.modules.iter().filter_map(of).collect()
+        let releases = self.image.modules.iter().filter_map(release_of);
+        releases.map(|(major, _)| major).collect()
     }
 
     pub fn predates_cuda_13(&self) -> bool {

@@ -152,7 +152,7 @@ fn toolkits(modules: &[&Module]) -> BTreeSet<Release> {
     }
     let stated = smallest.values().filter_map(|module| {
         let code = module.code().ok()??;
-        Some((code.toolkit_major?, code.toolkit_minor))
+        code.toolkit
     });
     let mut found: BTreeSet<_> = stated.collect();
     if found.is_empty() {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Error;
 use super::files::distinct;
-use super::package::Places;
+use super::package::InputPaths;
 use crate::binary;
 use crate::support::{Glob, on_all_cores};
 
@@ -22,7 +22,7 @@ impl AsRef<Path> for Listed {
 }
 
 pub struct Listing {
-    pub places: Places,
+    pub places: InputPaths,
     /// Those that were named come first.
     files: Vec<Listed>,
 }
@@ -30,7 +30,7 @@ pub struct Listing {
 impl Listing {
     pub fn new(named: &[PathBuf], exclude: &[Glob], unreadable: &mut Vec<Error>) -> Self {
         let is_excluded = |path: &Path| exclude.iter().any(|glob| glob.matches(path));
-        let places = Places::open(named, is_excluded, unreadable);
+        let places = InputPaths::open(named, is_excluded, unreadable);
         let (mut files, mut in_folders) = (Vec::new(), Vec::new());
         for (index, path) in places.paths.iter().enumerate() {
             if !path.is_dir() {

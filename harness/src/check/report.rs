@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use super::merge::merged;
-use super::package::{Owners, Package, Places};
+use super::package::{InputPaths, Owners, Package};
 use super::summary::Summary;
 use super::suppression::without_member;
 use super::{Baseline, Error, Suppression};
@@ -58,7 +58,7 @@ impl Report {
     }
 
     /// Looks up who owns each file, and calls those in packages by the package's name.
-    pub(super) fn locate(&mut self, places: &Places) {
+    pub(super) fn locate(&mut self, places: &InputPaths) {
         let (mut owners, mut parts) = (Owners::default(), std::mem::take(&mut self.parts));
         for finding in &mut parts {
             finding.message = places.shown(&finding.message);

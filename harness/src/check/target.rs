@@ -55,7 +55,7 @@ impl Target {
     pub fn fit(&self, module: &Module) -> Fit {
         let (ptx, cubin) = (module.has(Format::Ptx), module.has(Format::Cubin));
         // Tile IR stands in for the machine code made from it. Ordinary kernels, which are what
-        // PTX holds, get nothing from it, nor as far as is known from any other kind of entry.
+        // PTX contains, get nothing from it, nor as far as is known from any other kind of entry.
         let counts = |entry: &&Entry| match entry.format {
             Format::TileIr => !ptx,
             Format::Unknown => !ptx && !cubin,
@@ -106,6 +106,14 @@ impl Target {
         let driver = self.driver_cuda.as_ref();
         driver.is_some_and(|driver| (driver.part(0), driver.part(1)) < release)
     }
+}
+
+/// The toolkit that made a module. Its machine code comes first, since clang writes older PTX than
+/// its toolkit could take.
+pub fn release_of(module: &Module) -> Option<Release> {
+    let stated = module.code().ok().flatten().and_then(|code| code.toolkit);
+    let mut ptx = module.entries.iter().filter(|it| it.format == Format::Ptx);
+    stated.or_else(|| ptx.find_map(|it| release_of_ptx(it.version)))
 }
 
 /// The first CUDA release that knows a PTX ISA version. The two count in step, except

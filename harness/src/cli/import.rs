@@ -71,12 +71,11 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
         verdict.clone(),
     ];
     lines.extend(imported.notes.iter().map(|note| format!("note: {note}")));
-    let is_fine = |it: &Outcome| matches!(it, Outcome::Success | Outcome::Built);
     let fails = !variant
         .expect
         .iter()
         .flat_map(|it| &it.outcomes)
-        .all(is_fine);
+        .all(Outcome::is_good);
     if !fails && args.run.is_some() && args.stdout.is_empty() {
         lines.push(
             "note: if the program's output is wrong, give a line of the right one with --stdout"

@@ -66,8 +66,7 @@ fn only_toolchain(machine: &mut Machine) -> Result<Toolchain> {
 fn working(scenario: &Scenario, failing: &Variant) -> Vec<Variant> {
     let works = |it: &&Variant| {
         let mut outcomes = it.expect.iter().flat_map(|it| &it.outcomes);
-        it.name != failing.name
-            && outcomes.all(|it| matches!(it, Outcome::Success | Outcome::Built))
+        it.name != failing.name && outcomes.all(Outcome::is_good)
     };
     let mut all = Vec::from_iter(scenario.variants.iter().filter(works).cloned());
     all.sort_by_key(|it| it.fix.is_none());

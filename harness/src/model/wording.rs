@@ -1,4 +1,4 @@
-//! What each host linker says for one fault, so that an expected `message` holds under all of them.
+//! What each host linker says for one fault, so that an expected `message` is true under all of them.
 
 use std::sync::LazyLock;
 

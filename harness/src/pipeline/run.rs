@@ -16,7 +16,7 @@ use crate::model::{
 use crate::pipeline::classify;
 use crate::scenario::{Expect, Expectation, Folders, Requires, Run};
 use crate::support::process::{Command, Ending, Finished, Sign};
-use crate::support::{Error, Range, Result, Version, files, join, pattern};
+use crate::support::{Error, Range, Result, Version, files, join, locked, pattern};
 use crate::toolchain::gpu::{Absent, Gpu, driver_in_log};
 
 /// What stops every variant of a toolchain, or every run.
@@ -256,12 +256,11 @@ impl Runner {
 
     fn in_slot<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let (free, changed) = &self.free_slots;
-        let lock = || free.lock().unwrap_or_else(PoisonError::into_inner);
         *changed
-            .wait_while(lock(), |free| *free == 0)
+            .wait_while(locked(free), |free| *free == 0)
             .unwrap_or_else(PoisonError::into_inner) -= 1;
         let result = work();
-        *lock() += 1;
+        *locked(free) += 1;
         changed.notify_one();
         result
     }

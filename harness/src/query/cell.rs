@@ -105,8 +105,7 @@ impl Cell {
 
     /// Whether nothing went wrong, as far as it got.
     pub fn is_good(&self) -> bool {
-        self.outcomes()
-            .all(|outcome| matches!(outcome, Outcome::Success | Outcome::Built))
+        self.outcomes().all(|outcome| outcome.is_good())
     }
 
     /// Whether `fact` is something that the step said at which the build failed.

@@ -64,7 +64,7 @@ pub struct History {
 }
 
 impl History {
-    /// Holds one file in memory at a time.
+    /// Keeps one file in memory at a time.
     pub fn of(suite: &Suite) -> Self {
         let mut history = Self::default();
         for path in saved::all(&suite.runs) {

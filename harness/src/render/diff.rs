@@ -21,7 +21,7 @@ const SECTIONS: [(ChangeKind, &str); 6] = [
     (ChangeKind::Broke, "Broke"),
     (ChangeKind::Cured, "Cured"),
     (ChangeKind::FailsDifferently, "Fails differently"),
-    (ChangeKind::FactsMoved, "Link facts differ"),
+    (ChangeKind::FactsDiffer, "Link facts differ"),
     (ChangeKind::Varies, "Not counted: varies from run to run"),
     (
         ChangeKind::Reworded,
@@ -33,7 +33,7 @@ impl Style {
     /// Prose that came from a user.
     fn text(self, text: &str) -> String {
         match self {
-            Self::Terminal => join(text.split_whitespace(), " "),
+            Self::Terminal => crate::support::one_line(text),
             Self::Markdown => markdown::text(text),
         }
     }
@@ -98,7 +98,7 @@ impl Page {
         self.item(0, &format!("{}{title}", self.name(&change.name)));
         if !matches!(
             difference.kind,
-            ChangeKind::FactsMoved | ChangeKind::Reworded
+            ChangeKind::FactsDiffer | ChangeKind::Reworded
         ) {
             let [before, after] = [&difference.before, &difference.after].map(|results| {
                 join(

@@ -5,7 +5,7 @@ mod scenario;
 use serde_json::{Value, json};
 
 use crate::query::explain::{Answer, Candidate, Kind, Phase};
-use crate::support::{count, join, shell_line};
+use crate::support::{count, one_line, shell_line};
 
 /// How many scenarios a search shows in full, and how many more it names.
 const FOUND_IN_FULL: usize = 3;
@@ -25,10 +25,6 @@ fn field(name: &str, text: &str) -> String {
     command(name, &one_line(text))
 }
 
-fn one_line(text: &str) -> String {
-    join(text.split_whitespace(), " ")
-}
-
 /// The end of a long line, since paths and times come first.
 fn quote(line: &str) -> String {
     match line.char_indices().rev().nth(LONGEST_QUOTE) {
@@ -38,10 +34,11 @@ fn quote(line: &str) -> String {
 }
 
 fn findings(cause: &Candidate<'_>) -> impl Iterator<Item = String> {
-    cause.findings.iter().take(MOST_FINDINGS).map(|it| {
-        let text = format!("{}[{}]: {}", it.severity, it.rule, it.message);
-        field("found", &text)
-    })
+    cause
+        .findings
+        .iter()
+        .take(MOST_FINDINGS)
+        .map(|it| field("found", &it.headline()))
 }
 
 fn only_cause(heading: &str, cause: &Candidate<'_>) -> Vec<String> {

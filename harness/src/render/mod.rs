@@ -12,3 +12,15 @@ pub mod results;
 pub mod rule;
 pub mod symptoms;
 pub mod trace;
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+/// A path as the address of a link.
+fn address(path: &str) -> String {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'/')
+        .remove(b'.')
+        .remove(b'-')
+        .remove(b'_');
+    utf8_percent_encode(path, ESCAPED).to_string()
+}

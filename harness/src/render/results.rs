@@ -47,7 +47,7 @@ impl Rerun {
     fn pitfall(&self, result: &VariantResult) -> Option<String> {
         let measured = Some(&result.measured).filter(|_| result.verdict.unexpected)?;
         let mut observed = measured.last_phase()?.observed.iter();
-        let bad = observed.find(|it| !matches!(it.outcome, Outcome::Success | Outcome::Built));
+        let bad = observed.find(|it| !it.outcome.is_good());
         let is_other = |it: &&Pitfall| it.scenario.id != measured.scenario;
         let found = measured.findings.iter().find_map(|finding| {
             let mut others = self.pitfalls.iter().filter(is_other);
@@ -65,7 +65,7 @@ impl Rerun {
         let command = shell_line(["linkpit", "explain", &scenario.id]);
         Some(format!(
             "{}\n{command}",
-            join(scenario.title.split_whitespace(), " ")
+            crate::support::one_line(&scenario.title)
         ))
     }
 

@@ -50,15 +50,6 @@ fn heading(outcome: &Outcome, clause: &Clause) -> Option<(usize, String)> {
     Some((part, heading.to_owned()))
 }
 
-/// A path as the address of a link.
-fn address(path: &str) -> String {
-    let byte = |byte: u8| match byte {
-        _ if byte.is_ascii_alphanumeric() || b"/-_.".contains(&byte) => char::from(byte).into(),
-        _ => format!("%{byte:02X}"),
-    };
-    path.bytes().map(byte).collect()
-}
-
 pub fn index(scenarios: &[Scenario]) -> String {
     let mut sections: BTreeMap<(usize, String), Vec<String>> = BTreeMap::new();
     for scenario in scenarios {
@@ -73,7 +64,7 @@ pub fn index(scenarios: &[Scenario]) -> String {
             }
         }
         let extension = scenario.path.extension().unwrap_or_default();
-        let file = address(&format!("{}.{}", scenario.id, extension.to_string_lossy()));
+        let file = super::address(&format!("{}.{}", scenario.id, extension.to_string_lossy()));
         for (key, (variants, messages)) in found {
             let mut line = format!("- [{}](../scenarios/{file})", text(&scenario.title));
             if !variants.contains(BASE) {

@@ -16,7 +16,7 @@ pub enum CodeKind {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Arch {
-    /// CodeKind for `sm`, such as `90a`, or for the GPU where that is `None`.
+    /// Code for `sm`, such as `90a`, or for the GPU where that is `None`.
     Target {
         sm: Option<String>,
         code: CodeKind,

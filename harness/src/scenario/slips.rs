@@ -58,7 +58,7 @@ pub fn in_source(reader: &mut Reader<'_>, name: &str, entry: &Entry, text: &str)
         );
         match lost_directive(reader, entry) || text.contains("//") {
             true => reader.report_with(&entry.key_span, message, Some(BLOCK_HELP.to_owned())),
-            // Such a source may well build, as it always has.
+            // Such a source may well build.
             false => reader.warn(&entry.key_span, message, BLOCK_HELP),
         }
     }

@@ -100,7 +100,7 @@ pub struct Step {
     pub command: Vec<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub env: BTreeMap<String, String>,
-    /// This and the next two hold whatever the toolchain under test has.
+    /// This and the next two apply whatever the toolchain under test has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub compiler: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -83,15 +83,9 @@ impl Renames {
     }
 
     /// The same for every variant of `scenario`.
-    pub fn adopt_all(
-        &self,
-        snapshot: &mut Snapshot,
-        stage: Stage,
-        scenario: &Scenario,
-    ) -> Vec<String> {
-        let variants = scenario.variants.iter();
-        variants
-            .flat_map(|it| self.adopt(snapshot, stage, &it.subject(), Some(scenario)))
-            .collect()
+    pub fn adopt_all(&self, snapshot: &mut Snapshot, stage: Stage, scenario: &Scenario) {
+        for variant in &scenario.variants {
+            self.adopt(snapshot, stage, &variant.subject(), Some(scenario));
+        }
     }
 }

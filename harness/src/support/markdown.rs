@@ -1,9 +1,9 @@
 //! Puts users' text into Markdown so that it stays text.
 
-use crate::support::{is_web_address, join, printable};
+use crate::support::{is_web_address, printable};
 
 fn one_line(text: &str) -> String {
-    printable(&join(text.split_whitespace(), " "))
+    printable(&super::one_line(text))
 }
 
 /// For a paragraph, a heading or a table's cell.

@@ -1,4 +1,4 @@
-//! Files, processes, text and versions. Nothing here knows of CUDA.
+//! Files, processes, text and versions.
 
 pub mod error;
 pub mod files;

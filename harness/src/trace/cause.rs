@@ -272,7 +272,7 @@ impl Case<'_> {
         Some((best.clone(), is_tied && !is_guess))
     }
 
-    /// Only what is certain, and gives no failing call to go by, is held against a success.
+    /// Only what is certain, and gives no failing call to go by, counts against a success.
     fn of_silent_finding(&self) -> Option<Lead> {
         let has_gpu =
             self.run.driver.is_some() && (self.is_watched() || self.gpu_trouble.is_none());

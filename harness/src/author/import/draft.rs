@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::call::Call;
 use super::files::Files;
-use super::places::Places;
+use super::places::PathMap;
 use super::program::Program;
 use super::record::RunCommand;
 use super::run;
@@ -21,7 +21,7 @@ pub struct Drafter<'a> {
     run: Option<(&'a RunCommand<'a>, &'a Call<'a>)>,
     /// The one under test first.
     pub toolkits: Vec<Toolkit>,
-    places: Places,
+    places: PathMap,
 }
 
 /// A variant that expects nothing yet.
@@ -81,7 +81,7 @@ impl<'a> Drafter<'a> {
             toolkits.extend(inventory.toolkits.iter().find(is_used).cloned());
         }
         Self {
-            places: Places::new(start, toolkits.clone(), &chosen, run.map(|(_, call)| call)),
+            places: PathMap::new(start, toolkits.clone(), &chosen, run.map(|(_, call)| call)),
             calls,
             selected,
             run,

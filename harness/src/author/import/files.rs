@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::call::{Call, tidy};
-use super::places::{Place, Places, is_library};
+use super::places::{Owner, PathMap, is_library};
 use crate::scenario::{FileName, Source, Sources, Step, StepKind};
 use crate::support::process::watch::ReadFile;
 use crate::support::{Error, IoContext, Result, files, pattern};
@@ -17,7 +17,7 @@ pattern!(
 );
 
 pub struct Files<'a> {
-    pub places: &'a Places,
+    pub places: &'a PathMap,
     pub sources: Sources,
     pub steps: Vec<Step>,
     /// As `-l` names them.
@@ -38,9 +38,12 @@ pub fn file_name(name: &str) -> Result<FileName> {
 }
 
 impl<'a> Files<'a> {
-    pub fn new<'c>(places: &'a Places, calls: impl Iterator<Item = (usize, &'c Call<'c>)>) -> Self {
+    pub fn new<'c>(
+        places: &'a PathMap,
+        calls: impl Iterator<Item = (usize, &'c Call<'c>)>,
+    ) -> Self {
         let named = |(at, call): (usize, &Call<'_>)| match places.place(call.output.as_ref()?) {
-            Place::Own(name) => Some((name, at)),
+            Owner::Own(name) => Some((name, at)),
             _ => None,
         };
         Self {
@@ -59,7 +62,7 @@ impl<'a> Files<'a> {
     /// The name for what call `at` makes at `path`. Where a later call replaces that, it has a number.
     pub fn output_name(&self, at: usize, path: &Path) -> Result<FileName> {
         let name = match self.places.place(path) {
-            Place::Own(name) => name,
+            Owner::Own(name) => name,
             _ => files::name_of(path).to_owned(),
         };
         if self.last_makers.get(&name).is_none_or(|last| *last == at) && !self.sources.has(&name) {
@@ -147,18 +150,18 @@ impl<'a> Files<'a> {
         let place = self.places.place(&path);
         if let Some((maker, (_, made))) = self.maker_of(file).cloned().zip(file.maker.as_ref()) {
             return match place {
-                Place::Own(name)
+                Owner::Own(name)
                     if !self.is_step(&name) && !self.last_makers.contains_key(&name) =>
                 {
                     self.add_copy(&maker, &name, *made == file.real)?;
                     Ok(Some(name))
                 }
-                Place::Own(name) if self.is_copy_of(&name, &maker) => Ok(Some(name)),
+                Owner::Own(name) if self.is_copy_of(&name, &maker) => Ok(Some(name)),
                 _ => Ok(Some(maker.to_string())),
             };
         }
         let is_outside = is_library(&path) && !self.places.is_in_project(&path);
-        let (Place::Own(name), false) = (place, is_outside) else {
+        let (Owner::Own(name), false) = (place, is_outside) else {
             return Ok(None);
         };
         if !self.is_step(&name) && !self.sources.has(&name) {

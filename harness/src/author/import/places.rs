@@ -26,7 +26,7 @@ pattern!(
 pattern!(PACKAGE_FOLDER = r"^.*/(site|dist)-packages/");
 
 #[derive(Debug, PartialEq)]
-pub enum Place {
+pub enum Owner {
     /// In the scenario, under this name. The top folder is `.`.
     Own(String),
     /// With a placeholder.
@@ -35,7 +35,7 @@ pub enum Place {
     System,
 }
 
-pub struct Places {
+pub struct PathMap {
     /// Below it, paths keep the links in them.
     start: PathBuf,
     toolkits: Vec<Toolkit>,
@@ -75,7 +75,7 @@ fn resolved(path: &Path) -> PathBuf {
     )
 }
 
-impl Places {
+impl PathMap {
     /// `calls` are the build's. The first of `toolkits` is the one under test.
     pub fn new(
         start: &Path,
@@ -257,10 +257,10 @@ impl Places {
             })
     }
 
-    pub fn place(&self, path: &Path) -> Place {
+    pub fn place(&self, path: &Path) -> Owner {
         let path = self.settle(path);
         if let Some(name) = self.toolkit_place(&path) {
-            return Place::Toolkit(name);
+            return Owner::Toolkit(name);
         }
         let own = self.roots.get(&top(&path)).and_then(|(root, name)| {
             let name = Path::new(name).join(path.strip_prefix(root).ok()?);
@@ -272,8 +272,8 @@ impl Places {
         });
         let is_project = path.starts_with(&self.project) && self.project.parent().is_some();
         match own.filter(|_| is_project || !self.is_installed(&path) || !path.exists()) {
-            Some(name) => Place::Own(name),
-            None => Place::System,
+            Some(name) => Owner::Own(name),
+            None => Owner::System,
         }
     }
 

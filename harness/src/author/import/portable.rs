@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::arguments::Argument;
 use super::call::{Call, tidy};
 use super::files::Files;
-use super::places::{Place, Places, is_library};
+use super::places::{Owner, PathMap, is_library};
 use super::program::Program;
 use crate::support::{Result, files, pattern};
 
@@ -29,7 +29,7 @@ pub struct Portable {
 
 struct Rewriter<'a> {
     call: &'a Call<'a>,
-    places: &'a Places,
+    places: &'a PathMap,
     /// What the call read, with the name of each that the scenario has.
     read: HashMap<PathBuf, Option<String>>,
 }
@@ -78,7 +78,7 @@ pub fn portable(call: &Call<'_>, files: &mut Files<'_>) -> Result<Portable> {
     })
 }
 
-fn is_for_rustc(path: &Path, places: &Places) -> bool {
+fn is_for_rustc(path: &Path, places: &PathMap) -> bool {
     places.is_in_project(path)
         && path.extension().is_none_or(|it| it != "rmeta")
         && !path.components().any(|it| it.as_os_str() == "incremental")
@@ -133,14 +133,14 @@ impl Rewriter<'_> {
                 .canonicalize()
                 .ok()
                 .and_then(|it| Some(self.places.place(it.parent()?)));
-            real == Some(Place::Toolkit("$(lib)".to_owned()))
+            real == Some(Owner::Toolkit("$(lib)".to_owned()))
         };
         if used.clone().all(|(path, _)| is_toolkits(path)) {
             return Some("$(lib)".to_owned());
         }
         Some(match self.places.place(&folder) {
-            Place::Own(name) if used.any(|(_, name)| name.is_some()) => name,
-            Place::Toolkit(name) => name,
+            Owner::Own(name) if used.any(|(_, name)| name.is_some()) => name,
+            Owner::Toolkit(name) => name,
             _ => folder.display().to_string(),
         })
     }
@@ -149,9 +149,9 @@ impl Rewriter<'_> {
         let path = self.call.path(word);
         let name = match (self.read.get(&path), self.places.place(&path)) {
             (Some(Some(name)), _) => name.clone(),
-            (_, Place::Toolkit(name)) => name,
+            (_, Owner::Toolkit(name)) => name,
             (None, _) if !word.contains('/') => word.to_owned(),
-            (None, Place::Own(name)) => name,
+            (None, Owner::Own(name)) => name,
             _ if self.call.kind().is_none() || !is_library(&path) => path.display().to_string(),
             // A step's inputs are the scenario's own files, so this one is searched for.
             _ => {
@@ -211,9 +211,9 @@ impl Rewriter<'_> {
         }
         let mut outside = self.read.iter().filter(|(_, name)| name.is_none());
         match self.places.place(&path) {
-            Place::Own(_) if outside.any(|(it, _)| it.parent() == Some(&path)) => None,
-            Place::Own(name) | Place::Toolkit(name) => Some(name),
-            Place::System => None,
+            Owner::Own(_) if outside.any(|(it, _)| it.parent() == Some(&path)) => None,
+            Owner::Own(name) | Owner::Toolkit(name) => Some(name),
+            Owner::System => None,
         }
     }
 }

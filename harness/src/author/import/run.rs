@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::call::{Call, tidy};
 use super::files::Files;
-use super::places::{PACKAGES, Place, Places, is_library};
+use super::places::{Owner, PACKAGES, PathMap, is_library};
 use crate::scenario::Run;
 use crate::support::process::watch::Watchlist;
 use crate::support::{Result, files, join, pattern};
@@ -34,10 +34,10 @@ pub fn watchlist() -> Watchlist {
     }
 }
 
-fn rewrite(text: &str, call: &Call<'_>, places: &Places) -> String {
+fn rewrite(text: &str, call: &Call<'_>, places: &PathMap) -> String {
     let path = call.path(text);
     match places.place(&path) {
-        Place::Own(name) | Place::Toolkit(name) if !text.is_empty() && path.exists() => name,
+        Owner::Own(name) | Owner::Toolkit(name) if !text.is_empty() && path.exists() => name,
         _ => text.to_owned(),
     }
 }
@@ -54,7 +54,7 @@ pub fn translate(
         let path = tidy(&file.path);
         let is_cache = path.extension().is_some_and(|it| it == "pyc");
         let is_own = places.is_in_project(&path)
-            || matches!(places.place(&path), Place::Own(name) if is_in_built_package(&name, call, places));
+            || matches!(places.place(&path), Owner::Own(name) if is_in_built_package(&name, call, places));
         if file.maker.is_some() || is_own && !is_cache {
             taken.extend(files.take(file)?);
         }
@@ -107,21 +107,21 @@ pub fn translate(
 }
 
 /// Whether `name` is in an installed Python package that has something which the build made.
-fn is_in_built_package(name: &str, call: &Call<'_>, places: &Places) -> bool {
+fn is_in_built_package(name: &str, call: &Call<'_>, places: &PathMap) -> bool {
     let package = |name: &str| Some(name.strip_prefix(PACKAGES)?.split('/').nth(1)?.to_owned());
     let made = call.read.iter().filter(|it| it.maker.is_some());
     let mut made = made.map(|it| places.place(&tidy(&it.path)));
     package(name).is_some()
-        && made.any(|it| matches!(it, Place::Own(own) if package(&own) == package(name)))
+        && made.any(|it| matches!(it, Owner::Own(own) if package(&own) == package(name)))
 }
 
 /// The command for a shell that starts in the scenario's top folder.
-fn script(command: &str, call: &Call<'_>, places: &Places) -> String {
+fn script(command: &str, call: &Call<'_>, places: &PathMap) -> String {
     let rewritten = ABSOLUTE.replace_all(command, |found: &regex::Captures<'_>| {
         match places.place(Path::new(&found[2])) {
-            Place::Own(name) => format!("{}$top/{name}", &found[1]),
-            Place::Toolkit(name) => format!("{}{name}", &found[1]),
-            Place::System => found[0].to_owned(),
+            Owner::Own(name) => format!("{}$top/{name}", &found[1]),
+            Owner::Toolkit(name) => format!("{}{name}", &found[1]),
+            Owner::System => found[0].to_owned(),
         }
     });
     let top = if rewritten.contains("$top/") {
@@ -130,7 +130,7 @@ fn script(command: &str, call: &Call<'_>, places: &Places) -> String {
         ""
     };
     match places.place(&call.invocation.folder) {
-        Place::Own(folder) if folder != "." => {
+        Owner::Own(folder) if folder != "." => {
             let folder = crate::support::shell_line([folder]);
             format!("{top}mkdir -p {folder}; cd {folder}; {rewritten}")
         }
@@ -140,7 +140,7 @@ fn script(command: &str, call: &Call<'_>, places: &Places) -> String {
 
 /// The user's own folders that a library came from, and the toolkit's if one came from there. The
 /// default would outrank the program's run path, and could hide the mistake.
-fn library_path(list: Option<String>, call: &Call<'_>, places: &Places) -> Vec<String> {
+fn library_path(list: Option<String>, call: &Call<'_>, places: &PathMap) -> Vec<String> {
     let is_driver = |path: &Path| {
         let name = files::name_of(path);
         name.starts_with("libcuda.so") || name.starts_with("libnvidia-")
@@ -159,10 +159,10 @@ fn library_path(list: Option<String>, call: &Call<'_>, places: &Places) -> Vec<S
     let mut folders = Vec::new();
     for folder in named.filter(|it| used.contains(it)) {
         folders.push(match places.place(&folder) {
-            Place::Own(name) if places.is_in_project(&folder) || name.starts_with("outside/") => {
+            Owner::Own(name) if places.is_in_project(&folder) || name.starts_with("outside/") => {
                 name
             }
-            Place::Toolkit(name) => name,
+            Owner::Toolkit(name) => name,
             _ => folder.display().to_string(),
         });
     }
@@ -170,7 +170,7 @@ fn library_path(list: Option<String>, call: &Call<'_>, places: &Places) -> Vec<S
     if !folders.contains(&lib)
         && used
             .iter()
-            .any(|it| places.place(it) == Place::Toolkit(lib.clone()))
+            .any(|it| places.place(it) == Owner::Toolkit(lib.clone()))
     {
         folders.push(lib);
     }

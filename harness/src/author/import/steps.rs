@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::arguments::Argument;
 use super::call::Call;
 use super::files::Files;
-use super::places::{Place, is_source};
+use super::places::{Owner, is_source};
 use super::portable::{Portable, portable};
 use super::program::{Program, plain_name};
 use crate::scenario::{Arch, Cudart, FileName, Step, StepKind, Tool};
@@ -85,7 +85,7 @@ impl Translator<'_> {
             .filter(|it| it.is_symlink())
             .map(|it| self.files.places.place(&it))
         {
-            Some(Place::Own(name)) if !self.files.is_step(&name) && name != library.as_str() => {
+            Some(Owner::Own(name)) if !self.files.is_step(&name) && name != library.as_str() => {
                 self.files.add_copy(library, &name, true)
             }
             _ => Ok(()),

@@ -24,7 +24,7 @@ pub struct Bench<'a> {
     pub finds: Option<&'a str>,
 }
 
-/// All that a candidate is held to.
+/// All that a candidate must meet.
 pub struct Terms {
     pub failure: Failure,
     /// What is undefined in the link, and must stay defined in the sources.

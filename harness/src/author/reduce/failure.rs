@@ -51,9 +51,7 @@ impl Failure {
         sought: Option<Finding>,
     ) -> Option<Self> {
         let all = &measured.last_phase()?.observed;
-        let is_bad = |it: &&Observed| {
-            sought.is_some() || !matches!(it.outcome, Outcome::Success | Outcome::Built)
-        };
+        let is_bad = |it: &&Observed| sought.is_some() || !it.outcome.is_good();
         let is_expected = |it: &&Observed| {
             expected
                 .iter()
@@ -144,11 +142,7 @@ impl Failure {
 
     /// Whether a fix, or a good toolkit, is rid of it. A wrong result is cured only by a right one.
     pub fn is_cured_in(&self, measured: &Measurement, runs: bool) -> bool {
-        let good = if runs {
-            Outcome::Success
-        } else {
-            Outcome::Built
-        };
+        let good = Outcome::good(runs);
         let is_good = |it: &Observed| {
             it.outcome == good && (it.proved || self.observed.outcome != Outcome::WrongResult)
         };

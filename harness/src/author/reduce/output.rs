@@ -65,14 +65,7 @@ pub fn write(
     let mut comments = vec![("title", MARK)];
     // The program is there for `check`, and has not been run since the first cut.
     let is_unrun = failure.sought.is_some() && trial.failing.run.is_some();
-    let good = |variant: &Variant| {
-        Clause::from(
-            variant
-                .run
-                .as_ref()
-                .map_or(Outcome::Built, |_| Outcome::Success),
-        )
-    };
+    let good = |variant: &Variant| Clause::from(Outcome::good(variant.run.is_some()));
     let mut clause = failure.clause(trial.at.as_deref());
     if is_unrun {
         let given = trial.failing.expect.last().cloned().unwrap_or_default();

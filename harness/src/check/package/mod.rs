@@ -23,12 +23,12 @@ struct Unpacked {
 
 /// The paths that were named, with a folder in the place of each package.
 #[derive(Default)]
-pub struct Places {
+pub struct InputPaths {
     pub paths: Vec<PathBuf>,
     unpacked: Vec<Unpacked>,
 }
 
-impl Places {
+impl InputPaths {
     /// A folder's wheels and conda packages are opened too, if they lie directly in it, as in
     /// `dist/`. Further down they are test data, or an installer's cache.
     pub fn open(
@@ -71,7 +71,7 @@ impl Places {
         !self.unpacked.is_empty()
     }
 
-    /// Whether `folder` may well have no binary: it is a package of Python alone, or holds packages.
+    /// Whether `folder` may well have no binary: it is a package of Python alone, or contains packages.
     pub fn may_be_empty(&self, folder: &Path) -> bool {
         let mut unpacked = self.unpacked.iter();
         unpacked.any(|it| it.root == folder || it.archive.parent() == Some(folder))

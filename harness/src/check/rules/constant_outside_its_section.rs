@@ -26,7 +26,7 @@ fn check(file: &File, _: &Target) -> Vec<Hit> {
         .code_of(Role::Relocatable)
         .flat_map(DeviceCode::variables);
     let unused: HashSet<&str> = in_objects
-        .filter(|it| it.defined && !it.referenced)
+        .filter(|it| !it.referenced)
         .map(|it| it.name.as_str())
         .collect();
     let has_objects = file.code_of(Role::Relocatable).next().is_some();

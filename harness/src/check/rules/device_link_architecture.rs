@@ -39,7 +39,7 @@ pub fn passed_over(file: &File) -> Vec<&Module> {
         return Vec::new();
     }
     let tegra_apart = file.code_of(Role::Linked).any(|code| {
-        let release = code.toolkit_major.map(|major| (major, code.toolkit_minor));
+        let release = code.toolkit;
         release.is_some_and(|release| release < FIRST_WITH_UNIFIED_TEGRA)
     });
     let fits = |entry: &Entry| {

@@ -29,16 +29,16 @@ beside it starts with its own library path. With both, it is silent.",
 
 /// What a member asks of a library.
 #[derive(Clone, Copy)]
-enum Need<'a> {
+enum Wanted<'a> {
     Symbol(&'a Symbol),
     Version(&'a str),
 }
 
 /// Whether any of the files is another copy of `library`, and has what is needed.
-fn has_better(files: &[Arc<File>], library: &File, need: Need<'_>) -> bool {
+fn has_better(files: &[Arc<File>], library: &File, need: Wanted<'_>) -> bool {
     let meets = |file: &File| match need {
-        Need::Symbol(symbol) => file.image.export(&symbol.name).is_some(),
-        Need::Version(version) => file.image.dynamic.versions.iter().any(|it| it == version),
+        Wanted::Symbol(symbol) => file.image.export(&symbol.name).is_some(),
+        Wanted::Version(version) => file.image.dynamic.versions.iter().any(|it| it == version),
     };
     files.iter().any(|file| {
         !std::ptr::eq(&**file, library) && file.soname() == library.soname() && meets(file)
@@ -55,13 +55,13 @@ pub fn culprit(process: &Process, member: usize, symbol: &Symbol) -> Option<usiz
             Some(file) => file == library.soname(),
             None => [process.loadable.called(library.soname()), &lookups.copies]
                 .iter()
-                .any(|files| has_better(files, library, Need::Symbol(symbol))),
+                .any(|files| has_better(files, library, Wanted::Symbol(symbol))),
         }
     })
 }
 
 /// What a member will not get, each with the library that lacks it.
-fn unmet(process: &Process, member: usize) -> Vec<(usize, Need<'_>)> {
+fn unmet(process: &Process, member: usize) -> Vec<(usize, Wanted<'_>)> {
     // A library with no program leaves much undefined; only a version says where it belongs.
     let symbols: Vec<_> = process
         .unresolved(member)
@@ -75,10 +75,10 @@ fn unmet(process: &Process, member: usize) -> Vec<(usize, Need<'_>)> {
             let mut lacked = symbols.iter().filter(|&&(other, _)| other == library);
             !lacked.any(|(_, symbol)| symbol.version.as_deref() == Some(version))
         });
-    let versions = versions.map(|(library, version)| (library, Need::Version(version)));
+    let versions = versions.map(|(library, version)| (library, Wanted::Version(version)));
     let symbols = symbols
         .iter()
-        .map(|&(library, symbol)| (library, Need::Symbol(symbol)));
+        .map(|&(library, symbol)| (library, Wanted::Symbol(symbol)));
     symbols.chain(versions).collect()
 }
 
@@ -95,8 +95,8 @@ fn check(process: &Process, _: &Target) -> Vec<Hit> {
                 && (!is_checked || better(&process.members[member].lookups.copies));
             let names = lacking.entry((member, library, certain)).or_default();
             names.push(match need {
-                Need::Symbol(symbol) => symbol.name.as_str(),
-                Need::Version(version) => version,
+                Wanted::Symbol(symbol) => symbol.name.as_str(),
+                Wanted::Version(version) => version,
             });
         }
     }

@@ -60,17 +60,20 @@ impl Unloadable {
             *other < fit && !module.has(Format::TileIr) && !module.entries.iter().all(unknown)
         });
         let usable: Vec<_> = others.iter().map(|(module, _)| *module).collect();
-        let covered: HashSet<_> = usable.iter().flat_map(|module| kernels(module)).collect();
+        let covered: HashSet<_> = usable
+            .iter()
+            .flat_map(|module| module.kernel_names())
+            .collect();
         let uncovered = |name: &&str| !covered.contains(name);
         if !usable.is_empty() {
-            unusable.retain(|module| kernels(module).any(|name| uncovered(&name)));
+            unusable.retain(|module| module.kernel_names().any(|name| uncovered(&name)));
             // Code that the driver only fails to unpack was meant for this GPU.
             let meant = matches!(fit, Fit::Concatenated | Fit::Zstd);
             if unusable.is_empty() || !(meant || is_oversight(&usable, &unusable, target.sm?)) {
                 return None;
             }
         }
-        let lost = unusable.iter().flat_map(|module| kernels(module));
+        let lost = unusable.iter().flat_map(|module| module.kernel_names());
         Some(Self {
             fit,
             targets: targets(unusable.iter().copied()),
@@ -136,19 +139,12 @@ fn generations(modules: &[&Module]) -> BTreeSet<u32> {
 
 /// A module that cannot be read counts as one kernel.
 fn kernel_count(modules: &[&Module]) -> usize {
-    let names: HashSet<_> = modules.iter().flat_map(|module| kernels(module)).collect();
-    let unread = |module: &&&Module| kernels(module).next().is_none();
+    let names: HashSet<_> = modules
+        .iter()
+        .flat_map(|module| module.kernel_names())
+        .collect();
+    let unread = |module: &&&Module| module.kernel_names().next().is_none();
     names.len() + modules.iter().filter(unread).count()
-}
-
-fn kernels(module: &Module) -> impl Iterator<Item = &str> {
-    module
-        .code()
-        .ok()
-        .flatten()
-        .into_iter()
-        .flat_map(DeviceCode::kernels)
-        .map(|kernel| kernel.name.as_str())
 }
 
 pub fn may_have_kernels(module: &Module) -> bool {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::toolkit::{compiled, follows_toolkit, is_default, kernels};
+use super::toolkit::{compiled, follows_toolkit, is_default};
 use super::{File, Hit, Release, Upgrade};
 use crate::binary::{DeviceCode, Entry, Format, Module, Reach, Role, demangle};
 use crate::check::nvidia::is_from_nvidias_headers;
@@ -128,7 +128,10 @@ pub fn cub_in_lowered_link(file: &File, upgrade: &Upgrade) -> Option<Hit> {
                 && !name.contains("EmptyKernel")
                 && is_from_nvidias_headers(&demangle(name))
         };
-        let names: Vec<_> = newer.flat_map(kernels).filter(is_cubs).collect();
+        let names: Vec<_> = newer
+            .flat_map(Module::kernel_names)
+            .filter(is_cubs)
+            .collect();
         Hit::about(&names, false, &[file], |names| {
             format!(
                 "In {file}, {names} was compiled for a later architecture than the compute_{lowest} that its device link records. The CUB of {upgrade} notices, and returns cudaErrorInvalidDeviceFunction."

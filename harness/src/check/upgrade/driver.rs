@@ -2,7 +2,7 @@
 
 use super::architectures::OLDEST;
 use super::changes::DEFAULT_ARCHITECTURE;
-use super::toolkit::{built_with, compiled, follows_toolkit, is_default, kernels};
+use super::toolkit::{built_with, compiled, follows_toolkit, is_default};
 use super::{File, Hit, Upgrade, release};
 use crate::binary::{Format, Module, Role, Runtime, targets};
 use crate::check::rules::passed_over;
@@ -44,7 +44,7 @@ pub fn ptx(file: &File, upgrade: &Upgrade) -> Option<Hit> {
     let is_left_to_driver = file.image.is_device_linked()
         && links.all(|link| link.entries.is_empty() || !target.fit(link).may_load());
     let mut all = compiled(file);
-    all.retain(|module| kernels(module).next().is_some());
+    all.retain(|module| module.kernel_names().next().is_some());
     let mut only_ptx = all.clone();
     only_ptx.retain(|module| {
         is_compiled(module)
@@ -54,7 +54,10 @@ pub fn ptx(file: &File, upgrade: &Upgrade) -> Option<Hit> {
     let certain = only_ptx.len() == all.len()
         && file.member.is_none()
         && !only_ptx.iter().any(|module| follows_toolkit(module));
-    let names: Vec<_> = only_ptx.into_iter().flat_map(kernels).collect();
+    let names: Vec<_> = only_ptx
+        .into_iter()
+        .flat_map(Module::kernel_names)
+        .collect();
     let gpu = target
         .sm
         .map_or(String::new(), |sm| format!(" for sm_{sm}"));
@@ -83,10 +86,10 @@ pub fn device_link(file: &File, upgrade: &Upgrade) -> Option<Hit> {
     let certain = lost.iter().all(|module| module.has(Format::Ptx))
         && file
             .modules(Role::Linked)
-            .flat_map(kernels)
+            .flat_map(Module::kernel_names)
             .next()
             .is_none();
-    let names: Vec<_> = lost.into_iter().flat_map(kernels).collect();
+    let names: Vec<_> = lost.into_iter().flat_map(Module::kernel_names).collect();
     Hit::about(&names, certain, &[file], |names| {
         format!(
             "{file} was device-linked for {}, which left out {names}. The driver makes up for that today, but one for CUDA {driver} cannot link the objects of {upgrade}. A launch will fail with cudaErrorNoKernelImageForDevice.",

@@ -1,5 +1,5 @@
 //! What will break or change if the files are built again, from the same sources and with the same
-//! flags, by a later nvcc. `changes` has the table, which tests hold to the snapshots.
+//! flags, by a later nvcc. `changes` has the table, which tests compare with the snapshots.
 
 mod architectures;
 mod changes;

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use super::linkage::references;
-use super::toolkit::{built_with, kernels};
+use super::toolkit::built_with;
 use super::{File, Hit, Inputs, Release, Upgrade};
-use crate::binary::{HostCode, Role, demangle};
+use crate::binary::{HostCode, Module, Role, demangle};
 use crate::check::nvcc::is_registration;
 
 /// The first nvcc that has `-static-global-template-stub` and `-device-entity-has-hidden-visibility`.
@@ -38,7 +38,7 @@ pub fn whole_program_templates(
     file: &File,
     wanted: impl Fn(&str) -> bool,
 ) -> impl Iterator<Item = &str> {
-    let all = file.modules(Role::Whole).flat_map(kernels);
+    let all = file.modules(Role::Whole).flat_map(Module::kernel_names);
     all.filter(move |name| wanted(name) && is_template(name))
 }
 
@@ -58,10 +58,11 @@ pub fn between_objects(inputs: &Inputs, upgrade: &Upgrade) -> Vec<Hit> {
     let named: HashSet<_> = inputs.named_objects.iter().map(Arc::as_ptr).collect();
     let objects = inputs.objects.iter();
     // Relocatable code keeps its external stubs.
-    let relocatable = objects.flat_map(|it| it.modules(Role::Relocatable).flat_map(kernels));
+    let relocatable =
+        objects.flat_map(|it| it.modules(Role::Relocatable).flat_map(Module::kernel_names));
     let relocatable: HashSet<_> = relocatable.collect();
     let found = references(inputs, upgrade, |it| {
-        it.modules(Role::Whole).flat_map(kernels)
+        it.modules(Role::Whole).flat_map(Module::kernel_names)
     });
     let hits = found.filter_map(|(user, owner, mut names)| {
         names.retain(|name| !relocatable.contains(name) && is_template(name));
@@ -80,8 +81,14 @@ pub fn between_objects(inputs: &Inputs, upgrade: &Upgrade) -> Vec<Hit> {
 pub fn within_a_file(file: &File, upgrade: &Upgrade) -> Option<Hit> {
     let code = has_templates(file).then(|| file.named_code())??;
     let sources = Sources::of(code);
-    let whole: HashSet<_> = file.modules(Role::Whole).flat_map(kernels).collect();
-    let relocatable: HashSet<_> = file.modules(Role::Relocatable).flat_map(kernels).collect();
+    let whole: HashSet<_> = file
+        .modules(Role::Whole)
+        .flat_map(Module::kernel_names)
+        .collect();
+    let relocatable: HashSet<_> = file
+        .modules(Role::Relocatable)
+        .flat_map(Module::kernel_names)
+        .collect();
     let stubs = code.find(|name| whole.contains(name) && !relocatable.contains(name));
     let is_used_from_afar = |&(stub, name): &(usize, &str)| {
         let mut users = code.uses_of(stub).filter_map(|used| used.by);

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{File, Release};
 use crate::binary::{Format, Module, Role, is_device_runtime, is_runtime_library};
 use crate::check::file::major_in_soname;
-use crate::check::target::release_of_ptx;
+use crate::check::target::release_of;
 
 /// What CUDA 12 builds for when it is given no architecture.
 const DEFAULT: u32 = 52;
@@ -15,12 +15,6 @@ const ALL_MAJOR: [u32; 5] = [50, 60, 70, 80, 90];
 /// The newest toolkit that made any of its device code, since older code is from a prebuilt
 /// archive. With no device code only the runtime tells, and only the major version.
 pub fn built_with(file: &File) -> Option<Release> {
-    let of_module = |module: &Module| {
-        let code = module.code().ok().flatten();
-        let stated = code.and_then(|code| Some((code.toolkit_major?, code.toolkit_minor)));
-        let mut ptx = module.entries.iter().filter(|it| it.format == Format::Ptx);
-        stated.or_else(|| release_of_ptx(ptx.next()?.version))
-    };
     let of_runtime = || {
         let mut needed = file.image.dynamic.needed.iter();
         let shared = needed.find(|name| is_runtime_library(name));
@@ -28,7 +22,7 @@ pub fn built_with(file: &File) -> Option<Release> {
         Some((major.or_else(|| file.runtime_major())?, 0))
     };
     let modules = file.image.modules.iter();
-    modules.filter_map(of_module).max().or_else(of_runtime)
+    modules.filter_map(release_of).max().or_else(of_runtime)
 }
 
 /// The modules that the user's compiles made. A device link may add libcudadevrt's, which has
@@ -44,11 +38,6 @@ pub fn compiled(file: &File) -> Vec<&Module> {
     objects.extend(file.modules(Role::Whole));
     objects.retain(|module| !module.entries.is_empty());
     objects
-}
-
-pub fn kernels(module: &Module) -> impl Iterator<Item = &str> {
-    let code = module.code().ok().flatten().into_iter();
-    code.flat_map(|code| code.kernels()).map(|it| &*it.name)
 }
 
 fn numbers(module: &Module) -> BTreeSet<u32> {

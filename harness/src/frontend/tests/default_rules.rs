@@ -1,4 +1,4 @@
-//! Holds each rule of `check` that is on by default to its scenario, with the real toolkit.
+//! Tries each rule of `check` that is on by default on its scenario, with the real toolkit.
 
 use std::path::Path;
 use std::process::Command;

@@ -1,4 +1,4 @@
-//! Holds `check --upgrade-to` to the snapshots: its table, and what it says of real 12.4 builds.
+//! Compares `check --upgrade-to` with the snapshots: its table, and what it says of real 12.4 builds.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -136,7 +136,7 @@ fn each_change_happens_where_the_snapshots_have_it() {
         let own = || catalogue.iter().filter(|it| it.scenario == change.scenario);
         let base = own().next().expect(change.id);
         // The releases that have the change, by the snapshots, are those for which `has` is true.
-        let holds =
+        let is_true =
             |history: &History, has: &dyn Fn(Release) -> bool, shows: &dyn Fn(&Cell) -> bool| {
                 let seen = history.cells.iter().map(|(&release, cell)| {
                     assert_eq!(shows(cell), has(release), "{} at {release:?}", change.id);
@@ -147,13 +147,13 @@ fn each_change_happens_where_the_snapshots_have_it() {
         let (listed, fails) = (|it| change.is_in(it), |cell: &Cell| !cell.is_good());
         let is_refused = |cell: &Cell| cell.reach == Reach::Refused;
         match change.id {
-            "upgrade-default-architecture" => holds(base, &listed, &|cell| {
+            "upgrade-default-architecture" => is_true(base, &listed, &|cell| {
                 let mut facts = cell.build_facts.iter();
                 facts.any(|it| it.kind == FactKind::MachineCode && it.detail == "sm_75")
             }),
-            "upgrade-dropped-gpu" => holds(base, &listed, &is_refused),
+            "upgrade-dropped-gpu" => is_true(base, &listed, &is_refused),
             // Its scenario builds for sm_120.
-            "upgrade-gpu-newer-than-toolkit" => holds(base, &|it| it < (12, 8), &is_refused),
+            "upgrade-gpu-newer-than-toolkit" => is_true(base, &|it| it < (12, 8), &is_refused),
             // No driver from before CUDA 13 has been recorded, so only `expect` has the failure.
             "upgrade-runtime-newer-than-driver" => {
                 assert!(base.cells.values().all(Cell::is_good));
@@ -166,12 +166,12 @@ fn each_change_happens_where_the_snapshots_have_it() {
                 for history in catalogue.iter().filter(foreseen) {
                     match change {
                         Change { release: None, .. } => {
-                            holds(history, &|it| it > DRIVER_CUDA, &fails)
+                            is_true(history, &|it| it > DRIVER_CUDA, &fails)
                         }
                         _ if history.cells.values().all(fails) => {
-                            holds(history, &listed, &is_refused)
+                            is_true(history, &listed, &is_refused)
                         }
-                        _ => holds(history, &listed, &fails),
+                        _ => is_true(history, &listed, &fails),
                     }
                 }
             }

@@ -123,7 +123,7 @@ impl ErrorCode {
         self.is_core() && [700, 714, 715, 716, 718, 719].contains(&self.number)
     }
 
-    /// Whether this usually speaks of the machine: no memory, no device, a busy, sick or mismatched one.
+    /// Whether this usually speaks of the machine: no memory, no device, a busy, faulty or mismatched one.
     pub fn blames_machine(&self) -> bool {
         let core = matches!(self.number, 2 | 35 | 46 | 100 | 102 | 214 | 220 | 802..=810);
         self.is_core() && core

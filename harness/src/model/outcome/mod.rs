@@ -60,6 +60,15 @@ impl Outcome {
         )
     }
 
+    /// What a correct variant gives, by whether it has a program to run.
+    pub fn good(runs: bool) -> Self {
+        if runs { Self::Success } else { Self::Built }
+    }
+
+    pub fn is_good(&self) -> bool {
+        matches!(self, Self::Success | Self::Built)
+    }
+
     pub fn code(&self) -> Option<&'static ErrorCode> {
         match self {
             Self::Cuda(name) => ErrorCode::named(name),

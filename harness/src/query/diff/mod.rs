@@ -22,7 +22,8 @@ pub enum ChangeKind {
     Broke,
     Cured,
     FailsDifferently,
-    FactsMoved,
+    #[serde(rename = "facts-moved")]
+    FactsDiffer,
     /// Not a change: repeats in one environment have given both results.
     Varies,
     /// Not a change: the same step is refused by the same tool, in other words.
@@ -334,7 +335,7 @@ impl Difference {
             _ if (facts_removed.iter().chain(&facts_added)).all(|fact| b.is_refusal(fact)) => {
                 ChangeKind::Reworded
             }
-            _ => ChangeKind::FactsMoved,
+            _ => ChangeKind::FactsDiffer,
         };
         Some(Self {
             kind,

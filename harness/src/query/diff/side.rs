@@ -23,7 +23,7 @@ pub enum SideError {
     NoLane(String),
     #[error("{0} {1} could be any of {all}", all = join(.2, ", "))]
     Ambiguous(&'static str, Version, BTreeSet<Version>),
-    #[error("{0} cannot be compared with {1}; to move both, write each side as TOOLKIT@DRIVER")]
+    #[error("{0} cannot be compared with {1}; to change both, write each side as TOOLKIT@DRIVER")]
     Unlike(String, String),
 }
 

@@ -107,7 +107,7 @@ pub fn answer<'a>(pitfalls: &'a [Pitfall], query: &Query) -> Answer<'a> {
     } else if let Some(hit) = hit.filter(|hit| !hit.warns || query.error.is_none()) {
         answer.follow_wording(hit, query, pitfalls);
     } else if answer.matches.iter().any(Match::is_specific) {
-        answer.follow_scenarios(query, pitfalls);
+        answer.follow_scenarios(pitfalls);
     } else {
         answer.warning = hit.map(|hit| hit.line.clone());
         answer
@@ -173,12 +173,11 @@ impl<'a> Answer<'a> {
     }
 
     /// An error's name alone never decides: the scenarios have only some of its causes.
-    fn follow_scenarios(&mut self, query: &Query, pitfalls: &'a [Pitfall]) {
+    fn follow_scenarios(&mut self, pitfalls: &'a [Pitfall]) {
         let best = self.matches.iter().map(|it| it.evidence).max();
         let found = self.matches.iter().filter(|it| Some(it.evidence) == best);
         let found = found.filter_map(|it| Candidate::new(&it.pitfall.scenario.id, pitfalls));
         self.causes = found.take(MOST_LISTED).collect();
-        self.phase = (!query.codes.is_empty()).then_some(Phase::Run);
         self.kind = match (best, self.causes.len()) {
             (Some(Evidence::SameMessage), 1) => Kind::Cause,
             _ => Kind::Undecided,

@@ -34,7 +34,7 @@ const REWORDINGS: [(&str, &str); 5] = [
 pub fn fold(text: &str) -> String {
     let text = text.to_lowercase();
     let text = text.replace(['\'', '"', '`', '‘', '’', '“', '”', '\u{feff}'], "");
-    Vec::from_iter(text.split_whitespace()).join(" ")
+    crate::support::one_line(&text)
 }
 
 fn in_lds_words(line: &str) -> String {

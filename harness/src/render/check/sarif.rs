@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::unused;
@@ -13,12 +12,6 @@ use crate::support::{files, join};
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
-
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
-    .remove(b'/')
-    .remove(b'.')
-    .remove(b'-')
-    .remove(b'_');
 
 /// Paths below `here` are relative to it.
 pub fn of(report: &Report, here: &Path) -> Value {
@@ -109,6 +102,6 @@ fn uri(file: &str, here: &Path) -> String {
     let scheme = if path.is_absolute() { "file://" } else { "" };
     format!(
         "{scheme}{}",
-        utf8_percent_encode(&path.to_string_lossy(), ESCAPED)
+        crate::render::address(&path.to_string_lossy())
     )
 }

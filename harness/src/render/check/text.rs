@@ -50,7 +50,7 @@ pub fn full(report: &Report) -> Vec<String> {
 pub fn concise(report: &Report) -> Vec<String> {
     let line = |it: &Finding| {
         let file = it.files.first().map_or("", String::as_str);
-        format!("{file}: {}[{}]: {}", it.severity, it.rule, it.message)
+        format!("{file}: {}", it.headline())
     };
     let unused = report
         .unused

@@ -13,10 +13,7 @@ use crate::support::{Version, shell_line};
 
 /// The releases on which a run, or the build of a variant that only builds, showed the fix to work.
 fn verified(pitfall: &Pitfall, fix: &Variant) -> BTreeSet<Version> {
-    let good = fix
-        .run
-        .as_ref()
-        .map_or(Outcome::Built, |_| Outcome::Success);
+    let good = Outcome::good(fix.run.is_some());
     let mut rows = pitfall.recorded.rows(fix);
     rows.retain(|(_, observation)| observation.results.iter().all(|it| it.outcome == good));
     rows.iter().map(|(on, _)| on.toolkit.release()).collect()

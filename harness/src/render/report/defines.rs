@@ -83,7 +83,7 @@ impl Changes {
     }
 
     /// `None` unless the condition asks only whether one of these macros is defined.
-    fn holds(&self, directive: &str, condition: &str, side: usize) -> Option<bool> {
+    fn is_true(&self, directive: &str, condition: &str, side: usize) -> Option<bool> {
         let (negated, name) = match directive {
             "else" => return Some(true),
             "ifdef" | "ifndef" => (directive == "ifndef", condition),
@@ -109,9 +109,9 @@ impl Changes {
         } else if let Some(branch) = open.last_mut() {
             branch.is_affected |= self.is_used_in(condition);
             for side in 0..2 {
-                let holds = self.holds(directive, condition, side);
-                branch.skipped[side] = branch.settled[side] || holds == Some(false);
-                branch.settled[side] |= holds == Some(true);
+                let is_true = self.is_true(directive, condition, side);
+                branch.skipped[side] = branch.settled[side] || is_true == Some(false);
+                branch.settled[side] |= is_true == Some(true);
             }
         }
         true

@@ -1,4 +1,4 @@
-//! What each environment did: one file per scenario and stage. Starts no process.
+//! What each environment did: one file per scenario and stage.
 
 pub mod merge;
 mod store;
@@ -21,12 +21,10 @@ pub struct Snapshot(pub BTreeMap<Subject, Rows>);
 /// How a new result compares with a snapshot.
 #[derive(Debug, PartialEq)]
 pub enum Comparison {
-    /// This environment is recorded, with this result.
+    /// This environment has this result or, if it is not recorded, the nearest that is.
     Same,
     /// This environment is recorded, with another result.
     Changed(Vec<String>),
-    /// It is not recorded, and the nearest that is has this result.
-    LikeNearest,
     UnlikeNearest {
         nearest: Box<Environment>,
         changes: Vec<String>,
@@ -39,7 +37,7 @@ pub enum Comparison {
 impl Comparison {
     pub fn fails(&self, strict: bool) -> bool {
         match self {
-            Self::Same | Self::LikeNearest => false,
+            Self::Same => false,
             Self::Changed(_) => true,
             Self::UnlikeNearest { .. } | Self::Stale | Self::Unrecorded => strict,
         }
@@ -49,7 +47,7 @@ impl Comparison {
     pub fn remark(&self, stage: Stage, environment: &Environment) -> Option<String> {
         let stage = stage.name();
         Some(match self {
-            Self::Same | Self::LikeNearest => return None,
+            Self::Same => return None,
             Self::Changed(changes) => format!(
                 "the {stage} differs from its snapshot:\n{}",
                 changes.join("\n")
@@ -88,9 +86,8 @@ impl Snapshot {
             None if self.0.keys().any(|old| old.variant == subject.variant) => Comparison::Stale,
             None => Comparison::Unrecorded,
             Some((nearest, old)) => match (nearest == environment, old.covers(new)) {
-                (true, true) => Comparison::Same,
+                (_, true) => Comparison::Same,
                 (true, false) => Comparison::Changed(old.changes_to(new)),
-                (false, true) => Comparison::LikeNearest,
                 (false, false) => Comparison::UnlikeNearest {
                     nearest: Box::new(nearest.clone()),
                     changes: old.changes_to(new),
@@ -141,7 +138,7 @@ mod tests {
     fn only_a_recorded_environment_fails_by_default() {
         assert_eq!(compare("f1", "12.4", "580.1", "b"), Comparison::Same);
         assert!(compare("f1", "13.0", "580.1", "a").fails(false));
-        assert_eq!(compare("f1", "13.0", "580.2", "c"), Comparison::LikeNearest);
+        assert_eq!(compare("f1", "13.0", "580.2", "c"), Comparison::Same);
         let patched = compare("f1", "13.0", "580.2", "a");
         assert!(!patched.fails(false) && patched.fails(true));
         assert_eq!(compare("f2", "13.0", "580.1", "a"), Comparison::Stale);

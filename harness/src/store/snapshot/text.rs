@@ -79,7 +79,7 @@ fn set_of<T: Ord + FromStr<Err: fmt::Display>>(node: &Node) -> Result<BTreeSet<T
     node.items().iter().map(read).collect()
 }
 
-/// Makes each list of toolkits one scalar of the same length, `[12.0.76; 12.1.105]`. Those lists hold
+/// Makes each list of toolkits one scalar of the same length, `[12.0.76; 12.1.105]`. Those lists contain
 /// most of a file's values, and YAML costs far more for each value than for each byte.
 fn fuse_toolkits(text: &str) -> String {
     let in_list = |byte: u8| byte.is_ascii_digit() || b"., ]\n".contains(&byte);

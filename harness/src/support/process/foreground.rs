@@ -22,8 +22,8 @@ pub fn run(
     arguments: &[OsString],
     variables: &[(&str, OsString)],
 ) -> io::Result<(u32, Ending)> {
-    let held = Held::new();
-    let (mask, on_child) = (held.former_mask, held.former_on_child);
+    let blocked = BlockedSignals::new();
+    let (mask, on_child) = (blocked.former_mask, blocked.former_on_child);
     let mut command = std::process::Command::new(program);
     command.args(arguments).envs(variables.iter().cloned());
     // SAFETY: the closure makes three system calls, and neither allocates or locks.
@@ -47,7 +47,7 @@ pub fn run(
         // SAFETY: the structure is plain data, which the call fills; the child is not yet reaped.
         unsafe {
             let mut info: libc::siginfo_t = zeroed();
-            let signal = libc::sigwaitinfo(&held.signals, &mut info);
+            let signal = libc::sigwaitinfo(&blocked.signals, &mut info);
             // The terminal signals the whole group, as does a command that signals its own. But a
             // hangup goes to the session's leader alone.
             let has_it = match info.si_code {
@@ -63,30 +63,30 @@ pub fn run(
 }
 
 /// While it lives, the signals wait to be asked for.
-struct Held {
+struct BlockedSignals {
     signals: libc::sigset_t,
     former_mask: libc::sigset_t,
     former_on_child: libc::sighandler_t,
 }
 
-impl Held {
+impl BlockedSignals {
     fn new() -> Self {
         // SAFETY: the sets are plain data, and no handler is installed.
         unsafe {
-            let mut held: Self = zeroed();
-            libc::sigemptyset(&mut held.signals);
+            let mut blocked: Self = zeroed();
+            libc::sigemptyset(&mut blocked.signals);
             for signal in PASSED_ON.into_iter().chain([SIGCHLD]) {
-                libc::sigaddset(&mut held.signals, signal);
+                libc::sigaddset(&mut blocked.signals, signal);
             }
-            libc::sigprocmask(libc::SIG_BLOCK, &held.signals, &mut held.former_mask);
+            libc::sigprocmask(libc::SIG_BLOCK, &blocked.signals, &mut blocked.former_mask);
             // While it is ignored, the kernel discards how the child ended.
-            held.former_on_child = libc::signal(SIGCHLD, libc::SIG_DFL);
-            held
+            blocked.former_on_child = libc::signal(SIGCHLD, libc::SIG_DFL);
+            blocked
         }
     }
 }
 
-impl Drop for Held {
+impl Drop for BlockedSignals {
     /// Those that are still waiting were meant for the command, and must not end this process.
     fn drop(&mut self) {
         // SAFETY: as above.
