@@ -12,7 +12,7 @@ use crate::frontend::outputs::{OutputKind, keep_apart};
 use crate::model::Severity;
 use crate::render::check::{github, json, sarif, text};
 use crate::support::process::check_interrupt;
-use crate::support::{Error, IoContext, Result, files, use_cores};
+use crate::support::{Error, IoContext, Result, files, free_large_blocks_at_once, use_cores};
 use crate::toolchain::gpu::Gpu;
 
 #[derive(clap::Args)]
@@ -50,6 +50,7 @@ pub fn main(args: Args) -> Result<Exit> {
     let baseline = settings.baseline.as_deref().map(Baseline::read).transpose();
     let baseline = baseline.map_err(Error::input)?;
     args.jobs.into_iter().for_each(|it| use_cores(it.into()));
+    free_large_blocks_at_once();
 
     let (gpus, target) = targets(settings.sm, settings.driver_cuda);
     let mut lists = settings.library_path;

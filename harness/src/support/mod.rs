@@ -15,7 +15,7 @@ pub mod yaml;
 
 pub use error::{Error, IoContext, Result};
 pub use glob::Glob;
-pub use pool::{in_parallel, locked, on_all_cores, use_cores};
+pub use pool::{free_large_blocks_at_once, in_parallel, locked, on_all_cores, use_cores};
 pub use terminal::{complain, notice, tell};
 pub(crate) use text::*;
 pub use version::{Range, Version};

@@ -45,6 +45,16 @@ pub fn on_all_cores<T: Send, U: Send>(
     done.into_iter().map(|(_, result)| result).collect()
 }
 
+/// Has the allocator give large blocks back when they are freed. glibc would keep them for each
+/// thread, which on 16 cores is some 250 MB of buffers that were used once.
+pub fn free_large_blocks_at_once() {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: it only sets a limit of the allocator.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 4 << 20);
+    }
+}
+
 static CORES: OnceLock<usize> = OnceLock::new();
 
 /// Has [`on_all_cores`] use this many threads, if it has not been called yet.
