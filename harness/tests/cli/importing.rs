@@ -41,6 +41,25 @@ fn standing_alone(fixture: &Fixture) -> String {
 }
 
 #[test]
+fn an_archive_may_be_read_before_it_is_whole_and_be_begun_by_another_tool() {
+    for begin in [
+        "ar cq lib.a answer.o && g++ -shared -Wl,--whole-archive lib.a -Wl,--no-whole-archive -o lib.so",
+        "ar cq first.a answer.o && objcopy first.a lib.a && ranlib lib.a",
+    ] {
+        let fixture = Fixture::fake_with_gpu();
+        project(&fixture);
+        fixture.write("app/version.h", "#define VERSION 3\n");
+        let script = format!(
+            "g++ -fPIC -Iinclude -c lib/answer.cpp app/main.cpp; {begin}; ar cq lib.a main.o; g++ lib.a -o solve"
+        );
+        import(&fixture, "--run ./solve --stdout '3 42'", &script)
+            .exits(0)
+            .says("the replay gave the same");
+        standing_alone(&fixture);
+    }
+}
+
+#[test]
 fn recursive_make_in_parallel_gives_typed_steps_and_only_what_was_read() {
     let fixture = Fixture::fake_with_gpu();
     project(&fixture);

@@ -93,11 +93,17 @@ impl<'a> Files<'a> {
         self.made.get(file.maker.as_ref()?)
     }
 
-    /// Takes back a step, for one that does more.
-    pub fn withdraw(&mut self, name: &FileName) -> Option<Step> {
-        let at = self.steps.iter().rposition(|it| it.name == *name)?;
+    /// The members of an archive that a new step is to add to. Its own step is taken back, unless
+    /// another has read it. `None` if it was not made of its members by `ar`.
+    pub fn reopen(&mut self, name: &FileName) -> Option<Vec<String>> {
+        let is_it = |it: &Step| it.name == *name && it.kind == StepKind::Archive;
+        let at = self.steps.iter().rposition(is_it)?;
+        let reads_it = |step: &Step| step.files().any(|it| it == name.as_str());
+        if self.steps[at..].iter().any(reads_it) {
+            return Some(self.steps[at].inputs.clone());
+        }
         self.names.remove(name.as_str());
-        Some(self.steps.remove(at))
+        Some(self.steps.remove(at).inputs)
     }
 
     pub fn is_step(&self, name: &str) -> bool {

@@ -16,6 +16,8 @@ use crate::support::{Result, Version, pattern};
 const MODES: [&str; 8] = [
     "-c", "-dc", "-dw", "-dlink", "-shared", "-ptx", "-cubin", "-fatbin",
 ];
+/// For an archive that another tool began, as `nvcc -lib` does.
+const ADD_TO_A_COPY: &str = r#"cp "$1" "$0" && shift && ar rs "$0" "$@""#;
 const STATIC_RUNTIME: [&str; 4] = ["cudart_static", "rt", "pthread", "dl"];
 
 // The toolkit's folders, which every typed step is given.
@@ -94,21 +96,22 @@ impl Translator<'_> {
 
     /// `ranlib`, and `ar` on an archive that is there, go on with the step that began it.
     fn archive(&mut self, name: FileName, call: &Call<'_>) -> Result<Step> {
+        let mut files = call.archive_files().map(|word| call.file(word));
+        let begun = files.next().flatten();
+        let begun = begun.and_then(|it| self.files.maker_of(it)).cloned();
         let mut inputs = Vec::new();
-        for (index, word) in call.archive_files().enumerate() {
-            let Some(file) = call.file(word) else {
-                continue;
+        for file in files.flatten() {
+            inputs.extend(self.files.take(file)?);
+        }
+        if let Some(begun) = begun {
+            let Some(members) = self.files.reopen(&begun) else {
+                let words = ["sh", "-c", ADD_TO_A_COPY, name.as_str(), begun.as_str()];
+                return Ok(Step {
+                    command: words.map(str::to_owned).into_iter().chain(inputs).collect(),
+                    ..Step::new(name, StepKind::Command, Vec::new())
+                });
             };
-            if index > 0 {
-                inputs.extend(self.files.take(file)?);
-            } else if let Some(begun) = self.files.maker_of(file).cloned() {
-                inputs.extend(
-                    self.files
-                        .withdraw(&begun)
-                        .into_iter()
-                        .flat_map(|it| it.inputs),
-                );
-            }
+            inputs.splice(..0, members);
         }
         let inputs = indexmap::IndexSet::<String>::from_iter(inputs);
         Ok(Step::new(
@@ -132,6 +135,13 @@ impl Translator<'_> {
             "strip" => &["-o"],
             _ if is_named || call.kind().is_some() => &["-o"],
             _ => {
+                // The output is one of its words, and has a number if a later call replaces it.
+                let output = call.output.as_ref().map(|it| self.files.places.place(it));
+                if let Some(Owner::Own(plain)) = output
+                    && let Some(word) = command.iter_mut().rfind(|it| **it == plain)
+                {
+                    *word = name.to_string();
+                }
                 return Step {
                     command,
                     ..Step::new(name, StepKind::Command, Vec::new())
