@@ -52,7 +52,7 @@ const RULES: &[(&str, &[Sign])] = &[
     ("merged-launch-helper", &[NO_KERNEL, NO_HANDLE]),
     ("kernel-without-code", &[NO_KERNEL, NO_HANDLE, NOT_FOUND]),
     ("folded-kernel-stubs", &[Silent]),
-    ("constant-outside-its-section", &[Silent]),
+    ("constant-outside-its-section", &[Silent, Status(1)]),
     ("legacy-cufft-callback", &[Wrong]),
     ("launch-before-registration", &[NO_KERNEL, NO_HANDLE, NO_VARIABLE, Wrong]),
     ("kernel-removed-by-link", &[NOT_FOUND, NO_KERNEL]),

@@ -67,11 +67,14 @@ fn the_cause_is_the_finding_that_fits_the_call_and_its_library() {
         finding(Error, "merged-kernel-stub", "a.so"),
         finding(Warning, "launch-before-registration", "a.so"),
         finding(Error, "kernel-without-code", "b.so"),
+        finding(Error, "constant-outside-its-section", "b.so"),
     ];
     for (caller, status, verdict, rule) in [
         ("a.so", 98, Verdict::Link, "launch-before-registration"),
         ("b.so", 98, Verdict::Link, "kernel-without-code"),
         ("c.so", 209, Verdict::PossibleLink, "no-image-for-gpu"),
+        ("b.so", 1, Verdict::Link, "constant-outside-its-section"),
+        ("c.so", 1, Verdict::Unknown, ""),
         ("a.so", 700, Verdict::NotLink, ""),
         ("c.so", 9, Verdict::NotLink, ""),
     ] {
