@@ -23,8 +23,16 @@ pub struct Zones {
     pub cargo_home: Option<PathBuf>,
 }
 
-/// The sockets at which glibc looks up users and hosts.
-const NAME_SERVICES: [&str; 3] = ["/var/run/nscd", "/var/lib/sss", "/run/systemd"];
+/// The sockets at which glibc looks up users and hosts, and those that NVIDIA's driver tries as it
+/// starts, which it does when CMake or Meson asks which GPU there is.
+const SYSTEM_SERVICES: [&str; 6] = [
+    "/var/run/nscd",
+    "/var/lib/sss",
+    "/run/systemd",
+    "/tmp/nvidia-mps",
+    "/var/run/nvidia-persistenced",
+    "/var/run/nvidia-fabricmanager",
+];
 /// In cargo's home: what is no input to a build, by the start of its name.
 const CARGOS_OWN: [&str; 3] = ["registry", ".package-cache", ".global-cache"];
 
@@ -187,7 +195,7 @@ impl Paths {
             }
             // What a server reads is not seen, and it may answer otherwise the next time.
             Access::Connected { program, socket } => {
-                let names = |it: PathBuf| NAME_SERVICES.iter().any(|own| it.starts_with(own));
+                let names = |it: PathBuf| SYSTEM_SERVICES.iter().any(|own| it.starts_with(own));
                 return self.complete &= socket.is_some_and(names) || program.ends_with("cargo");
             }
             Access::Unknown => return self.complete = false,
@@ -243,5 +251,27 @@ impl Paths {
             };
         }
         Some(seen)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_drivers_own_services_are_no_server_of_the_builds() {
+        let is_cached = |socket: &str| {
+            let mut paths = Paths::new(Zones {
+                own: "/own".into(),
+                sources: "/sources".into(),
+                ignored: "/ignored".into(),
+                cargo_home: None,
+            });
+            let (program, socket) = ("/own/probe".into(), Some(socket.into()));
+            paths.note(Access::Connected { program, socket });
+            paths.finish().is_some()
+        };
+        assert!(is_cached("/tmp/nvidia-mps/control"));
+        assert!(!is_cached("/tmp/sccache.sock"));
     }
 }
