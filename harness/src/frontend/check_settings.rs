@@ -222,3 +222,16 @@ impl CheckSettings {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_folder_of_a_library_path_is_relative_to_the_file() {
+        let read: CheckSettings = toml::from_str("library-path = ['lib:/opt:vendor']").unwrap();
+        let listed = read.relative_to(Path::new("/project")).library_path;
+        let listed = listed.iter().flat_map(std::env::split_paths);
+        assert!(listed.eq(["/project/lib", "/opt", "/project/vendor"].map(PathBuf::from)));
+    }
+}

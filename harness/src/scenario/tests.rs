@@ -115,6 +115,12 @@ fn problems_point_at_their_place_with_a_hint() {
     for (from, to, place, says) in [
         ("inputs", "inptus", "4:28", "did you mean `inputs`?"),
         ("[a.cu]", "[a.cuu]", "4:37", "did you mean `a.cu`?"),
+        (
+            "inputs",
+            "env: { LD_LIBRARY_PATH: x }, inputs",
+            "4:35",
+            "-rpath-link",
+        ),
         ("[a.cu]", "[app]", "4:37", "a cycle: app needs app"),
         ("success", "sucess", "5:9", "did you mean `success`?"),
         ("success", "built", "5:9", "needs `run: null`"),

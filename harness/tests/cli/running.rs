@@ -121,6 +121,12 @@ fn another_driver_is_compared_with_the_nearest_and_recorded_beside_it() {
 }
 
 #[test]
+fn the_command_that_reruns_a_failure_has_the_flags_that_may_have_caused_it() {
+    let ran = with(FAULT, "expect: success").linkpit("run --repeat 2 --no-skips");
+    ran.exits(1).says("--repeat 2 --no-skips");
+}
+
+#[test]
 fn an_edit_makes_rows_stale_and_pruning_removes_them() {
     let fixture = recorded();
     fixture.scenario("f/a", &script_scenario(RIGHT, "expect: success"));
