@@ -1,6 +1,7 @@
 //! The files read so far, each once however many processes load it.
 
 use std::collections::{HashMap, HashSet};
+use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -34,18 +35,21 @@ pub struct Files {
     sm: Option<u32>,
 }
 
-fn identity(path: &Path) -> Result<Identity, Error> {
-    let metadata = path.metadata().map_err(|cause| binary::Error::Io {
+fn metadata(path: &Path) -> Result<Metadata, binary::Error> {
+    path.metadata().map_err(|cause| binary::Error::Io {
         path: path.to_owned(),
         cause,
-    })?;
-    Ok((metadata.dev(), metadata.ino()))
+    })
+}
+
+fn identity(file: &Metadata) -> Identity {
+    (file.dev(), file.ino())
 }
 
 /// Of the names that one file has, only the first.
 pub fn distinct<P: AsRef<Path>>(mut paths: Vec<P>) -> Vec<P> {
     let mut seen = HashSet::new();
-    paths.retain(|path| identity(path.as_ref()).map_or(true, |it| seen.insert(it)));
+    paths.retain(|path| metadata(path.as_ref()).map_or(true, |it| seen.insert(identity(&it))));
     paths
 }
 
@@ -77,13 +81,13 @@ impl Files {
     }
 
     pub fn read(&self, path: &Path) -> Read {
-        let identity = identity(path)?;
+        let about = metadata(path)?;
+        let identity = identity(&about);
         if let Some(known) = locked(&self.known).get(&identity) {
             return Ok(known.clone());
         }
         let is_outside = |folder: &Path| path.is_absolute() && !path.starts_with(folder);
-        let system = self.system.as_ref().filter(|it| is_outside(&it.1));
-        let Some(((system, _), about)) = system.zip(path.metadata().ok()) else {
+        let Some((system, _)) = self.system.as_ref().filter(|it| is_outside(&it.1)) else {
             return self.read_new(&[path]).swap_remove(0);
         };
         let (changed, nanoseconds) = (about.ctime(), about.ctime_nsec());
@@ -114,7 +118,7 @@ impl Files {
                 let files = images?.into_iter();
                 let files = files.map(|(member, image)| File::new(path, member, image));
                 let files: Vec<_> = files.collect::<Result<_, _>>()?;
-                locked(&self.known).insert(identity(path)?, files.clone());
+                locked(&self.known).insert(identity(&metadata(path)?), files.clone());
                 Ok(files)
             },
         )

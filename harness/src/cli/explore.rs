@@ -182,6 +182,11 @@ impl Exploration<'_> {
     }
 }
 
+/// Whether `--save` names one scenario, and not a folder.
+fn names_a_file(place: &Path) -> bool {
+    suite::yaml_stem(files::name_of(place)).is_some()
+}
+
 /// Returns the files that were written.
 fn save(place: &Path, file: &ResultFile, survey: &Survey) -> Result<Vec<PathBuf>> {
     let all = BTreeSet::from_iter(
@@ -190,7 +195,7 @@ fn save(place: &Path, file: &ResultFile, survey: &Survey) -> Result<Vec<PathBuf>
     );
     let groups = survey.sections().into_iter().flat_map(|(_, groups)| groups);
     let mut seeds = BTreeSet::from_iter(groups.filter_map(|it| it.seeds.first().copied()));
-    let is_file = suite::yaml_stem(files::name_of(place)).is_some();
+    let is_file = names_a_file(place);
     if is_file && all.len() != 1 {
         return Err(Usage::SeveralSeeds.into());
     } else if all.len() == 1 {
@@ -217,9 +222,10 @@ fn save(place: &Path, file: &ResultFile, survey: &Survey) -> Result<Vec<PathBuf>
 pub fn main(places: &Places, args: &Args) -> Result<Exit> {
     process::catch_interrupts()?;
     keep_apart([args.json.as_deref(), args.bundle.as_deref()])?;
-    let is_file = |place: &Path| suite::yaml_stem(files::name_of(place)).is_some();
     let has_several = |seeds: &Seeds| args.shard.is_none() && seeds.in_working_order().len() > 1;
-    if args.save.as_deref().is_some_and(is_file) && args.seeds.as_ref().is_some_and(has_several) {
+    if args.save.as_deref().is_some_and(names_a_file)
+        && args.seeds.as_ref().is_some_and(has_several)
+    {
         return Err(Usage::SeveralSeeds.into());
     }
     let running = Some(&args.running).filter(|_| args.bundle.is_none());

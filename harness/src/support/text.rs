@@ -145,6 +145,7 @@ pattern!(COLOUR = r"\x1b\[[0-9;]*[mK]");
 pub fn without_colour(text: &str) -> std::borrow::Cow<'_, str> {
     COLOUR.replace_all(text, "")
 }
+
 /// With one space between its words.
 pub fn one_line(text: &str) -> String {
     join(text.split_whitespace(), " ")

@@ -320,7 +320,7 @@ impl Case<'_> {
         let silent = self.of_silent_finding().filter(|_| self.is_watched());
         let guess = || {
             let fitting = self.findings.iter().filter(|it| {
-                self.run.driver.is_some() && self.counts(it) && shows_as(&it.rule, by_ending)
+                self.run.driver.is_some() && shows_as(&it.rule, by_ending) && self.counts(it)
             });
             let cause = fitting.min_by_key(|it| precedence(&it.rule))?.clone();
             let strength = Strength::FindingInPreview;
