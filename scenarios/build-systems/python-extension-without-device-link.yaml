@@ -7,7 +7,7 @@ why: >
 references:
   - https://github.com/pytorch/extension-cpp/issues/80
   - https://github.com/kokkos/kokkos/issues/1168
-requires: { programs: [python3] }
+requires: { programs: [python3], python: [setuptools, Python.h] }
 
 sources:
   setup.py: |

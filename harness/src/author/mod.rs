@@ -6,5 +6,3 @@ pub mod import;
 pub mod reduce;
 mod save;
 pub mod starter;
-
-pub use save::folder_beside;

@@ -5,72 +5,123 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::scenario::{FileName, Layout, Scenario, Source, Variant, to_yaml};
-use crate::support::{Error, IoContext, Result, files};
-
-/// `bug.sources` for `bug.yaml`.
-pub fn folder_beside(file: &Path) -> PathBuf {
-    file.with_extension("sources")
-}
+use crate::store::OutputFile;
+use crate::support::yaml::{self, Node};
+use crate::support::{Error, Result, files};
 
 /// Text is written into the file as long as all of a variant's is at most `most_inline` bytes.
 ///
 /// The file is whole at every moment: a source is put beside it first, and removed only afterwards.
+/// Of what lies beside it, only what its earlier version named is ever removed.
 pub fn save(
-    file: &Path,
+    output: &OutputFile,
     variants: &[Variant],
     layout: &Layout<'_>,
     most_inline: usize,
 ) -> Result<()> {
-    let folder = folder_beside(file);
-    let mut beside = Vec::new();
-    for variant in variants {
-        let (text, data): (Vec<_>, Vec<_>) =
-            variant.sources.iter().partition(|(_, it)| is_text(it));
-        let is_long = text.iter().map(|(_, it)| it.bytes.len()).sum::<usize>() > most_inline;
-        let named = data.into_iter().chain(text.into_iter().filter(|_| is_long));
-        let placed = named.map(|(name, it)| Ok((name.to_string(), place(&folder, name, it)?)));
-        beside.push(placed.collect::<Result<Vec<_>>>()?);
+    let file = output.path();
+    let mut folder = SourcesFolder {
+        path: file.with_extension("sources"),
+        earlier: files_named_by(file),
+        used: BTreeSet::new(),
+    };
+    let written = folder.write(output, variants, layout, most_inline);
+    let (kept, dropped) = match written {
+        Ok(()) => (&folder.used, &folder.earlier),
+        Err(_) => (&folder.earlier, &folder.used),
+    };
+    let is_inside = |path: &&Path| path.starts_with(&folder.path);
+    for path in dropped
+        .difference(kept)
+        .map(PathBuf::as_path)
+        .filter(is_inside)
+    {
+        fs::remove_file(path).ok();
+        let mut parents = path.ancestors().skip(1).take_while(is_inside);
+        parents.try_for_each(fs::remove_dir).ok();
     }
-    let all = Vec::from_iter(variants.iter().zip(beside.iter().map(Vec::as_slice)));
-    let Some(((base, files), variants)) = all.split_first() else {
-        return Ok(());
-    };
-    let layout = Layout {
-        files,
-        variants,
-        ..*layout
-    };
-    let text = to_yaml(base, &layout).map_err(Error::input)?;
-    files::create_parent(file)?;
-    Scenario::parse("", file, &text)?;
-    files::replace(file, text.as_bytes())?;
+    written
+}
 
-    let used: BTreeSet<&PathBuf> = beside.iter().flatten().map(|(_, path)| path).collect();
-    if used.is_empty() {
-        return files::remove_folder(&folder);
-    }
-    for name in files::walk(&folder)? {
-        if !used.contains(&Path::new(files::name_of(&folder)).join(&name)) {
-            fs::remove_file(folder.join(&name)).doing("remove", &folder.join(name))?;
+/// What the scenario in `file` names as `{ file: PATH }`, but for paths that go up a folder.
+pub fn files_named_by(file: &Path) -> BTreeSet<PathBuf> {
+    fn collect(node: &Node, file: &Path, found: &mut BTreeSet<PathBuf>) {
+        for (key, entry) in node.as_map().into_iter().flatten() {
+            match entry.node.as_text().filter(|_| &**key == "file") {
+                Some(path) if !path.split('/').any(|part| part == "..") => {
+                    found.insert(file.with_file_name(path));
+                }
+                _ => collect(&entry.node, file, found),
+            }
         }
     }
-    Ok(())
+    let (text, mut found) = (fs::read_to_string(file), BTreeSet::new());
+    if let Ok(root) = yaml::parse(&text.unwrap_or_default()) {
+        collect(&root, file, &mut found);
+    }
+    found
+}
+
+/// `bug.sources` for `bug.yaml`. The user may keep files of their own in it.
+struct SourcesFolder {
+    path: PathBuf,
+    earlier: BTreeSet<PathBuf>,
+    used: BTreeSet<PathBuf>,
+}
+
+impl SourcesFolder {
+    fn write(
+        &mut self,
+        output: &OutputFile,
+        variants: &[Variant],
+        layout: &Layout<'_>,
+        most_inline: usize,
+    ) -> Result<()> {
+        let mut beside = Vec::new();
+        for variant in variants {
+            let (text, data): (Vec<_>, Vec<_>) =
+                variant.sources.iter().partition(|(_, it)| is_text(it));
+            let is_long = text.iter().map(|(_, it)| it.bytes.len()).sum::<usize>() > most_inline;
+            let named = data.into_iter().chain(text.into_iter().filter(|_| is_long));
+            let placed = named.map(|(name, it)| Ok((name.to_string(), self.place(name, it)?)));
+            beside.push(placed.collect::<Result<Vec<_>>>()?);
+        }
+        let all = Vec::from_iter(variants.iter().zip(beside.iter().map(Vec::as_slice)));
+        let Some(((base, files), variants)) = all.split_first() else {
+            return Ok(());
+        };
+        let layout = Layout {
+            files,
+            variants,
+            ..*layout
+        };
+        let text = to_yaml(base, &layout).map_err(Error::input)?;
+        files::create_parent(output.path())?;
+        Scenario::parse("", output.path(), &text)?;
+        output.write(|to| to.write_all(text.as_bytes()))
+    }
+
+    /// Puts a source in the folder: under its name if that is free, and else in a numbered folder.
+    /// Returns its path from the scenario.
+    fn place(&mut self, name: &FileName, source: &Source) -> Result<PathBuf> {
+        let mut below = PathBuf::from(name.as_str());
+        for number in 2u64.. {
+            let path = self.path.join(&below);
+            let is_own = self.earlier.contains(&path) || self.used.contains(&path);
+            let is_free = path.symlink_metadata().is_err();
+            if is_free {
+                files::create(&path, &source.bytes, source.executable)?;
+            }
+            if is_free || is_own && fs::read(&path).is_ok_and(|own| own == *source.bytes) {
+                self.used.insert(path);
+                break;
+            }
+            below = Path::new(&number.to_string()).join(name);
+        }
+        Ok(Path::new(files::name_of(&self.path)).join(below))
+    }
 }
 
 fn is_text(source: &Source) -> bool {
     !source.executable && !source.bytes.contains(&0) && std::str::from_utf8(&source.bytes).is_ok()
-}
-
-/// Puts a source in `folder`, under its name unless that has other content. Returns its path from
-/// the scenario.
-fn place(folder: &Path, name: &FileName, source: &Source) -> Result<PathBuf> {
-    let is_taken = fs::read(folder.join(name)).is_ok_and(|own| own != *source.bytes);
-    let below = match is_taken {
-        true => Path::new(&files::digest(&source.bytes)[..12]).join(name),
-        false => PathBuf::from(name.as_str()),
-    };
-    if !folder.join(&below).exists() {
-        files::create(&folder.join(&below), &source.bytes, source.executable)?;
-    }
-    Ok(Path::new(files::name_of(folder)).join(below))
 }

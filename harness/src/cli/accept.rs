@@ -9,9 +9,8 @@ use super::output::Output;
 use crate::cli::error::Usage;
 use crate::frontend::{Exit, Places};
 use crate::store::results::{self, saved};
-use crate::store::snapshot::merge::install_driver;
 use crate::store::{ResultFile, accept, shards};
-use crate::support::{Error, Result, count, notice};
+use crate::support::{Error, Result, count};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -57,10 +56,6 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
             run.started
         )
     });
-    // The snapshots are written, so a clone that cannot be set up is no failure.
-    if !files.is_empty() && install_driver(&suite.root).unwrap_or(false) {
-        notice(super::merge::INSTALLED);
-    }
     let older = (accepted.superseded > 0).then(|| {
         format!(
             "older    {}, which newer runs have written",

@@ -8,15 +8,16 @@ use super::output::Output;
 use crate::check::{self, Baseline, Report, Request, Selection, Target};
 use crate::frontend::Exit;
 use crate::frontend::check_settings::{CheckSettings, OutputFormat, Release};
-use crate::frontend::outputs::{OutputKind, keep_apart};
+use crate::frontend::output_of;
 use crate::model::Severity;
 use crate::render::check::{github, json, sarif, text};
+use crate::store::{OutputKind, keep_apart};
 use crate::support::process::check_interrupt;
-use crate::support::{Error, IoContext, Result, files, free_large_blocks_at_once, use_cores};
+use crate::support::{Error, IoContext, Result, free_large_blocks_at_once, use_cores};
 use crate::toolchain::gpu::Gpu;
 
 #[derive(clap::Args)]
-#[command(mut_arg("json", |arg| arg.value_parser(OutputKind::Findings.file())))]
+#[command(mut_arg("json", |arg| arg.value_parser(output_of(OutputKind::Findings))))]
 pub struct Args {
     /// Executables, libraries, objects and static libraries, taken as loaded together; or folders,
     /// wheels, conda packages and tar archives, in which each executable is a process of its own
@@ -44,9 +45,11 @@ pub fn main(args: Args) -> Result<Exit> {
         None if args.isolated => CheckSettings::default(),
         None => CheckSettings::find(&here)?,
     });
-    let sarif_file = settings.sarif.as_deref();
-    sarif_file.map_or(Ok(()), |path| OutputKind::Sarif.check(path))?;
-    keep_apart([sarif_file, args.output.file()])?;
+    let sarif_file = settings
+        .sarif
+        .map(|it| OutputKind::Sarif.at(it))
+        .transpose()?;
+    keep_apart([sarif_file.as_ref(), args.output.file()])?;
     let baseline = settings.baseline.as_deref().map(Baseline::read).transpose();
     let baseline = baseline.map_err(Error::input)?;
     args.jobs.into_iter().for_each(|it| use_cores(it.into()));
@@ -81,7 +84,7 @@ pub fn main(args: Args) -> Result<Exit> {
     report.unreadable.iter().for_each(complain);
     let format = settings.output_format.unwrap_or_default();
     let lines = match format {
-        _ if sarif_file == Some(Path::new("-")) => Vec::new(),
+        _ if sarif_file.iter().any(|it| it.is_stdout()) => Vec::new(),
         _ if report.checked == 0 && !report.unreadable.is_empty() => Vec::new(),
         OutputFormat::Full => text::full(&report),
         OutputFormat::Concise => text::concise(&report),
@@ -91,8 +94,8 @@ pub fn main(args: Args) -> Result<Exit> {
         OutputFormat::Github => args.output.show_verbatim(lines, json::of(&report)),
         _ => args.output.show(lines, json::of(&report)),
     }?;
-    if let Some(path) = sarif_file {
-        files::write_json(path, &sarif::of(&report, &here))?;
+    if let Some(file) = sarif_file {
+        file.write_json(&sarif::of(&report, &here))?;
     }
     Ok(exit(&report, settings.deny_warnings == Some(true)))
 }

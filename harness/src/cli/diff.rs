@@ -1,15 +1,13 @@
 //! `diff`.
 
-use std::path::{Path, PathBuf};
-
 use super::conclude;
 use super::output::Output;
-use crate::frontend::outputs::{OutputKind, keep_apart};
+use crate::frontend::output_of;
 use crate::frontend::{Exit, Places};
 use crate::query::diff::diff;
 use crate::render::diff::Style;
-use crate::support::files::write_to;
-use crate::support::{IoContext, Result};
+use crate::store::{OutputFile, OutputKind, keep_apart};
+use crate::support::Result;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -28,26 +26,30 @@ pub struct Args {
     #[arg(long)]
     exit_code: bool,
     /// Write Markdown, to standard output if FILE is `-` or left out
-    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-", value_parser = OutputKind::Markdown.file())]
-    markdown: Option<PathBuf>,
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-", value_parser = output_of(OutputKind::Markdown))]
+    markdown: Option<OutputFile>,
     #[command(flatten)]
     output: Output,
 }
 
 pub fn main(places: &Places, args: &Args) -> Result<Exit> {
-    let markdown_to_stdout = args.markdown.as_deref() == Some(Path::new("-"));
-    keep_apart([args.markdown.as_deref(), args.output.file()])?;
+    let markdown_to_stdout = args.markdown.iter().any(OutputFile::is_stdout);
+    keep_apart([args.markdown.as_ref(), args.output.file()])?;
     let diff = diff(&places.suite()?, &args.before, &args.after, &args.targets)?;
-    if let Some(path) = &args.markdown {
+    let finished = diff.errors.is_empty();
+    if let Some(file) = &args.markdown {
         let text = diff.lines(Style::Markdown, args.all).join("\n");
-        write_to(path, |to| writeln!(to, "{text}").doing("write", path))?;
+        file.if_finished(finished)?
+            .write(|to| writeln!(to, "{text}"))?;
     }
     let lines = match markdown_to_stdout {
         true => Vec::new(),
         false => diff.lines(Style::Terminal, args.all),
     };
     let fields = args.output.file().map(|_| &diff);
-    args.output.show(lines, serde_json::json!(fields))?;
+    args.output
+        .if_finished(finished)?
+        .show(lines, serde_json::json!(fields))?;
     let exit = match (diff.compared, diff.changes.len()) {
         // Silence must not pass for "nothing changed" in a script that asks.
         (0, _) if args.exit_code => Exit::BadInput,

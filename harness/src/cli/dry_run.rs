@@ -1,17 +1,19 @@
 //! `build --dry-run`.
 
-use std::path::Path;
-
 use serde_json::json;
 
 use super::{complain, say_verbatim};
 use crate::frontend::Exit;
 use crate::pipeline::Session;
 use crate::scenario::Scenario;
-use crate::store::results;
-use crate::support::{Result, files, shell_line};
+use crate::store::{OutputFile, results};
+use crate::support::{Result, shell_line};
 
-pub fn main(session: &mut Session, scenarios: &[Scenario], json: Option<&Path>) -> Result<Exit> {
+pub fn main(
+    session: &mut Session,
+    scenarios: &[Scenario],
+    json: Option<&OutputFile>,
+) -> Result<Exit> {
     let toolchains = session.toolchains_for(scenarios)?;
     let mut plans = Vec::new();
     for (scenario, variant) in scenarios.iter().flat_map(Scenario::each_variant) {
@@ -27,7 +29,7 @@ pub fn main(session: &mut Session, scenarios: &[Scenario], json: Option<&Path>) 
                 .builder
                 .toolchain_environment(toolchain)
                 .lane();
-            if json != Some(Path::new("-")) {
+            if !json.is_some_and(OutputFile::is_stdout) {
                 let skipped = skipped
                     .map(|reason| format!(": skipped, {reason}"))
                     .unwrap_or_default();
@@ -48,11 +50,9 @@ pub fn main(session: &mut Session, scenarios: &[Scenario], json: Option<&Path>) 
     let run = session.finish(None);
     let (exit, errors) = (Exit::Success.after(&run.errors), run.file.errors);
     errors.iter().for_each(complain);
-    if let Some(path) = json {
-        files::write_json(
-            path,
-            &json!({ "format": results::FORMAT, "plans": plans, "errors": errors }),
-        )?;
+    if let Some(file) = json {
+        let fields = json!({ "format": results::FORMAT, "plans": plans, "errors": errors });
+        file.if_finished(errors.is_empty())?.write_json(&fields)?;
     }
     Ok(exit)
 }

@@ -86,7 +86,7 @@ fn read_text(words: &[String]) -> Result<String> {
         if read.doing("read", Path::new("standard input"))? as u64 > MOST_BYTES {
             return Err(Usage::LongLog(MOST_BYTES >> 20).into());
         }
-        text = String::from_utf8_lossy(&bytes).into_owned();
+        text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
     } else if words.len() == 1 && Path::new(&text).is_file() {
         return Err(Usage::TextIsFile(shell_line([&text])).into());
     }

@@ -8,11 +8,12 @@ use super::progress::Progress;
 use super::{conclude, say};
 use crate::author::explore::{self, Seeds, Survey};
 use crate::cli::error::Usage;
-use crate::frontend::outputs::{OutputKind, keep_apart};
+use crate::frontend::output_of;
 use crate::frontend::{self, BuildSettings, Exit, Places, RunSettings};
 use crate::model::{Stage, VariantResult};
 use crate::pipeline::bundle::{Bundle, Packer};
 use crate::pipeline::{Case, Machine, Strictness, judge};
+use crate::store::{OutputFile, OutputKind, keep_apart};
 use crate::store::{ResultFile, Selection, Shard, suite};
 use crate::support::{Error, Result, count, files, in_parallel, join, locked, process, tell};
 
@@ -28,14 +29,14 @@ pub struct Args {
     #[arg(long, env = "LINKPIT_SHARD", value_name = "I/N")]
     shard: Option<Shard>,
     /// Run nothing, and pack the programs into FILE, for `explore FILE` on another machine
-    #[arg(long, value_name = "FILE", conflicts_with = "inputs", value_parser = OutputKind::Bundle.file())]
-    bundle: Option<PathBuf>,
+    #[arg(long, value_name = "FILE", conflicts_with = "inputs", value_parser = output_of(OutputKind::Bundle))]
+    bundle: Option<OutputFile>,
     /// Write the seeds that are reported as scenarios into a folder, or the only seed into a .yaml file
     #[arg(long, value_name = "FOLDER|FILE")]
     save: Option<PathBuf>,
     /// Write the results as JSON, to standard output if FILE is `-` or left out
-    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-", value_parser = OutputKind::Results.file())]
-    json: Option<PathBuf>,
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-", value_parser = output_of(OutputKind::Results))]
+    json: Option<OutputFile>,
     /// Count the findings of `check`'s preview rules too
     #[arg(long)]
     preview: bool,
@@ -108,7 +109,7 @@ impl Exploration<'_> {
         let packer = self
             .args
             .bundle
-            .as_deref()
+            .as_ref()
             .map(|it| Packer::create(it, false))
             .transpose()?;
         let (packer, machine) = (Mutex::new(packer), self.machine);
@@ -207,21 +208,20 @@ fn save(place: &Path, file: &ResultFile, survey: &Survey) -> Result<Vec<PathBuf>
         } else {
             place.join(format!("{seed}.yaml"))
         };
-        if path.exists() || crate::author::folder_beside(&path).exists() {
-            return Err(Usage::Exists(path).into());
-        }
+        let output = OutputKind::Scenario.at(&path)?;
         let own = Vec::from_iter(
             file.measurements()
                 .filter(|it| it.scenario == explore::id_of(seed)),
         );
-        explore::save_seed(&path, seed, &own).map(|()| path)
+        explore::save_seed(&output, seed, &own).map(|()| path)
     };
     seeds.into_iter().map(save).collect()
 }
 
 pub fn main(places: &Places, args: &Args) -> Result<Exit> {
     process::catch_interrupts()?;
-    keep_apart([args.json.as_deref(), args.bundle.as_deref()])?;
+    keep_apart([args.json.as_ref(), args.bundle.as_ref()])?;
+    args.json.iter().try_for_each(|it| it.spare(&args.inputs))?;
     let has_several = |seeds: &Seeds| args.shard.is_none() && seeds.in_working_order().len() > 1;
     if args.save.as_deref().is_some_and(names_a_file)
         && args.seeds.as_ref().is_some_and(has_several)
@@ -242,7 +242,7 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
     if let Ok(runner) = &machine.runner {
         (file.gpu, file.fast_start) = (Some(runner.gpu.name.clone()), runner.options.fast_start);
     }
-    let takes_stdout = args.json.as_deref() == Some(Path::new("-"));
+    let takes_stdout = args.json.iter().any(OutputFile::is_stdout);
     let exploration = Exploration {
         args,
         machine: &machine,
@@ -268,11 +268,9 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
         (ResultFile::start(), Vec::new()),
     );
     file.finish();
-    errors.extend(
-        args.json
-            .iter()
-            .filter_map(|path| files::write_json(path, &file).err()),
-    );
+    let write = |json: &OutputFile| json.if_finished(errors.is_empty())?.write_json(&file);
+    let written = args.json.as_ref().map(write);
+    errors.extend(written.and_then(Result::err));
     for result in file.results.iter_mut().filter(|_| !args.preview) {
         result
             .measured

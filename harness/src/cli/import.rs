@@ -7,7 +7,6 @@ use serde_json::json;
 use super::new::Destination;
 use super::output::Output;
 use crate::author::import::{Import, Replay, RunCommand};
-use crate::cli::error::Usage;
 use crate::frontend::{self, Exit, Places};
 use crate::model::Outcome;
 use crate::scenario::{self, Run};
@@ -37,10 +36,6 @@ pub struct Args {
 pub fn main(places: &Places, args: &Args) -> Result<Exit> {
     process::catch_interrupts()?;
     let destination = Destination::new(places, &args.id)?;
-    let beside = crate::author::folder_beside(&destination.file);
-    if beside.exists() {
-        return Err(Usage::Exists(beside).into());
-    }
     let import = Import {
         id: &destination.id,
         file: &destination.file,

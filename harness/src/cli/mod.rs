@@ -69,7 +69,7 @@ enum Command {
     Reduce(reduce::Args),
     /// Build and run random link graphs, to find toolchain bugs
     Explore(explore::Args),
-    /// Report every problem in scenario files, with no toolkit
+    /// Report every problem in scenarios and snapshots, with no toolkit
     Validate(validate::Args),
     /// Say what causes an error message, or what a rule finds
     Explain(explain::Args),

@@ -9,7 +9,7 @@ use crate::author::starter;
 use crate::cli::error::Usage;
 use crate::frontend::{Exit, Places};
 use crate::scenario::{FileName, Scenario};
-use crate::store::{Suite, suite};
+use crate::store::{OutputFile, OutputKind, Suite, suite};
 use crate::support::{Result, files, shell_line};
 
 /// Where a suite keeps what `linkpit schema` prints, if it does.
@@ -30,7 +30,7 @@ pub struct Args {
 /// Where a new scenario goes.
 pub struct Destination {
     pub id: String,
-    pub file: PathBuf,
+    pub file: OutputFile,
     suite: Suite,
     /// As `--suite` gave it.
     named_suite: Option<PathBuf>,
@@ -52,7 +52,7 @@ impl Destination {
         }
         Ok(Self {
             id: id.to_owned(),
-            file: suite.scenarios_folder().join(format!("{id}.yaml")),
+            file: OutputKind::Scenario.at(suite.scenarios_folder().join(format!("{id}.yaml")))?,
             named_suite: places.suite.clone(),
             suite,
         })
@@ -61,7 +61,8 @@ impl Destination {
     /// The file's path from here.
     pub fn shown(&self) -> String {
         let here = std::env::current_dir().unwrap_or_default();
-        let path = self.file.strip_prefix(&here).unwrap_or(&self.file);
+        let file = self.file.path();
+        let path = file.strip_prefix(&here).unwrap_or(file);
         path.display().to_string()
     }
 
@@ -76,9 +77,8 @@ impl Destination {
 
 pub fn main(places: &Places, args: &Args) -> Result<Exit> {
     let destination = Destination::new(places, &args.id)?;
-    let Destination {
-        id, file, suite, ..
-    } = &destination;
+    let Destination { id, suite, .. } = &destination;
+    let file = destination.file.path();
     let mut text = match &args.sources[..] {
         [] => starter::EXAMPLE.to_owned(),
         paths => starter::from_sources(id, &suite.root, file, paths)?,
@@ -90,7 +90,7 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
     // Paths in it start from its folder, so it can be checked only once that exists.
     files::create_parent(file)?;
     Scenario::parse(id, file, &text)?;
-    files::create(file, text.as_bytes(), false)?;
+    destination.file.write(|to| to.write_all(text.as_bytes()))?;
 
     let (shown, next) = (destination.shown(), shell_line(destination.command("run")));
     args.output.show(

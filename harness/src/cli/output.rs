@@ -1,26 +1,31 @@
 //! The `--json` flag of the commands that otherwise print lines.
 
-use std::path::{Path, PathBuf};
-
 use super::{say, say_verbatim};
-use crate::frontend::outputs::OutputKind;
+use crate::frontend::output_of;
 use crate::store::results;
-use crate::support::{Result, files};
+use crate::store::{OutputFile, OutputKind};
+use crate::support::Result;
 
 #[derive(clap::Args)]
 pub struct Output {
     /// Write JSON, to standard output if FILE is `-` or left out
-    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-", value_parser = OutputKind::Json.file())]
-    json: Option<PathBuf>,
+    #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-", value_parser = output_of(OutputKind::Json))]
+    json: Option<OutputFile>,
 }
 
 impl Output {
-    pub fn file(&self) -> Option<&Path> {
-        self.json.as_deref()
+    pub fn file(&self) -> Option<&OutputFile> {
+        self.json.as_ref()
     }
 
     pub fn takes_stdout(&self) -> bool {
-        self.json.as_deref() == Some(Path::new("-"))
+        self.file().is_some_and(OutputFile::is_stdout)
+    }
+
+    /// For a command that goes on after an error: see [`OutputFile::if_finished`].
+    pub fn if_finished(&self, finished: bool) -> Result<Self> {
+        let json = self.file().map(|it| it.if_finished(finished));
+        json.transpose().map(|json| Self { json })
     }
 
     /// Prints `lines` unless the JSON takes their place, and writes the object `fields` if asked.
@@ -47,8 +52,6 @@ impl Output {
         if let Some(fields) = fields.as_object_mut() {
             fields.insert("format".to_owned(), results::FORMAT.into());
         }
-        self.json
-            .as_deref()
-            .map_or(Ok(()), |path| files::write_json(path, &fields))
+        self.file().map_or(Ok(()), |it| it.write_json(&fields))
     }
 }

@@ -100,8 +100,8 @@ pub fn main(places: &Places, mut args: Args) -> Result<Exit> {
         .into_iter()
         .chain(&other)
         .map(|it| it.path.as_path());
-    reduce::check_output(&args.output, inputs)?;
-    frontend::outputs::keep_apart([Some(&*args.output), args.json.file()])?;
+    let output = reduce::output_at(&args.output, &Vec::from_iter(inputs))?;
+    crate::store::keep_apart([Some(&output), args.json.file()])?;
 
     (args.building.no_cache, args.running.sanitize) = (false, false);
     let running = Some(&args.running).filter(|_| args.finds.is_none());
@@ -123,7 +123,7 @@ pub fn main(places: &Places, mut args: Args) -> Result<Exit> {
             finds: args.finds.as_deref(),
         },
         scenario: &scenario,
-        output: &args.output,
+        output: &output,
     };
     let reduced = reduction.perform(failing.clone(), fixes, args.fix.is_some())?;
     let trimmed = machine.cache.trim(args.building.cache_size);

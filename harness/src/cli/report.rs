@@ -1,13 +1,13 @@
 //! `report`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::{conclude, say};
-use crate::frontend::outputs::OutputKind;
+use crate::frontend::output_of;
 use crate::frontend::{Exit, Places};
 use crate::render::report::report;
-use crate::support::files::write_to;
-use crate::support::{IoContext, Result, tell};
+use crate::store::{OutputFile, OutputKind};
+use crate::support::{Result, tell};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,8 +18,8 @@ pub struct Args {
         long,
         short,
         default_value = "linkpit-report.html",
-        value_name = "FILE", value_parser = OutputKind::Html.file())]
-    output: PathBuf,
+        value_name = "FILE", value_parser = output_of(OutputKind::Html))]
+    output: OutputFile,
     /// Show only these: parts of scenario ids, YAML files, or folders of them; may be repeated
     #[arg(long, value_name = "FILTER|FILE|FOLDER")]
     only: Vec<String>,
@@ -33,15 +33,13 @@ pub fn main(places: &Places, args: Args) -> Result<Exit> {
 
     let entries = suite.named(&args.only)?;
     let report = report(&suite, &entries, &args.results)?;
-    let path = &args.output;
-    write_to(path, |to| {
-        writeln!(to, "{}", report.html).doing("write", path)
-    })?;
+    let output = args.output.if_finished(report.errors.is_empty())?;
+    output.write(|to| writeln!(to, "{}", report.html))?;
     for warning in &report.warnings {
         tell(&format!("warning: {warning}"));
     }
-    if path != Path::new("-") {
-        say(format!("wrote {}", path.display()));
+    if !output.is_stdout() {
+        say(format!("wrote {}", output.path().display()));
     }
     let exit = match args.strict && !report.is_whole {
         true => Exit::BadResult,

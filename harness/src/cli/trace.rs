@@ -7,16 +7,17 @@ use std::path::PathBuf;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 
 use super::output::Output;
-use crate::frontend::outputs::OutputKind;
+use crate::frontend::output_of;
 use crate::frontend::{Exit, Places, parse_gpu};
 use crate::render;
+use crate::store::OutputKind;
 use crate::support::process::{Ending, foreground};
 use crate::support::{Result, complain, tell};
 use crate::trace::{self, Options};
 
 #[derive(clap::Args)]
 #[command(
-    mut_arg("json", |arg| arg.value_parser(OutputKind::Findings.file())),
+    mut_arg("json", |arg| arg.value_parser(output_of(OutputKind::Diagnosis))),
     after_help = "The diagnosis goes to standard error. The exit code is the command's own."
 )]
 pub struct Args {

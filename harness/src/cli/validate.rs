@@ -1,10 +1,13 @@
 //! `validate`.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use super::complain;
 use super::output::Output;
 use crate::frontend::{Exit, Places};
+use crate::model::Stage;
 use crate::support::{Error, Result, count, on_all_cores, tell};
 
 #[derive(clap::Args)]
@@ -17,7 +20,8 @@ pub struct Args {
 }
 
 pub fn main(places: &Places, Args { targets, output }: Args) -> Result<Exit> {
-    let entries = places.suite()?.named(&targets)?;
+    let suite = places.suite()?;
+    let entries = suite.named(&targets)?;
     let (mut problems, mut bad_files) = (Vec::new(), 0);
     let read = on_all_cores(&entries, |entry| entry.load().map(|it| it.warnings));
     let warnings = Vec::from_iter(read.iter().flatten().flatten().cloned());
@@ -28,6 +32,25 @@ pub fn main(places: &Places, Args { targets, output }: Args) -> Result<Exit> {
         bad_files += 1;
         problems.extend(invalid.to_json());
         complain(&format!("{}\n", Error::from(invalid)));
+    }
+    let mut ids = BTreeSet::from_iter(entries.iter().map(|entry| entry.id.clone()));
+    if targets.is_empty() {
+        ids.append(&mut suite.snapshots.all_ids()?);
+    }
+    let files = Vec::from_iter(
+        ids.iter()
+            .flat_map(|id| Stage::BOTH.map(|stage| (stage, id))),
+    );
+    let damage = on_all_cores(&files, |(stage, id)| suite.snapshots.load(*stage, id).err());
+    for ((stage, id), error) in files.iter().zip(damage) {
+        let Some(error) = error else { continue };
+        bad_files += 1;
+        let file = suite.snapshots.path(*stage, id);
+        problems.push(json!({
+            "file": file.to_string_lossy(), "line": null, "column": null,
+            "message": error.to_string(), "help": null,
+        }));
+        complain(&error);
     }
     let scenarios = count(entries.len(), "scenario");
     let (summary, exit) = match count(problems.len(), "problem") {

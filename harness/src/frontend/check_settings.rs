@@ -6,7 +6,6 @@ use std::str::FromStr;
 use clap::builder::BoolishValueParser;
 use serde::{Deserialize, Deserializer};
 
-use super::outputs::OutputKind;
 use super::parse_gpu;
 use crate::check::{RuleId, Suppression};
 use crate::support::{Error, Glob, IoContext, Result, Version, files};
@@ -72,7 +71,7 @@ pub struct CheckSettings {
     )]
     pub output_format: Option<OutputFormat>,
     /// Write SARIF 2.1.0, to standard output if FILE is `-`
-    #[arg(long, value_name = "FILE", value_parser = OutputKind::Sarif.file(), help_heading = "Output")]
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub sarif: Option<PathBuf>,
 }
 

@@ -2,12 +2,13 @@
 
 pub mod check_settings;
 mod exit;
-pub mod outputs;
+mod outputs;
 mod settings;
 #[cfg(test)]
 mod tests;
 
 pub use exit::Exit;
+pub use outputs::output_of;
 pub use settings::{BuildSettings, Part, Places, RunSettings, parse_gpu, parse_sm};
 
 use std::collections::HashSet;

@@ -212,7 +212,7 @@ pub struct RunSettings {
     /// Start programs sooner, by giving them CUDA_DEVICE_MAX_CONNECTIONS=1
     #[arg(long, env = "LINKPIT_FAST_START", value_parser = FalseyValueParser::new())]
     pub fast_start: bool,
-    /// Under MPS, run the scenarios that fault the GPU too, which ends every other client's work
+    /// Run the scenarios that are unsafe here too: faults under MPS, and function-pointers/ under --driver
     #[arg(long, env = "LINKPIT_ALLOW_FAULTS", value_parser = FalseyValueParser::new())]
     pub allow_faults: bool,
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
-use super::{Case, Unusable};
+use super::{Case, Unusable, classify};
 use crate::check::SystemFiles;
 use crate::model::{Environment, Measurement, Outcome, Pinned, Stop};
 use crate::pipeline::build::{self, Cache, Sandbox};
@@ -79,7 +79,10 @@ impl Builder {
         }
         let cmake = variant
             .uses_cmake()
-            .then(|| self.cmake().ok_or("needs the program cmake"))
+            .then(|| {
+                self.cmake()
+                    .ok_or("needs the program cmake: install it with your package manager, or pip")
+            })
             .transpose()?;
         let mut pinned = BTreeMap::new();
         for family in variant.steps.iter().flat_map(Step::pinned) {
@@ -97,6 +100,7 @@ impl Builder {
             second,
             pinned,
             cmake: cmake.map(|(path, _)| path.clone()),
+            offline: self.inventory.installer.offline,
         };
         match variant.steps.iter().find_map(|step| tools.needs_nvcc(step)) {
             Some(what) => Err(format!("needs nvcc, for {what}")),
@@ -181,6 +185,11 @@ impl Builder {
         let name = format!("{id} {} {}", variant.name, case.measured.environment);
         let sandbox = Sandbox::with_sources(cache, variant, &name)?;
         let phase = build::build(variant, &tools, cache, &sandbox)?;
+        if tools.offline && phase.observed.iter().any(classify::lacks_download) {
+            let reason = "needs a download, and linkpit is offline".to_owned();
+            case.measured.stop = Some(Stop::Skipped(reason));
+            return Ok(case);
+        }
         let built = phase.observed.iter().all(|it| it.outcome == Outcome::Built);
         (case.measured.build, case.sandbox) = (Some(phase), Some(sandbox));
         if case.expectation.unexpected(&case.measured).is_some() {

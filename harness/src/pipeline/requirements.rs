@@ -1,10 +1,16 @@
 //! Whether a toolchain has what a variant needs in order to be built.
 
 use std::path::Path;
+use std::time::Duration;
 
 use crate::model::Environment;
 use crate::scenario::{Applies, Cudart, Step, Variant};
+use crate::support::process::Command;
 use crate::toolchain::{Extra, Toolchain, Toolkit};
+
+const PYTHON_HAS: &str = "import importlib.util, os, sys, sysconfig
+header = os.path.join(sysconfig.get_path('include'), sys.argv[1])
+sys.exit(not (os.path.isfile(header) or importlib.util.find_spec(sys.argv[1])))";
 
 /// The error is the reason for the skip.
 pub fn check(variant: &Variant, toolchain: &Toolchain, on: &Environment) -> Result<(), String> {
@@ -47,11 +53,23 @@ pub fn check(variant: &Variant, toolchain: &Toolchain, on: &Environment) -> Resu
             return Err(format!("needs the program {name}{}", remedy(toolkit, name)));
         }
     }
+    if let Some(name) = requires.python.iter().find(|name| !python_has(name)) {
+        return Err(match name.as_str() {
+            "Python.h" => "needs Python.h: install python3-dev".to_owned(),
+            _ => format!("needs the Python module {name}: install it for python3"),
+        });
+    }
     let mut runtimes = variant.steps.iter().map(|step| step.cudart);
     if runtimes.any(|it| it == Some(Cudart::Shared)) && !toolkit.lib.join("libcudart.so").exists() {
         return Err(format!("needs libcudart.so in {}", toolkit.lib.display()));
     }
     Ok(())
+}
+
+fn python_has(name: &str) -> bool {
+    let ask = Command::new("python3").args(["-c", PYTHON_HAS, name]);
+    ask.run(Duration::from_secs(60))
+        .is_ok_and(|it| it.succeeded())
 }
 
 /// How to install the library or program `name`, as the end of a sentence. Empty if linkpit cannot.

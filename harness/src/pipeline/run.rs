@@ -60,6 +60,9 @@ pub fn blames_program(error: &Error) -> bool {
     error.cause::<RunError>().is_some()
 }
 
+/// The family whose scenarios call through invalid device function pointers. Under a
+/// forward-compatibility driver such a call can hang instead of faulting.
+const HANGING: &str = "function-pointers";
 const SANITIZER: &str = "compute-sanitizer";
 /// The driver makes one context at a time. More processes than this contend for it, which is slower
 /// than taking turns and eats into their time limits.
@@ -149,7 +152,13 @@ impl Runner {
         };
         let folder = sandbox.path();
         let (run, toolkit) = (&program.run, &program.folders.toolkit);
-        if let Some(reason) = self.unmet(run, &program.requires, &expectation.expect, toolkit) {
+        if let Some(reason) = self.unmet(
+            &measured.scenario,
+            run,
+            &program.requires,
+            &expectation.expect,
+            toolkit,
+        ) {
             measured.stop = Some(Stop::Skipped(reason));
             return Ok(());
         }
@@ -209,6 +218,7 @@ impl Runner {
     /// Why this machine cannot run the program, if it cannot.
     pub fn unmet(
         &self,
+        scenario: &str,
         run: &Run,
         requires: &Requires,
         expect: &Expect,
@@ -217,6 +227,12 @@ impl Runner {
         let mut outcomes = expect.iter().flat_map(|clause| &clause.outcomes);
         if self.gpu.mps && !self.options.allow_faults && outcomes.any(Outcome::may_harm_gpu) {
             return Some("it may fault the GPU, which under MPS reaches every client; --allow-faults runs it".to_owned());
+        }
+        let may_hang = self.options.driver.is_some() && scenario.split('/').any(|it| it == HANGING);
+        if may_hang && !self.options.allow_faults {
+            return Some(
+                "its family has hung a GPU under --driver; --allow-faults runs it".to_owned(),
+            );
         }
         let outside = |what: &str, range: Option<&Range>, version: &Version| {
             let range = range.filter(|range| !range.contains(version))?;

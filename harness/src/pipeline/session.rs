@@ -4,7 +4,7 @@ use crate::store::Renames;
 use crate::store::Shard;
 use crate::store::results::journal::Journal;
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use super::bundle::Packer;
@@ -12,7 +12,7 @@ use super::{Case, Machine, Strictness, Unusable, findings, judge};
 use crate::model::{Stage, Status, VariantResult, Verdict};
 use crate::scenario::{Scenario, Variant};
 use crate::store::results::saved;
-use crate::store::{ResultFile, Suite};
+use crate::store::{OutputFile, ResultFile, Suite};
 use crate::support::error::BadFile;
 use crate::support::{Error, Result, files, locked, notice};
 use crate::toolchain::Toolchain;
@@ -37,6 +37,7 @@ pub type Tested = (Option<VariantResult>, Vec<Error>);
 pub struct SavedRun {
     pub file: ResultFile,
     pub errors: Vec<Error>,
+    /// The file that has the results.
     pub saved: Option<PathBuf>,
 }
 
@@ -230,7 +231,7 @@ impl Session {
     }
 
     /// Saves the run, to `json` too.
-    pub fn finish(&self, json: Option<&Path>) -> SavedRun {
+    pub fn finish(&self, json: Option<&OutputFile>) -> SavedRun {
         if let Err(error) = self.machine.cache.trim(self.options.cache_size) {
             self.report(None, &error);
         }
@@ -244,10 +245,16 @@ impl Session {
         if let Some(journal) = locked(&self.journal).take().filter(|_| saved.is_some()) {
             journal.remove();
         }
-        if let Some(Err(error)) = json.map(|path| files::write_json(path, &file)) {
+        let write = |json: &OutputFile| {
+            let json = json.if_finished(errors.is_empty())?;
+            json.write_json(&file).map(|()| json.path().to_owned())
+        };
+        let written = json.map(write).transpose().unwrap_or_else(|error| {
             file.errors.push(error.to_string());
             errors.push(error);
-        }
+            None
+        });
+        let saved = written.filter(|path| !files::is_stream(path)).or(saved);
         SavedRun {
             file,
             errors,

@@ -1,16 +1,15 @@
 //! Results as JUnit XML, for CI systems to show.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::time::Duration;
 
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
 
 use crate::model::{Status, VariantResult};
 use crate::render::results::{self, Rerun};
+use crate::store::OutputFile;
 use crate::store::ResultFile;
-use crate::support::files::write_to;
-use crate::support::{IoContext, Result, join, printable};
+use crate::support::{Result, join, printable};
 
 pub enum CaseStatus {
     Passed,
@@ -94,7 +93,7 @@ fn test_case(case: &Case) -> TestCase {
 }
 
 /// Writes `cases`, and one more for each of the run's errors, so that a broken run is never green.
-pub fn write(path: &Path, file: &ResultFile, cases: Vec<Case>) -> Result<()> {
+pub fn write(output: &OutputFile, file: &ResultFile, cases: Vec<Case>) -> Result<()> {
     let errors = file.errors.iter().enumerate().map(|(index, error)| Case {
         class: "linkpit".to_owned(),
         name: format!("error {}", index + 1),
@@ -117,8 +116,6 @@ pub fn write(path: &Path, file: &ResultFile, cases: Vec<Case>) -> Result<()> {
     report.timestamp = file.started.to_string().parse().ok();
     report.time = Duration::try_from_secs_f64(file.seconds).ok();
     report.add_test_suites(suites.into_values());
-    write_to(path, |to| {
-        let written = report.serialize(to).map_err(std::io::Error::other);
-        written.doing("write", path)
-    })
+    let output = output.if_finished(file.errors.is_empty())?;
+    output.write(|to| report.serialize(to).map_err(std::io::Error::other))
 }

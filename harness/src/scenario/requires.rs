@@ -9,7 +9,7 @@ use crate::support::yaml::Node;
 pub fn keys() -> Vec<&'static str> {
     [
         when::keys(|axis| axis.about().in_requires),
-        vec!["libraries", "programs"],
+        vec!["libraries", "programs", "python"],
     ]
     .concat()
 }
@@ -22,15 +22,18 @@ pub struct Requires {
     /// Names as `-l` takes them.
     pub libraries: Vec<String>,
     pub programs: Vec<String>,
+    /// What `python3` must have for the build: modules, or `Python.h`.
+    pub python: Vec<String>,
 }
 
 pub fn read(reader: &mut Reader<'_>, node: &Node) -> Option<Requires> {
     let fields = reader.fields(node, &keys())?;
-    let [libraries, programs] =
-        ["libraries", "programs"].map(|key| reader.or_empty(&fields, key, Reader::words));
+    let [libraries, programs, python] =
+        ["libraries", "programs", "python"].map(|key| reader.or_empty(&fields, key, Reader::words));
     Some(Requires {
         when: when::read_fields(reader, &fields),
         libraries,
         programs,
+        python,
     })
 }

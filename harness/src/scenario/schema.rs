@@ -197,6 +197,10 @@ fn condition(key: &str) -> Field {
             range,
         ),
         "libraries" => ("Libraries, as -l names them.", named("texts")),
+        "python" => (
+            "Modules that the build's python3 must have, or Python.h.",
+            named("texts"),
+        ),
         "programs" => ("Programs that a step or the run needs.", named("texts")),
         _ => (
             Axis::ALL

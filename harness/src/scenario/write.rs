@@ -306,6 +306,7 @@ fn requires(requires: &Requires) -> Vec<Entry> {
     let lists = [
         words("libraries", &requires.libraries),
         words("programs", &requires.programs),
+        words("python", &requires.python),
     ];
     conditions(&requires.when).chain(lists).collect()
 }
@@ -425,7 +426,7 @@ mod tests {
             }
             expect.push(run.as_ref().map_or(Outcome::Built, |_| Outcome::Success).into());
             let variant = Variant {
-                requires: Requires { when: required.unwrap_or_default(), libraries, programs: Vec::new() },
+                requires: Requires { when: required.unwrap_or_default(), libraries, ..Requires::default() },
                 ..Variant::new(Sources(sources.iter().map(source).collect()), steps, run, expect)
             };
             let yaml = to_yaml(&variant, &Layout { title: "t", ..Layout::default() }).unwrap();

@@ -4,6 +4,7 @@ pub mod accept;
 pub mod built_in;
 #[cfg(test)]
 mod catalogue_tests;
+pub mod outputs;
 mod renames;
 pub mod results;
 mod rows;
@@ -11,6 +12,7 @@ pub mod shards;
 pub mod snapshot;
 pub mod suite;
 
+pub use outputs::{OutputFile, OutputKind, keep_apart};
 pub use renames::Renames;
 pub use results::ResultFile;
 pub use rows::{Last, Row, ScenarioRows, spans};

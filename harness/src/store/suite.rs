@@ -178,7 +178,7 @@ impl Suite {
         let _lock = own.snapshots.lock()?;
         for name in files::walk(from)?.iter().filter(|it| !to.join(it).exists()) {
             let bytes = std::fs::read(from.join(name)).doing("read", from)?;
-            files::create(&to.join(name), &bytes, false)?;
+            files::replace(&to.join(name), &bytes)?;
         }
         self.snapshots = own.snapshots;
         Ok(self)

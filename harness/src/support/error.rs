@@ -31,7 +31,7 @@ pub struct BadFile {
 #[derive(Debug, thiserror::Error)]
 #[error("cannot {action} {}: {source}", path.display())]
 pub struct IoError {
-    action: &'static str,
+    pub action: &'static str,
     path: PathBuf,
     pub source: io::Error,
 }

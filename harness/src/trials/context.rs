@@ -44,17 +44,24 @@ impl Context {
         let mut first = None;
         for variant in variants_in(scenario, stage) {
             for toolchain in &self.toolchains {
-                first.get_or_insert(self.unmet(variant, toolchain, stage)?);
+                first.get_or_insert(self.unmet(&scenario.id, variant, toolchain, stage)?);
             }
         }
         first.filter(|_| !self.session.options.strictness.skips)
     }
 
-    fn unmet(&self, variant: &Variant, toolchain: &Toolchain, stage: Stage) -> Option<String> {
+    fn unmet(
+        &self,
+        id: &str,
+        variant: &Variant,
+        toolchain: &Toolchain,
+        stage: Stage,
+    ) -> Option<String> {
         let to_build = self.session.machine.builder.tools(variant, toolchain).err();
         to_build.or_else(
             || match (stage, &self.session.machine.runner, &variant.run) {
                 (Stage::Run, Ok(runner), Some(run)) => runner.unmet(
+                    id,
                     run,
                     &variant.requires,
                     &variant.expect,

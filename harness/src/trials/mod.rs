@@ -4,20 +4,20 @@ mod context;
 mod log;
 mod record;
 
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::Parser;
 use libtest_mimic::{Arguments, Completion, Trial};
 
-use crate::frontend::outputs::{OutputKind, keep_apart};
+use crate::frontend::output_of;
 use crate::frontend::{self, BuildSettings, Exit, Part, Places, RunSettings};
 use crate::model::Stage;
 use crate::pipeline::SavedRun;
 use crate::render::results;
 use crate::scenario::Scenario;
 use crate::store::Entry;
+use crate::store::{OutputFile, OutputKind, keep_apart};
 use crate::support::{Error, Result, complain, process, tell};
 use context::{Context, variants_in};
 use log::Log;
@@ -37,10 +37,10 @@ struct Settings {
     running: RunSettings,
     #[command(flatten)]
     part: Part,
-    #[arg(long, env = "LINKPIT_JSON", value_parser = OutputKind::Results.file())]
-    json: Option<PathBuf>,
-    #[arg(long, env = "LINKPIT_JUNIT", value_parser = OutputKind::Junit.file())]
-    junit: Option<PathBuf>,
+    #[arg(long, env = "LINKPIT_JSON", value_parser = output_of(OutputKind::Results))]
+    json: Option<OutputFile>,
+    #[arg(long, env = "LINKPIT_JUNIT", value_parser = output_of(OutputKind::Junit))]
+    junit: Option<OutputFile>,
 }
 
 pub fn main() -> ExitCode {
@@ -54,7 +54,7 @@ pub fn main() -> ExitCode {
 
 fn run(arguments: &Arguments, settings: &Settings) -> Result<ExitCode> {
     let (places, building, running) = (&settings.places, &settings.building, &settings.running);
-    keep_apart([settings.json.as_deref(), settings.junit.as_deref()])?;
+    keep_apart([settings.json.as_ref(), settings.junit.as_ref()])?;
     let suite = places.suite()?;
     record::prepare(&suite.root);
     process::catch_interrupts()?;
@@ -81,7 +81,7 @@ fn run(arguments: &Arguments, settings: &Settings) -> Result<ExitCode> {
         )));
     }
     // Each of nextest's processes would replace the file with its one trial's results.
-    let json = settings.json.as_deref().filter(|_| !lister.nextest);
+    let json = settings.json.as_ref().filter(|_| !lister.nextest);
     let SavedRun { file, errors, .. } = context.session.finish(json);
     let notes = results::all_notes(&file.results);
     notes.iter().for_each(|note| tell(note));

@@ -213,3 +213,15 @@ fn accept_and_new_write_here_and_never_to_the_carried_copy() {
     assert_eq!(read(&copy), read(Path::new(CHECKOUT)));
     assert!(!copy.join("scenarios/f").exists());
 }
+
+#[test]
+fn a_log_that_powershell_saved_is_read() {
+    let fixture = Fixture::fake();
+    let text = "\u{feff}ptxas fatal   : Unresolved extern function '_Z5twicei'\r\n";
+    let bytes = Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+    std::fs::write(fixture.path("log"), bytes).unwrap();
+    let log = std::fs::File::open(fixture.path("log")).unwrap();
+    Ran::of(fixture.command("explain").stdin(log))
+        .exits(0)
+        .says("device-link/");
+}

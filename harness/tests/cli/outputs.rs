@@ -46,10 +46,30 @@ fn earlier_output_is_replaced_whatever_its_name() {
 fn a_link_is_written_through() {
     let fixture = with_a_scenario();
     fixture.write("real.json", "{}");
+    fixture.shell("chmod 600 real.json; ln real.json earlier");
     symlink("real.json", fixture.path("link.json")).unwrap();
     fixture.linkpit("list --json link.json").exits(0);
     assert!(fixture.path("link.json").is_symlink());
     assert!(fixture.read("real.json").contains("\"scenarios\""));
+    // It was replaced, and not written into.
+    assert_eq!(fixture.read("earlier"), "{}");
+    fixture.shell("test $(stat -c %a real.json) = 600");
+}
+
+#[test]
+fn a_log_that_standard_output_is_added_to_keeps_its_start() {
+    let fixture = with_a_scenario();
+    fixture.write("log", "earlier\n");
+    let log = std::fs::File::options()
+        .append(true)
+        .open(fixture.path("log"));
+    Ran::of(
+        fixture
+            .command("list --json /dev/stdout")
+            .stdout(log.unwrap()),
+    )
+    .exits(0);
+    assert!(fixture.read("log").starts_with("earlier\n"));
 }
 
 #[test]

@@ -194,3 +194,18 @@ fn the_exported_test_takes_only_sources_that_fail_and_are_cured_as_before() {
         .exits(code);
     }
 }
+
+#[test]
+fn a_command_keeps_its_program() {
+    let fixture = Fixture::fake();
+    let rest = "build: { app: { kind: command, command: [c++, -O1, main.cpp, -o, app] } }\nrun: null\nexpect: host-link-error";
+    fixture.write(
+        "big.yaml",
+        &format!(
+            "title: t\nsources: {{ main.cpp: 'int f(); int main() {{ return f(); }}' }}\n{rest}"
+        ),
+    );
+    fixture.linkpit("reduce big.yaml -o small.yaml").exits(0);
+    let small = fixture.read("small.yaml");
+    assert!(small.contains("c++") && !small.contains("-O1"), "{small}");
+}

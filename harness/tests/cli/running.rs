@@ -358,3 +358,66 @@ fn a_linked_folder_is_part_of_the_suite_and_a_stray_link_does_no_harm() {
     let ran = fixture.linkpit("run --json").exits(0);
     assert_eq!(ran.each("scenario"), ["f/a", "g/b"]);
 }
+
+#[test]
+fn the_family_that_has_hung_a_gpu_is_skipped_under_another_driver() {
+    let fixture = Fixture::fake_with_gpu();
+    let scenario = script_scenario("true", "expect: success");
+    fixture.scenario("function-pointers/a", &scenario);
+    fixture.scenario("other/a", &scenario);
+    let driver = format!("--driver {}", fixture.add_fake_driver("910.1.01").display());
+    let statuses = |flags: &str| {
+        fixture
+            .linkpit(&format!("run {flags} --json"))
+            .exits(0)
+            .each("status")
+    };
+    assert_eq!(statuses(""), ["passed"; 2]);
+    assert_eq!(statuses(&driver), ["skipped", "passed"]);
+    assert_eq!(statuses(&format!("{driver} --allow-faults")), ["passed"; 2]);
+}
+
+#[test]
+fn offline_reaches_cargo_and_pip_and_what_they_cannot_fetch_is_skipped() {
+    let mut fixture = Fixture::fake();
+    let step = |command: &str| {
+        format!(
+            "build: {{ out: {{ kind: command, command: {command} }} }}\nrun: null\nexpect: built"
+        )
+    };
+    let manifest = r#"'package = { name = "a", edition = "2021" }
+
+        dependencies = { no-such-crate = "1" }'"#;
+    let sources = format!("sources: {{ src/main.rs: '', Cargo.toml: {manifest} }}");
+    fixture.scenario(
+        "cargo",
+        &format!("title: t\n{sources}\n{}", step("cargo build")),
+    );
+    fixture.scenario(
+        "pip",
+        &format!(
+            "title: t\n{}",
+            step("[sh, -c, 'test $PIP_NO_INDEX = 1 && touch out']")
+        ),
+    );
+    fixture.set("CARGO_HOME", fixture.aside("cargo"));
+    let ran = fixture.linkpit("build --json").exits(0);
+    assert_eq!(ran.each("status"), ["skipped", "passed"]);
+    ran.says("needs a download");
+}
+
+#[test]
+fn a_python_module_that_is_missing_is_named() {
+    let fixture = Fixture::fake();
+    fixture.scenario(
+        "a",
+        &script_scenario(
+            "true",
+            "requires: { python: no_such_module }\nexpect: success",
+        ),
+    );
+    fixture
+        .linkpit("build")
+        .exits(3)
+        .says("needs the Python module no_such_module");
+}

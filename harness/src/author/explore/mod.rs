@@ -6,7 +6,6 @@ mod random;
 mod survey;
 
 use std::ops::RangeInclusive;
-use std::path::Path;
 use std::str::FromStr;
 
 pub use survey::{Group, Survey};
@@ -14,6 +13,7 @@ pub use survey::{Group, Survey};
 use super::save::save;
 use crate::model::{Axis, Measurement, Observed};
 use crate::scenario::{Clause, Condition, Layout, Variant};
+use crate::store::OutputFile;
 use crate::support::{Error, Result, Version, pattern};
 use graph::{Graph, SEEDS_PER_PROGRAM};
 
@@ -74,7 +74,7 @@ pub fn variant(seed: u64) -> Result<Variant> {
 }
 
 /// Writes a seed as a scenario that expects what `results` show, with a plain build as its fix.
-pub fn save_seed(file: &Path, seed: u64, results: &[&Measurement]) -> Result<()> {
+pub fn save_seed(file: &OutputFile, seed: u64, results: &[&Measurement]) -> Result<()> {
     let mut base = variant(seed)?;
     let clause = |measured: &&Measurement| {
         let observed: &Observed = measured

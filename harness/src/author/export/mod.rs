@@ -4,7 +4,6 @@ mod interesting;
 mod report;
 mod script;
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::model::Measurement;
@@ -12,7 +11,7 @@ use crate::pipeline::Builder;
 use crate::pipeline::build::{HEADER, HEADER_NAME};
 use crate::scenario::{BASE, Scenario, Step, Variant};
 use crate::store::ScenarioRows;
-use crate::support::{Error, IoContext, Result, files};
+use crate::support::{Error, Result, files};
 use crate::toolchain::Toolchain;
 
 #[derive(Debug, thiserror::Error)]
@@ -59,17 +58,10 @@ pub fn borrows_header(variant: &Variant) -> bool {
 impl Export<'_> {
     /// Fills `destination`, which must be absent or empty. It is left so if anything fails.
     pub fn write(&self, destination: &Path) -> Result<()> {
-        if destination.is_file() || !files::entries(destination).is_empty() {
+        if !files::is_vacant(destination) {
             return Err(Error::bad_file(destination, InTheWay));
         }
-        files::create_folder(destination)?;
-        self.fill(destination).inspect_err(|_| {
-            for path in files::entries(destination) {
-                fs::remove_file(&path)
-                    .or_else(|_| fs::remove_dir_all(&path))
-                    .ok();
-            }
-        })
+        files::fill_folder(destination, |root| self.fill(root))
     }
 
     fn fill(&self, root: &Path) -> Result<()> {
@@ -93,7 +85,6 @@ impl Export<'_> {
                 files::create(&folder.join(name), text.as_bytes(), true)?;
             }
         }
-        let path = root.join(REPORT);
-        fs::write(&path, report::render(self)).doing("write", &path)
+        files::create(&root.join(REPORT), report::render(self).as_bytes(), false)
     }
 }

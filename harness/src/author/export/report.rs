@@ -69,6 +69,7 @@ fn needs(variant: &Variant) -> Option<String> {
         when,
         libraries,
         programs,
+        python,
     } = &variant.requires;
     let axes = when
         .axes
@@ -83,7 +84,7 @@ fn needs(variant: &Variant) -> Option<String> {
         .map(|(name, it)| format!("{name} {}", code(&it)))
         .collect();
     needs.extend(libraries.iter().map(|name| code(&format!("lib{name}"))));
-    needs.extend(programs.iter().map(|name| code(name)));
+    needs.extend(programs.iter().chain(python).map(|name| code(name)));
     needs.extend(variant.uses_cmake().then(|| code("cmake")));
     needs.extend(variant.second_toolkits().iter().map(|version| {
         let prefix = script::prefix(Some(version));

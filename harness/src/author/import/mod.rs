@@ -58,7 +58,7 @@ impl From<ImportError> for Error {
 
 pub struct Import<'a> {
     pub id: &'a str,
-    pub file: &'a Path,
+    pub file: &'a crate::store::OutputFile,
     pub build: &'a [String],
     pub run: Option<RunCommand<'a>>,
 }

@@ -7,6 +7,7 @@ use super::trial::Trial;
 use crate::model::{Measurement, Observed, Outcome, Stage, Stop};
 use crate::pipeline::{Machine, blames_program};
 use crate::scenario::{Clause, Expectation, Variant};
+use crate::support::error::IoError;
 use crate::support::process::Ending;
 use crate::support::{Error, Result, join, notice};
 use crate::toolchain::Toolchain;
@@ -37,6 +38,12 @@ fn repeat(variant: &mut Variant, least: u32) {
         .run
         .iter_mut()
         .for_each(|run| run.repeat = run.repeat.max(least));
+}
+
+fn is_no_program(error: &Error) -> bool {
+    let cause = error.cause::<IoError>().filter(|it| it.action == "start");
+    let code = cause.and_then(|it| it.source.raw_os_error());
+    matches!(code, Some(libc::ENOENT | libc::ENOEXEC | libc::EACCES))
 }
 
 impl Bench<'_> {
@@ -216,9 +223,13 @@ impl Bench<'_> {
     pub fn keeps_failure(&self, trial: &Trial, terms: &Terms) -> Result<Option<bool>> {
         let measure = |variant, toolchain| match self.measure(variant, toolchain) {
             Ok(measured) => Ok(measured),
-            // Only the candidate is to blame for a step that makes nothing, or for a program that
-            // asks for all memory.
-            Err(error) if matches!(error, Error::Input(_)) || blames_program(&error) => {
+            // Only the candidate is to blame for a step that makes nothing or cannot start, or for
+            // a program that asks for all memory.
+            Err(error)
+                if matches!(error, Error::Input(_))
+                    || blames_program(&error)
+                    || is_no_program(&error) =>
+            {
                 Ok(Measurement::default())
             }
             Err(error) => Err(error),

@@ -171,15 +171,20 @@ impl Change {
             Self::Bypass(name) => replace_step(variant, name, true),
             Self::DropWords(name, words) => {
                 let steps = variant.steps.iter_mut().filter(|it| is_meant(name, it));
-                let lists = steps
-                    .flat_map(|it| [&mut it.inputs, &mut it.flags, &mut it.libs, &mut it.command]);
+                // With the first of a list's words that may go. A command keeps its program.
+                let lists = steps.flat_map(|it| {
+                    let plain = [&mut it.inputs, &mut it.flags, &mut it.libs].map(|it| (it, 0));
+                    plain.into_iter().chain([(&mut it.command, 1)])
+                });
                 let args = variant
                     .run
                     .iter_mut()
                     .filter(|_| name.is_none())
-                    .map(|it| &mut it.args);
-                for list in lists.chain(args) {
-                    while let Some(at) = list.windows(words.len()).position(|it| it == words) {
+                    .map(|it| (&mut it.args, 0));
+                for (list, first) in lists.chain(args) {
+                    while let Some(at) =
+                        (first..list.len()).find(|&at| list[at..].starts_with(words))
+                    {
                         list.drain(at..at + words.len());
                     }
                 }

@@ -15,15 +15,16 @@ mod splice;
 mod trial;
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub use bench::Bench;
-pub use output::check_output;
+pub use output::output_at;
 pub use trial::Size;
 
 use crate::scenario::{Scenario, Variant};
+use crate::store::OutputFile;
 use crate::support::{Error, Result, join, locked, notice};
 use bench::Terms;
 use passes::{Manner, PASSES};
@@ -53,8 +54,6 @@ pub enum ReduceError {
         "almost any cut gives a wrong result, so reducing one needs something that works: a variant with `fix`, --fix or --good-toolkit"
     )]
     NeedsCure,
-    #[error("{0}: is there already, and is not an earlier output of `reduce`")]
-    InTheWay(PathBuf),
     #[error("{0}: is the input, which is never changed")]
     IsInput(PathBuf),
     #[error("{0}: a scenario's name ends in .yaml")]
@@ -70,7 +69,7 @@ impl From<ReduceError> for Error {
 pub struct Reduction<'a> {
     pub bench: Bench<'a>,
     pub scenario: &'a Scenario,
-    pub output: &'a Path,
+    pub output: &'a OutputFile,
 }
 
 pub struct Reduced {

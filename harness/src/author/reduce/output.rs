@@ -1,43 +1,40 @@
 //! The scenario that a reduction leaves.
 
-use std::io::Read;
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 use super::failure::Failure;
 use super::trial::Trial;
 use super::{ReduceError, Reduction};
-use crate::author::save::{folder_beside, save};
+use crate::author::save::{files_named_by, save};
 use crate::model::{Axis, Outcome};
 use crate::scenario::{BASE, Clause, Condition, Layout, Step, Variant};
-use crate::store::suite;
+use crate::store::outputs::REDUCED_MARK;
+use crate::store::{OutputFile, OutputKind, suite};
 use crate::support::{Error, Result, files};
 
-/// The first line of every output, by which a later one knows that it may replace the file.
-const MARK: &str = "Made by `linkpit reduce`, which replaces it unless this line is removed.";
 const MOST_INLINE_BYTES: usize = 4 << 20;
 
-/// Fails unless writing `output` loses nothing.
-pub fn check_output<'a>(output: &Path, mut inputs: impl Iterator<Item = &'a Path>) -> Result<()> {
-    let mut start = String::new();
-    let read = |file: std::fs::File| file.take(MARK.len() as u64 + 2).read_to_string(&mut start);
-    let is_earlier = output.is_file()
-        && std::fs::File::open(output).and_then(read).is_ok()
-        && start.ends_with(MARK);
-    let taken = [output.to_owned(), folder_beside(output)]
-        .into_iter()
-        .find(|it| it.exists());
-    let fault = if output.exists()
-        && inputs.any(|it| it.canonicalize().ok() == output.canonicalize().ok())
-    {
-        ReduceError::IsInput(output.to_owned())
-    } else if suite::yaml_stem(files::name_of(output)).is_none() {
-        ReduceError::NotYaml(output.to_owned())
-    } else if let Some(path) = taken.filter(|_| !is_earlier) {
-        ReduceError::InTheWay(path)
-    } else {
-        return Ok(());
+/// Fails unless writing `path` loses nothing of the `inputs`, which are scenarios, or of the user's.
+pub fn output_at(path: &Path, inputs: &[&Path]) -> Result<OutputFile> {
+    if suite::yaml_stem(files::name_of(path)).is_none() {
+        return Err(ReduceError::NotYaml(path.to_owned()).into());
+    }
+    // A copy of an earlier output names that output's sources.
+    let own = |file: &Path| {
+        let paths = files_named_by(file).into_iter().chain([file.to_owned()]);
+        BTreeSet::from_iter(paths.filter_map(|it| it.canonicalize().ok()))
     };
-    Err(fault.into())
+    let real = path.canonicalize().unwrap_or_default();
+    let is_replaced =
+        |it: &&PathBuf| **it == real || it.starts_with(real.with_extension("sources"));
+    let replaced = own(path);
+    for input in inputs {
+        if let Some(shared) = replaced.intersection(&own(input)).find(is_replaced) {
+            return Err(ReduceError::IsInput(shared.clone()).into());
+        }
+    }
+    OutputKind::Reduced.at(path)
 }
 
 /// Without the libraries that no step names any longer.
@@ -62,7 +59,7 @@ pub fn write(
     is_proved: bool,
 ) -> Result<()> {
     let mut variants = Vec::from_iter(trial.variants().cloned());
-    let mut comments = vec![("title", MARK)];
+    let mut comments = vec![("title", REDUCED_MARK)];
     // The program is there for `check`, and has not been run since the first cut.
     let is_unrun = failure.sought.is_some() && trial.failing.run.is_some();
     let good = |variant: &Variant| Clause::from(Outcome::good(variant.run.is_some()));

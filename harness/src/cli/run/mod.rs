@@ -3,7 +3,8 @@
 mod bundles;
 mod sources;
 
-use crate::frontend::outputs::{OutputKind, keep_apart};
+use crate::frontend::output_of;
+use crate::store::{OutputFile, OutputKind, keep_apart};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -36,8 +37,8 @@ pub struct Common {
     #[arg(long, env = "LINKPIT_JSON", value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
     json: Option<PathBuf>,
     /// Write the results as JUnit XML, to standard output if FILE is `-`
-    #[arg(long, env = "LINKPIT_JUNIT", value_name = "FILE", value_parser = OutputKind::Junit.file())]
-    junit: Option<PathBuf>,
+    #[arg(long, env = "LINKPIT_JUNIT", value_name = "FILE", value_parser = output_of(OutputKind::Junit))]
+    junit: Option<OutputFile>,
     #[command(flatten)]
     settings: BuildSettings,
 }
@@ -58,22 +59,26 @@ pub struct BuildArgs {
     #[arg(long, conflicts_with = "bundle")]
     dry_run: bool,
     /// Pack the programs into FILE, for `run FILE` on another machine
-    #[arg(long, value_name = "FILE", value_parser = OutputKind::Bundle.file())]
-    bundle: Option<PathBuf>,
+    #[arg(long, value_name = "FILE", value_parser = output_of(OutputKind::Bundle))]
+    bundle: Option<OutputFile>,
     /// Leave a toolkit's shared libraries of over 16 MiB out of the bundle, for the target to supply
     #[arg(long, requires = "bundle")]
     leave_large_libraries: bool,
 }
 
 impl Common {
-    /// `--json` writes `kind`, which only `--dry-run` makes other than results.
-    fn check_outputs(&self, kind: OutputKind, bundle: Option<&Path>) -> Result<()> {
-        self.json.iter().try_for_each(|path| kind.check(path))?;
-        keep_apart([self.json.as_deref(), self.junit.as_deref(), bundle])
+    /// Where `--json` writes `kind`, which only `--dry-run` makes other than results.
+    fn json(&self, kind: OutputKind, bundle: Option<&OutputFile>) -> Result<Option<OutputFile>> {
+        let json = self.json.as_ref().map(|path| kind.at(path)).transpose()?;
+        keep_apart([json.as_ref(), self.junit.as_ref(), bundle]).map(|()| json)
     }
 
-    fn progress(&self) -> Progress {
-        Progress::new([self.json.as_deref(), self.junit.as_deref()].contains(&Some(Path::new("-"))))
+    fn progress(&self, json: Option<&OutputFile>) -> Progress {
+        Progress::new(
+            json.into_iter()
+                .chain(&self.junit)
+                .any(OutputFile::is_stdout),
+        )
     }
 }
 
@@ -84,7 +89,7 @@ fn is_bundle(target: &str) -> bool {
 
 pub fn run(places: &Places, RunArgs { common, running }: RunArgs) -> Result<Exit> {
     process::catch_interrupts()?;
-    common.check_outputs(OutputKind::Results, None)?;
+    let json = common.json(OutputKind::Results, None)?;
     let targets = common.targets.iter().cloned();
     let (bundles, filters): (Vec<_>, Vec<_>) = targets.partition(|it| is_bundle(it));
     let selection = common.part.selection(filters);
@@ -95,7 +100,7 @@ pub fn run(places: &Places, RunArgs { common, running }: RunArgs) -> Result<Exit
     let mut session = frontend::open_session(places, &common.settings, Some(&running))?;
     session.machine.require_gpu()?;
     session.set_shard(common.part.shard);
-    let progress = common.progress();
+    let progress = common.progress(json.as_ref());
     match entries {
         Some(entries) => {
             let scenarios = load(&session, &entries, common.part.shard)?;
@@ -104,7 +109,13 @@ pub fn run(places: &Places, RunArgs { common, running }: RunArgs) -> Result<Exit
         None => run_bundles(&session, &bundles, &selection, &progress)?,
     }
     let rerun = frontend::rerun("run", places, &common.settings, Some(&running), &bundles);
-    Ok(conclude(&session, &common, &progress, &rerun))
+    Ok(conclude(
+        &session,
+        &common,
+        json.as_ref(),
+        &progress,
+        &rerun,
+    ))
 }
 
 pub fn build(places: &Places, args: BuildArgs) -> Result<Exit> {
@@ -115,7 +126,7 @@ pub fn build(places: &Places, args: BuildArgs) -> Result<Exit> {
     } else {
         OutputKind::Results
     };
-    common.check_outputs(kind, args.bundle.as_deref())?;
+    let json = common.json(kind, args.bundle.as_ref())?;
     let entries = places
         .suite()?
         .select(&common.part.selection(common.targets.clone()))?;
@@ -123,15 +134,15 @@ pub fn build(places: &Places, args: BuildArgs) -> Result<Exit> {
     let scenarios = load(&session, &entries, common.part.shard)?;
     session.set_shard(common.part.shard);
     if args.dry_run {
-        return dry_run::main(&mut session, &scenarios, common.json.as_deref());
+        return dry_run::main(&mut session, &scenarios, json.as_ref());
     }
     let packer = args
         .bundle
-        .as_deref()
+        .as_ref()
         .map(|path| Packer::create(path, args.leave_large_libraries))
         .transpose()?;
     session.packer = packer.map(Mutex::new);
-    let progress = common.progress();
+    let progress = common.progress(json.as_ref());
     build_and_run(&mut session, &scenarios, &progress)?;
     // A bundle that lacks a case would pass for a whole one on the target.
     if let Some(packer) = session
@@ -149,22 +160,26 @@ pub fn build(places: &Places, args: BuildArgs) -> Result<Exit> {
         }
     }
     let rerun = frontend::rerun("build", places, &common.settings, None, &[]);
-    Ok(conclude(&session, common, &progress, &rerun))
+    Ok(conclude(&session, common, json.as_ref(), &progress, &rerun))
 }
 
-fn conclude(session: &Session, common: &Common, progress: &Progress, rerun: &Rerun) -> Exit {
+fn conclude(
+    session: &Session,
+    common: &Common,
+    json: Option<&OutputFile>,
+    progress: &Progress,
+    rerun: &Rerun,
+) -> Exit {
     if let Err(interrupted) = process::check_interrupt() {
         session.report(None, &interrupted);
     }
-    let json = common.json.as_deref();
     let SavedRun {
         file,
         errors,
         saved,
     } = session.finish(json);
     let mut exit = Exit::of_results(&file).after(&errors);
-    let results = json.filter(|json| json.is_file()).or(saved.as_deref());
-    let rerun = rerun.with_results(results);
+    let rerun = rerun.with_results(saved.as_deref());
     progress.finish(&file, &rerun);
     if let Some(path) = &common.junit
         && let Err(error) = junit::write(path, &file, junit::cases(&file, &rerun))

@@ -44,6 +44,15 @@ const ROOM_MIB: u64 = 100;
 const CARGO_HOME: (&str, &str) = ("CARGO_HOME", ".cargo");
 const RUSTUP_HOME: (&str, &str) = ("RUSTUP_HOME", ".rustup");
 
+/// What keeps cargo, pip, uv and conda from the network.
+const OFFLINE: [(&str, &str); 5] = [
+    ("CARGO_NET_OFFLINE", "true"),
+    ("PIP_NO_INDEX", "1"),
+    ("UV_OFFLINE", "1"),
+    ("CONDA_OFFLINE", "true"),
+    ("MAMBA_OFFLINE", "true"),
+];
+
 const BUILD_SYSTEMS: [&str; 3] = ["cargo", "meson", "python3"];
 pattern!(HEAVY_HEADER = r"#\s*include\s*<(thrust|cub)/");
 
@@ -217,6 +226,8 @@ fn run_command(
         }
         None => command,
     };
+    let offline = OFFLINE.iter().filter(|_| tools.offline);
+    let command = offline.fold(command, |command, (name, value)| command.env(name, value));
     let variables = tools.variables(step).into_iter();
     let command = variables.fold(command, |command, (name, value)| command.env(&name, value));
     let signs = classify::build_signs();

@@ -52,7 +52,6 @@ enum BundleError {
 }
 
 /// How a bundle of any format starts.
-pub const ANY_FORMAT: &str = "linkpit bundle ";
 const MAGIC: &[u8] = b"linkpit bundle 1\n";
 const DIGEST_LENGTH: usize = 64;
 const MANIFEST: &str = "manifest.json";

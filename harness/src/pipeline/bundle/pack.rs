@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, Write};
+use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use zstd::zstd_safe::{CParameter, Strategy};
@@ -12,6 +12,7 @@ use crate::model::{Measurement, Stop, VariantResult};
 use crate::pipeline::run::Program;
 use crate::pipeline::{Case, Strictness, judge};
 use crate::scenario::{Expectation, FileName, Variant};
+use crate::store::OutputFile;
 use crate::support::{Error, IoContext, Result, files, pattern};
 
 const LEVEL: i32 = 9;
@@ -30,7 +31,7 @@ const LARGE: u64 = 16 << 20;
 pattern!(RUN_PATH = r"-rpath[=, ]+(-Xlinker[= ]|-Wl,)?\S*\$\((lib|toolkit)");
 
 pub struct Packer {
-    path: PathBuf,
+    output: OutputFile,
     leave_large: bool,
     archive: tar::Builder<zstd::Encoder<'static, File>>,
     stored: HashSet<String>,
@@ -45,7 +46,8 @@ fn file_name(name: &str) -> Result<FileName> {
 }
 
 impl Packer {
-    pub fn create(path: &Path, leave_large: bool) -> Result<Self> {
+    pub fn create(output: &OutputFile, leave_large: bool) -> Result<Self> {
+        let path = output.path();
         let start = |folder: &Path| -> io::Result<_> {
             let mut encoder = zstd::Encoder::new(tempfile::tempfile_in(folder)?, LEVEL)?;
             encoder.long_distance_matching(true)?;
@@ -57,7 +59,7 @@ impl Packer {
         };
         Ok(Self {
             archive: start(files::create_parent(path)?).doing("write", path)?,
-            path: path.to_owned(),
+            output: output.clone(),
             leave_large,
             stored: HashSet::new(),
             folders: HashMap::new(),
@@ -209,23 +211,19 @@ impl Packer {
         header.set_mode(0o644);
         self.archive
             .append_data(&mut header, name, data)
-            .doing("write", &self.path)
+            .doing("write", self.output.path())
     }
 
     /// The file appears whole, or not at all.
     pub fn finish(mut self) -> Result<()> {
-        let manifest = serde_json::to_vec(&self.manifest).doing("write", &self.path)?;
+        let manifest = serde_json::to_vec(&self.manifest).doing("write", self.output.path())?;
         self.append(MANIFEST, manifest.len() as u64, &manifest[..])?;
-        let Self { archive, path, .. } = self;
-        files::replace_with(&path, |file| {
-            let write = || -> io::Result<u64> {
-                let mut stream = archive.into_inner()?.finish()?;
-                stream.rewind()?;
-                file.write_all(&[MAGIC, files::digest_reader(&stream)?.as_bytes()].concat())?;
-                stream.rewind()?;
-                io::copy(&mut stream, file)
-            };
-            write().map(drop).doing("write", &path)
+        self.output.write(|to| {
+            let mut stream = self.archive.into_inner()?.finish()?;
+            stream.rewind()?;
+            to.write_all(&[MAGIC, files::digest_reader(&stream)?.as_bytes()].concat())?;
+            stream.rewind()?;
+            io::copy(&mut stream, to).map(drop)
         })
     }
 }

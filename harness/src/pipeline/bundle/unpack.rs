@@ -171,7 +171,7 @@ fn verified(path: &Path) -> Result<File> {
         .read_to_end(&mut header)
         .map_err(unreadable)?;
     let Some(digest) = header.strip_prefix(MAGIC) else {
-        let newer = header.starts_with(super::ANY_FORMAT.as_bytes());
+        let newer = header.starts_with(crate::store::outputs::BUNDLE_MARK.as_bytes());
         let reason = if newer {
             BundleError::Newer
         } else {

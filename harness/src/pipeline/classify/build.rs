@@ -15,11 +15,22 @@ pattern!(LINKER_ITSELF = r"(?m)^(/.*/|\S*[/-])?(ld(\.(bfd|gold|lld|mold))?|mold|
 pattern!(
     CRASH = r"(?i)segmentation fault|died due to signal|terminated with signal|internal (compiler )?error"
 );
+// What cargo, pip and uv say of a package that they may not fetch.
+pattern!(
+    NO_DOWNLOAD = r"using offline mode \(--offline\)|but --offline was specified|No matching distribution found for |[Nn]etwork (connectivity is|was) disabled"
+);
 
-/// Whether a failure could go away with no change to any file: a crash may come of a limit on memory.
+pub fn lacks_download(built: &Observed) -> bool {
+    built.outcome.is_build_failure() && NO_DOWNLOAD.is_match(&built.diagnostic)
+}
+
+/// Whether a failure could go away with no change to any file: a crash may come of a limit on
+/// memory, and the network may come back.
 pub fn may_not_recur(step: &Finished) -> bool {
     let output = step.output();
-    matches!(step.ending, Ending::Exit(129..255)) || CRASH.is_match(&output)
+    matches!(step.ending, Ending::Exit(129..255))
+        || CRASH.is_match(&output)
+        || NO_DOWNLOAD.is_match(&output)
 }
 
 /// Goes by the tool that refused, since one nvcc call may reach ptxas, nvlink and ld.
@@ -43,8 +54,15 @@ pub fn build_failure(step: &str, output: &str) -> Observed {
 }
 
 /// The lines that decide what a step came to.
-pub fn build_signs() -> [Sign; 4] {
-    [&*DEVICE_LINKER, &HOST_LINKER, &LINKER_ITSELF, &CRASH].map(Sign::from)
+pub fn build_signs() -> [Sign; 5] {
+    [
+        &*DEVICE_LINKER,
+        &HOST_LINKER,
+        &LINKER_ITSELF,
+        &CRASH,
+        &NO_DOWNLOAD,
+    ]
+    .map(Sign::from)
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ mod normalise;
 mod printed;
 mod run;
 
-pub use build::{build_failure, build_signs, may_not_recur};
+pub use build::{build_failure, build_signs, lacks_download, may_not_recur};
 pub use complaint::{complaints, stable_start};
 pub use normalise::diagnostics;
 pub use run::{classify_run, is_load_error, run_signs, swallowed_error};

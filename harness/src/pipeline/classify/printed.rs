@@ -17,8 +17,11 @@ pattern!(
 );
 pattern!(DEVICE_ASSERTION = ASSERTION);
 pattern!(ABOUT_CUDA = r"(?i:cuda|gpu(?:$|[^.])|thrust|kernel launch)|\bcu[A-Z]");
+pattern!(pub FALLBACK = r"(?i)\b(fall(s|ing)?|fell) ?back\b|\b(using|on) (the )?cpu\b");
+pattern!(HANDLED = r"(?i)\b(continuing|retrying|ignor(ing|ed)|as expected|using defaults?)\b");
+// The answers to a program that asks what the GPU can do. None says that its code cannot run.
 pattern!(
-    HANDLED = r"(?i)\b(falling back|fall ?back|continuing|retrying|ignor(ing|ed)|as expected|using defaults?)\b"
+    REFUSAL = r"(?i)not_?supported|unsupported(_?limit)?$|not_?permitted|memoryallocation|out_of_memory|alloc_failed|already|not_?registered|not_?enabled"
 );
 // Matches every line in which `error_in` could find an error, and is quick on gigabytes.
 pattern!(
@@ -67,9 +70,9 @@ pub fn sign() -> Sign {
     }
 }
 
-/// `None` too where the line says that the program has dealt with the error.
+/// `None` too where the line says that the program does without a feature, or with less memory.
 pub fn error_in(line: &str) -> Option<Outcome> {
-    if !CANDIDATE.is_match(line) || line.contains("linkpit: ") || HANDLED.is_match(line) {
+    if !CANDIDATE.is_match(line) || line.contains("linkpit: ") {
         return None;
     }
     let line = without_colour(line);
@@ -82,7 +85,10 @@ pub fn error_in(line: &str) -> Option<Outcome> {
     };
     let error = named(&line).or_else(|| coded().map(ErrorCode::outcome))?;
     // "Not ready" is the answer to a query, and no error.
-    (error.code().map(ErrorCode::number) != Some(600)).then_some(error)
+    let is_pending = error.code().map(ErrorCode::number) == Some(600);
+    let is_handled = HANDLED.is_match(&line) || FALLBACK.is_match(&line);
+    let is_harmless = is_pending || is_handled && REFUSAL.is_match(error.name());
+    (!is_harmless).then_some(error)
 }
 
 fn named(line: &str) -> Option<Outcome> {
@@ -170,6 +176,22 @@ mod tests {
                 "CUSPARSE_STATUS_ARCH_MISMATCH",
                 "CUSPARSE_STATUS_ARCH_MISMATCH",
             ),
+            (
+                "no kernel image is available for execution on the device, falling back",
+                "cudaErrorNoKernelImageForDevice",
+            ),
+            (
+                "no kernel image is available, falling back",
+                "cudaErrorNoKernelImageForDevice",
+            ),
+            (
+                "ignoring cudaErrorUnsupportedPtxVersion",
+                "cudaErrorUnsupportedPtxVersion",
+            ),
+            (
+                "invalid device function; continuing",
+                "cudaErrorInvalidDeviceFunction",
+            ),
             ("got cudaErrorSomethingNew", "cudaErrorSomethingNew"),
             (
                 "a.cu:3: void k(): block: [0,0,0], thread: [1,0,0] Assertion `x` failed.",
@@ -193,6 +215,7 @@ mod tests {
             "gpu.cfg: file not found",
             "open /dev/gpu0: Invalid argument",
             "cudaStreamQuery: cudaErrorNotReady",
+            "CUDA error: out of memory, retrying with a smaller batch",
             "probe: cudaErrorNotSupported, falling back",
         ] {
             assert_eq!(error_in(line), None, "{line}");

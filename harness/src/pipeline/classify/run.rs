@@ -91,14 +91,17 @@ fn failed_check(output: &str) -> Option<Observed> {
     })
 }
 
-/// A program that goes on to prove its result has handled the errors before that. Standard output
-/// has no order against the proof, so there an error counts if it is called one.
+/// A program that goes on to prove its result has handled the errors before that, unless it fell
+/// back: then the result is not the GPU's. Standard output has no order against the proof, so there
+/// an error counts if it is called one.
 fn error_despite_proof(finished: &Finished) -> Option<Outcome> {
     let after = RIGHT.split(&finished.stderr).last().unwrap_or("").lines();
     let called_so = finished.stdout.lines().filter(|it| FAILURE.is_match(it));
+    let all = finished.stderr.lines().chain(finished.stdout.lines());
     let mut lines = after
         .skip(RIGHT.is_match(&finished.stderr).into())
-        .chain(called_so);
+        .chain(called_so)
+        .chain(all.filter(|it| printed::FALLBACK.is_match(it)));
     lines.find_map(printed::error_in)
 }
 
@@ -209,6 +212,8 @@ mod tests {
         );
         assert_eq!(outcome("", &[right, error]), "cudaErrorInvalidSymbol");
         assert_eq!(outcome(error, &[right]), "cudaErrorInvalidSymbol");
+        let fallback = "invalid device symbol, falling back to the CPU\n";
+        assert_eq!(outcome("", &[fallback, right]), "cudaErrorInvalidSymbol");
         let child = "./child: error while loading shared libraries: liba.so: cannot open shared object file";
         assert_eq!(outcome("", &[right, child]), "load-error");
     }

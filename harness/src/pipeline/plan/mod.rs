@@ -30,6 +30,8 @@ pub struct Tools<'a> {
     /// The other toolkits, by the versions that the variant names them with.
     pub second: BTreeMap<Version, &'a Toolkit>,
     pub cmake: Option<PathBuf>,
+    /// Whether a step must not download anything. That is no part of its command.
+    pub offline: bool,
 }
 
 fn text(path: &Path) -> String {

@@ -77,6 +77,7 @@ impl StandIn {
             pinned: self.pinned.clone(),
             second: second.map(|(named, kit)| (named.clone(), kit)).collect(),
             cmake: None,
+            offline: false,
         }
     }
 }

@@ -63,8 +63,7 @@ pub fn recover(runs: &Path) {
     let journals = files::entries(runs).into_iter();
     for path in journals.filter(|path| path.extension().is_some_and(|it| it == EXTENSION)) {
         let whole = path.with_extension("json");
-        if read(&path).is_some_and(|run| whole.exists() || files::write_json(&whole, &run).is_ok())
-        {
+        if read(&path).is_some_and(|run| whole.exists() || run.save(&whole).is_ok()) {
             fs::remove_file(path).ok();
         }
     }

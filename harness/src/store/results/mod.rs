@@ -78,6 +78,11 @@ impl ResultFile {
         });
     }
 
+    /// For the suite's own folder of runs.
+    fn save(&self, path: &Path) -> Result<()> {
+        files::write_to(path, |to| files::as_json(to, self))
+    }
+
     pub fn read(path: &Path) -> Result<Self> {
         #[derive(Deserialize)]
         struct Header {

@@ -23,7 +23,7 @@ pub(super) fn path_of(runs: &Path, run: &ResultFile) -> PathBuf {
 
 pub fn add(runs: &Path, run: &ResultFile) -> Result<PathBuf> {
     let path = path_of(runs, run);
-    files::write_json(&path, run).map(|()| path)
+    run.save(&path).map(|()| path)
 }
 
 /// Keeps a copy of an accepted run, unless it is already among the saved ones, `own`. Returns
@@ -41,7 +41,7 @@ pub fn add_accepted(runs: &Path, own: &[PathBuf], run: &ResultFile) -> Result<bo
     if path.exists() || !run.is_future() && own.iter().any(is_own) {
         return Ok(false);
     }
-    files::write_json(&path, run).map(|()| true)
+    run.save(&path).map(|()| true)
 }
 
 /// The suite's own runs, from the oldest up. One that is dated in the future counts as the oldest.

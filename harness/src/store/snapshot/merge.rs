@@ -14,6 +14,7 @@ use crate::support::process::{Command, Finished};
 use crate::support::{IoContext, Result, files, shell_line};
 
 const SETTING: &str = "merge.linkpit.driver";
+const CALL: &str = r#"[ -x "$p" ] || p=linkpit; "$p" merge %O %A %B"#;
 const ATTRIBUTES: &str =
     "**/snapshots/build/**/*.snap merge=linkpit\n**/snapshots/run/**/*.snap merge=linkpit\n";
 
@@ -28,27 +29,40 @@ fn flat(snapshot: &Snapshot) -> Flat<'_> {
     rows.collect()
 }
 
-/// The error names the rows that the two sides changed in different ways.
-pub fn merge(base: &Snapshot, ours: &Snapshot, theirs: &Snapshot) -> Result<Snapshot, Vec<String>> {
+/// Both sides' changes. `ours` and `theirs` differ only in the rows that conflict.
+#[derive(Default)]
+pub struct Merged {
+    pub ours: Snapshot,
+    pub theirs: Snapshot,
+    /// The rows that the two sides changed in different ways.
+    pub conflicts: Vec<String>,
+}
+
+pub fn merge(base: &Snapshot, ours: &Snapshot, theirs: &Snapshot) -> Merged {
     let [base, ours, theirs] = [base, ours, theirs].map(flat);
-    let (mut merged, mut conflicts) = (Snapshot::default(), Vec::new());
+    let mut merged = Merged::default();
     for key @ (variant, on) in BTreeSet::from_iter(ours.keys().chain(theirs.keys())) {
-        let row = match [&base, &ours, &theirs].map(|side| side.get(key)) {
-            [base, ours, theirs] if ours == theirs || theirs == base => ours,
-            [base, ours, theirs] if ours == base => theirs,
+        let sides = match [&base, &ours, &theirs].map(|side| side.get(key)) {
+            [base, ours, theirs] if ours == theirs || theirs == base => [ours; 2],
+            [base, ours, theirs] if ours == base => [theirs; 2],
             // One side pruned the row, and the other measured it again.
-            [_, row, None] | [_, None, row] => row,
-            _ => {
-                conflicts.push(format!("{variant} on {on}"));
-                None
+            [_, row, None] | [_, None, row] => [row; 2],
+            [_, ours, theirs] => {
+                merged.conflicts.push(format!("{variant} on {on}"));
+                [ours, theirs]
             }
         };
-        if let Some((subject, row)) = row {
-            let rows = merged.0.entry((*subject).clone()).or_default();
-            rows.insert((*on).clone(), Arc::clone(row));
+        for (snapshot, side) in [&mut merged.ours, &mut merged.theirs]
+            .into_iter()
+            .zip(sides)
+        {
+            if let Some((subject, row)) = side {
+                let rows = snapshot.0.entry((*subject).clone()).or_default();
+                rows.insert((*on).clone(), Arc::clone(row));
+            }
         }
     }
-    conflicts.is_empty().then_some(merged).ok_or(conflicts)
+    merged
 }
 
 /// `None` where there is no git.
@@ -57,13 +71,13 @@ fn git(folder: &Path, arguments: &[&str]) -> Option<Finished> {
     command.args(arguments).run(Duration::from_secs(60)).ok()
 }
 
-/// Makes this program the merge driver of snapshots in the clone that `folder` is in, unless that has
-/// one. Returns whether it did. No tracked file changes.
+/// Makes this program the merge driver of snapshots in the clone that `folder` is in, unless the user
+/// has written another. Returns whether it did. No tracked file changes.
 pub fn install_driver(folder: &Path) -> Result<bool> {
     let ask = |arguments: &[&str]| git(folder, arguments).filter(Finished::succeeded);
     let attributes = ask(&["rev-parse", "--git-path", "info/attributes"]);
-    let Some(attributes) = attributes.filter(|_| ask(&["config", "--get", SETTING]).is_none())
-    else {
+    let is_free = ask(&["config", "--get", SETTING]).is_none_or(|it| it.stdout.contains(CALL));
+    let Some(attributes) = attributes.filter(|_| is_free) else {
         return Ok(false);
     };
     let path = folder.join(attributes.stdout.trim_end_matches('\n'));
@@ -72,10 +86,8 @@ pub fn install_driver(folder: &Path) -> Result<bool> {
     }
     let program = std::env::current_exe().doing("find", Path::new("linkpit"))?;
     let program = shell_line([program.to_string_lossy()]).replace('%', "%%");
-    // If this copy of linkpit goes, merges go on with the one on PATH. What that refuses is merged as text.
-    let driver = format!(
-        "p={program}; [ -x \"$p\" ] || p=linkpit; \"$p\" merge %O %A %B || git merge-file %A %O %B"
-    );
+    // If this copy of linkpit goes, merges go on with the one on PATH.
+    let driver = format!("p={program}; {CALL}");
     Ok(ask(&["config", "--local", SETTING, &driver]).is_some())
 }
 
@@ -101,11 +113,15 @@ mod tests {
     fn each_side_keeps_its_own_changes() {
         let merged =
             |ours, theirs| merge(&snapshot("1=a 2=a 3=a"), &snapshot(ours), &snapshot(theirs));
+        let apart = merged("1=b 2=a 3=a 4=a", "1=a 3=c 5=a");
         assert_eq!(
-            merged("1=b 2=a 3=a 4=a", "1=a 3=c 5=a"),
-            Ok(snapshot("1=b 3=c 4=a 5=a"))
+            (apart.ours, apart.conflicts.len()),
+            (snapshot("1=b 3=c 4=a 5=a"), 0)
         );
-        assert_eq!(merged("1=b 2=a", "2=a 3=a"), Ok(snapshot("1=b 2=a")));
-        assert_eq!(merged("1=b 4=a", "1=c 4=b").unwrap_err().len(), 2);
+        assert_eq!(merged("1=b 2=a", "2=a 3=a").ours, snapshot("1=b 2=a"));
+        let clashing = merged("1=b 4=a 5=a", "1=c 4=b 6=a");
+        assert_eq!(clashing.conflicts.len(), 2);
+        assert_eq!(clashing.ours, snapshot("1=b 4=a 5=a 6=a"));
+        assert_eq!(clashing.theirs, snapshot("1=c 4=b 5=a 6=a"));
     }
 }

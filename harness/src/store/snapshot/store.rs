@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use super::merge::Merged;
 use super::{Snapshot, text};
 use crate::model::Stage;
 use crate::support::{Error, IoContext, Result, files, yaml};
@@ -13,7 +14,7 @@ enum SnapshotError {
     #[error("corrupt snapshot ({0}); restore it from version control")]
     Corrupt(Corruption),
     #[error(
-        "unresolved merge conflict; take either side, then accept the other side's results again"
+        "unresolved merge conflict; keep one side of the markers, then accept the newer results again"
     )]
     Conflict,
 }
@@ -127,5 +128,11 @@ impl Store {
 
     pub fn write(path: &Path, snapshot: &Snapshot) -> Result<()> {
         files::replace(path, format!("{INSTA_HEADER}{snapshot}").as_bytes())
+    }
+
+    /// Between git's markers, so that nothing reads it until one side is taken.
+    pub fn write_conflict(path: &Path, Merged { ours, theirs, .. }: &Merged) -> Result<()> {
+        let text = format!("{INSTA_HEADER}<<<<<<< ours\n{ours}=======\n{theirs}>>>>>>> theirs\n");
+        files::replace(path, text.as_bytes())
     }
 }

@@ -11,7 +11,7 @@ use std::time::Duration;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-pub use whole::{remove_unfinished, replace, replace_with, write_json, write_to};
+pub use whole::{as_json, fill_folder, is_stream, is_vacant, remove_unfinished, replace, write_to};
 
 use crate::support::process::check_interrupt;
 use crate::support::{IoContext, Result};
@@ -88,6 +88,7 @@ pub fn create(path: &Path, bytes: &[u8], executable: bool) -> Result<()> {
     let mut file = File::create_new(path).doing("create", path)?;
     file.write_all(bytes)
         .and_then(|()| file.set_permissions(mode(executable)))
+        .inspect_err(|_| drop(fs::remove_file(path)))
         .doing("write", path)
 }
 
