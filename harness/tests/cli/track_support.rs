@@ -1,10 +1,8 @@
 //! What the tests of `diff`, `bisect`, `history`, `report` and `accept` share.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
-use crate::support::{Fixture, Ran, script_scenario};
+use crate::support::{Fixture, script_scenario};
 
 pub const RIGHT: &str = "echo 'linkpit: right x' >&2";
 /// Allows whatever the fake programs do, so that any of their results can be accepted.
@@ -57,11 +55,18 @@ pub fn column(list: &Value, field: &str) -> Vec<Value> {
     objects.map(|object| object[field].clone()).collect()
 }
 
-/// The elements of a JUnit file as Python's strict parser reads them: tag, attributes and text.
+/// The elements of a JUnit file as a strict parser reads them: tag, attributes and text.
 pub fn junit(fixture: &Fixture, name: &str) -> Vec<Value> {
-    let script = "import json, sys, xml.etree.ElementTree as T
-print(json.dumps([dict(e.attrib, tag=e.tag, text=e.text) for e in T.parse(sys.argv[1]).iter()]))";
-    let mut python = Command::new("python3");
-    let ran = Ran::of(python.args(["-c", script]).arg(fixture.path(name))).exits(0);
-    ran.json().as_array().unwrap().clone()
+    let text = fixture.read(name);
+    let document = roxmltree::Document::parse(&text).unwrap();
+    let describe = |element: roxmltree::Node<'_, '_>| {
+        let attributes = element.attributes().map(|it| (it.name(), Some(it.value())));
+        let own = [
+            ("tag", Some(element.tag_name().name())),
+            ("text", element.text()),
+        ];
+        Value::from_iter(attributes.chain(own))
+    };
+    let elements = document.descendants().filter(|it| it.is_element());
+    elements.map(describe).collect()
 }
