@@ -10,48 +10,4 @@
 //! }
 //! ```
 
-mod author;
-mod binary;
-mod check;
-mod cli;
-mod frontend;
-mod model;
-mod pipeline;
-mod query;
-mod render;
-mod scenario;
-mod store;
-mod support;
-mod toolchain;
-mod trace;
-mod trials;
-
-use std::process::ExitCode;
-use support::process::watch;
-
-use store::built_in;
-use toolchain::gpu;
-
-/// The whole `main` of a test executable. It takes libtest's arguments and `LINKPIT_*` variables.
-///
-/// Call it first: the executable starts itself again to talk to the driver, and to watch builds.
-pub fn test_main() -> ExitCode {
-    watch::serve_if_asked();
-    if gpu::serve_if_asked() {
-        ExitCode::SUCCESS
-    } else {
-        trials::main()
-    }
-}
-
-/// The whole `main` of the `linkpit` command, with its built-in catalogue.
-#[doc(hidden)]
-pub fn cli_main(scenarios: built_in::Folder, snapshots: built_in::Folder) -> ExitCode {
-    built_in::register(scenarios, snapshots);
-    watch::serve_if_asked();
-    if gpu::serve_if_asked() {
-        ExitCode::SUCCESS
-    } else {
-        cli::main()
-    }
-}
+pub use suite::test_main;

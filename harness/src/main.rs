@@ -5,5 +5,5 @@ static SCENARIOS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/scenarios");
 static SNAPSHOTS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/snapshots");
 
 fn main() -> std::process::ExitCode {
-    linkpit::cli_main(&SCENARIOS, &SNAPSHOTS)
+    cli::main(&SCENARIOS, &SNAPSHOTS)
 }

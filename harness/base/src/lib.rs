@@ -1,0 +1,5 @@
+//! What every other part of linkpit stands on: files, processes, text, the GPU, and plain data.
+
+pub mod gpu;
+pub mod model;
+pub mod support;

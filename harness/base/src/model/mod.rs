@@ -1,0 +1,22 @@
+//! The plain data that the layers above pass around.
+
+mod axis;
+mod environment;
+mod fact;
+mod observation;
+mod outcome;
+mod program;
+mod rule;
+#[cfg(any(test, feature = "testing"))]
+#[allow(clippy::unwrap_used, clippy::panic, reason = "it fails as a test does")]
+pub mod testing;
+mod wording;
+
+pub use axis::{Axis, AxisScope, Environment, what_differs};
+pub use environment::KnownEnvironment;
+pub use fact::{Fact, FactKind};
+pub use observation::{Observation, Observed, Stage, Subject, Summary};
+pub use outcome::{ErrorCode, Outcome};
+pub use program::{Compiler, Host, Linker, Pinned};
+pub use rule::RULE_IDS;
+pub use wording::linker_says;

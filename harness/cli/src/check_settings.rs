@@ -1,0 +1,236 @@
+//! What `check` is told, by flags or by `linkpit.toml`. One struct is both, so the two cannot drift apart.
+
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use clap::builder::BoolishValueParser;
+use serde::{Deserialize, Deserializer};
+
+use crate::check::{RuleId, Suppression};
+use crate::frontend::parse_gpu;
+use crate::support::{Error, Glob, IoContext, Result, Version, files};
+
+const OWN_FILE: &str = "linkpit.toml";
+const PYTHONS_FILE: &str = "pyproject.toml";
+
+#[derive(clap::Args, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct CheckSettings {
+    /// The GPUs to check against, such as 80,89,120 [default: this machine's]
+    #[arg(long, value_delimiter = ',', value_parser = parse_gpu, help_heading = "Target")]
+    #[serde(deserialize_with = "gpus")]
+    pub sm: Vec<u32>,
+    /// The newest CUDA that the driver supports, such as 12.4 [default: this machine's, unless --sm is given]
+    #[arg(long, value_name = "VERSION", help_heading = "Target")]
+    pub driver_cuda: Option<Release>,
+    /// Where to look for libraries; may be repeated [default: LD_LIBRARY_PATH]
+    #[arg(long, value_name = "FOLDERS", help_heading = "Target")]
+    #[serde(deserialize_with = "library_path")]
+    pub library_path: Vec<LibraryPath>,
+    /// Also say what will break or change when these files are rebuilt with this toolkit
+    #[arg(long, value_name = "VERSION", help_heading = "Target")]
+    pub upgrade_to: Option<Release>,
+
+    /// Run only these rules
+    #[arg(
+        long,
+        value_delimiter = ',',
+        value_name = "RULES",
+        help_heading = "Rules"
+    )]
+    pub select: Vec<RuleId>,
+    /// Do not run these rules
+    #[arg(
+        long,
+        value_delimiter = ',',
+        value_name = "RULES",
+        help_heading = "Rules"
+    )]
+    pub ignore: Vec<RuleId>,
+    /// Also run the rules in preview, which miss more or give more false alarms
+    #[arg(long, help_heading = "Rules", value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    pub preview: Option<bool>,
+    /// Leave out the files and folders that match, such as 'tests/*.so'; may be repeated
+    #[arg(long, value_name = "PATTERN", help_heading = "Rules")]
+    pub exclude: Vec<Glob>,
+    /// Leave out the findings in this file, which an earlier `check --json` wrote
+    #[arg(long, value_name = "FILE", help_heading = "Rules")]
+    pub baseline: Option<PathBuf>,
+    #[arg(skip)]
+    pub suppress: Vec<Suppression>,
+
+    /// Exit with 1 on a warning too
+    #[arg(long, help_heading = "Output", value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    pub deny_warnings: Option<bool>,
+    /// How to print the findings [default: full]
+    #[arg(
+        long,
+        value_name = "FORMAT",
+        ignore_case = true,
+        help_heading = "Output"
+    )]
+    pub output_format: Option<OutputFormat>,
+    /// Write SARIF 2.1.0, to standard output if FILE is `-`
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub sarif: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum OutputFormat {
+    /// Each finding with its files and its fix
+    #[default]
+    Full,
+    /// One line for each finding
+    Concise,
+    /// Annotations for GitHub Actions
+    Github,
+}
+
+/// Folders joined as in `LD_LIBRARY_PATH`, where an empty one stands for the current folder.
+pub type LibraryPath = std::ffi::OsString;
+
+/// A CUDA release.
+#[derive(Clone)]
+pub struct Release(pub Version);
+
+impl FromStr for Release {
+    type Err = &'static str;
+
+    /// A driver's own version, such as 580.65, is an easy slip.
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let version = text.parse::<Version>().ok();
+        let version = version.filter(|version| (1..100).contains(&version.part(0)));
+        version
+            .map(Self)
+            .ok_or("expected a CUDA version such as 12.4, as nvidia-smi shows it")
+    }
+}
+
+impl<'de> Deserialize<'de> for Release {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        // As a number, 12.10 would be 12.1.
+        let unquoted = |_| "put the version in quotes, as in \"12.4\"";
+        let text = String::deserialize(from).map_err(unquoted);
+        text.and_then(|it| it.parse())
+            .map_err(serde::de::Error::custom)
+    }
+}
+
+fn gpus<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u32>, D::Error> {
+    let values = match toml::Value::deserialize(from)? {
+        toml::Value::Array(values) => values,
+        one => vec![one],
+    };
+    let text = |value| match value {
+        toml::Value::String(text) => text,
+        toml::Value::Integer(number) => number.to_string(),
+        toml::Value::Float(number) => format!("{number:.1}"),
+        _ => String::new(),
+    };
+    let gpus = values.into_iter().map(|value| parse_gpu(&text(value)));
+    gpus.collect::<Result<_, _>>()
+        .map_err(serde::de::Error::custom)
+}
+
+fn library_path<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<LibraryPath>, D::Error> {
+    Ok(Vec::from_iter(
+        Vec::<PathBuf>::deserialize(from)?
+            .into_iter()
+            .map(Into::into),
+    ))
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Pyproject {
+    tool: Tools,
+}
+
+#[derive(Default, Deserialize)]
+struct Tools {
+    linkpit: Option<CheckSettings>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("it has no [tool.linkpit]")]
+struct NoTable;
+
+impl CheckSettings {
+    /// Those of the nearest folder, from `folder` upwards, that has any.
+    pub fn find(folder: &Path) -> Result<Self> {
+        let paths = folder
+            .ancestors()
+            .flat_map(|folder| [OWN_FILE, PYTHONS_FILE].map(|name| folder.join(name)));
+        let mut found = paths.filter(|it| it.is_file()).map(|it| Self::read(&it));
+        found
+            .find_map(Result::transpose)
+            .unwrap_or_else(|| Ok(Self::default()))
+    }
+
+    pub fn named(path: &Path) -> Result<Self> {
+        Self::read(path)?.ok_or_else(|| Error::bad_file(path, NoTable))
+    }
+
+    fn read(path: &Path) -> Result<Option<Self>> {
+        let bytes = std::fs::read(path)
+            .doing("read", path)
+            .map_err(Error::input)?;
+        let text = String::from_utf8_lossy(&bytes);
+        let read = match files::name_of(path) {
+            // What is wrong with a file that is not for linkpit is no reason to stop.
+            PYTHONS_FILE if !text.contains("linkpit") => Ok(None),
+            PYTHONS_FILE => toml::from_str(&text).map(|it: Pyproject| it.tool.linkpit),
+            _ => toml::from_str(&text).map(Some),
+        };
+        let read: Option<Self> = read.map_err(|cause| Error::bad_file(path, cause))?;
+        Ok(read.map(|it| it.relative_to(&path.with_file_name(""))))
+    }
+
+    fn relative_to(mut self, folder: &Path) -> Self {
+        let files = self.baseline.iter_mut().chain(&mut self.sarif);
+        for path in files.filter(|path| *path != Path::new("-")) {
+            *path = folder.join(&path);
+        }
+        let listed = self.library_path.iter().flat_map(std::env::split_paths);
+        self.library_path = listed.map(|it| folder.join(it).into()).collect();
+        self
+    }
+
+    /// A flag replaces the file's setting, but `--ignore` and `--exclude` add to it. `--select`
+    /// sets the file's `ignore` aside too.
+    pub fn over(self, file: Self) -> Self {
+        fn or<T>(flags: Vec<T>, file: Vec<T>) -> Vec<T> {
+            if flags.is_empty() { file } else { flags }
+        }
+        let ignored = file.ignore.into_iter().filter(|_| self.select.is_empty());
+        Self {
+            ignore: ignored.chain(self.ignore).collect(),
+            exclude: [file.exclude, self.exclude].concat(),
+            suppress: file.suppress,
+            select: or(self.select, file.select),
+            sm: or(self.sm, file.sm),
+            library_path: or(self.library_path, file.library_path),
+            driver_cuda: self.driver_cuda.or(file.driver_cuda),
+            upgrade_to: self.upgrade_to.or(file.upgrade_to),
+            preview: self.preview.or(file.preview),
+            baseline: self.baseline.or(file.baseline),
+            deny_warnings: self.deny_warnings.or(file.deny_warnings),
+            output_format: self.output_format.or(file.output_format),
+            sarif: self.sarif.or(file.sarif),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_folder_of_a_library_path_is_relative_to_the_file() {
+        let read: CheckSettings = toml::from_str("library-path = ['lib:/opt:vendor']").unwrap();
+        let listed = read.relative_to(Path::new("/project")).library_path;
+        let listed = listed.iter().flat_map(std::env::split_paths);
+        assert!(listed.eq(["/project/lib", "/opt", "/project/vendor"].map(PathBuf::from)));
+    }
+}

@@ -1,0 +1,139 @@
+//! `linkpit check`.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use super::complain;
+use super::output::Output;
+use crate::check::{self, Baseline, Report, Request, Selection, Target};
+use crate::check_settings::{CheckSettings, OutputFormat, Release};
+use crate::frontend::Exit;
+use crate::frontend::output_of;
+use crate::model::Severity;
+use crate::render::check::{github, json, sarif, text};
+use crate::store::{OutputKind, keep_apart};
+use crate::support::process::check_interrupt;
+use crate::support::{Error, IoContext, Result, free_large_blocks_at_once, use_cores};
+use crate::toolchain::gpu::Gpu;
+
+#[derive(clap::Args)]
+#[command(mut_arg("json", |arg| arg.value_parser(output_of(OutputKind::Findings))))]
+pub struct Args {
+    /// Executables, libraries, objects and static libraries, taken as loaded together; or folders,
+    /// wheels, conda packages and tar archives, in which each executable is a process of its own
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Take the settings from this file [default: the nearest linkpit.toml or pyproject.toml]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Take no settings from a file
+    #[arg(long, conflicts_with = "config")]
+    isolated: bool,
+    /// How many threads to use [default: one for each core]
+    #[arg(long, short, value_parser = clap::value_parser!(u16).range(1..=1024), value_name = "N")]
+    jobs: Option<u16>,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    settings: CheckSettings,
+}
+
+pub fn main(args: Args) -> Result<Exit> {
+    let here = env::current_dir().doing("find", Path::new("the current folder"))?;
+    let settings = args.settings.over(match &args.config {
+        Some(path) => CheckSettings::named(path)?,
+        None if args.isolated => CheckSettings::default(),
+        None => CheckSettings::find(&here)?,
+    });
+    let sarif_file = settings
+        .sarif
+        .map(|it| OutputKind::Sarif.at(it))
+        .transpose()?;
+    keep_apart([sarif_file.as_ref(), args.output.file()])?;
+    let baseline = settings.baseline.as_deref().map(Baseline::read).transpose();
+    let baseline = baseline.map_err(Error::input)?;
+    args.jobs.into_iter().for_each(|it| use_cores(it.into()));
+    free_large_blocks_at_once();
+
+    let (gpus, target) = targets(settings.sm, settings.driver_cuda);
+    let mut lists = settings.library_path;
+    if lists.is_empty() {
+        lists.extend(env::var_os("LD_LIBRARY_PATH"));
+    }
+    let lists = lists.iter().filter(|list| !list.is_empty());
+    let request = Request {
+        paths: args.files,
+        library_path: lists.flat_map(env::split_paths).collect(),
+        target,
+        preview: settings.preview == Some(true),
+        selection: Selection {
+            select: settings.select,
+            ignore: settings.ignore,
+        },
+        exclude: settings.exclude,
+        upgrade_to: settings.upgrade_to.map(|it| it.0),
+        ..Request::default()
+    };
+    let mut report = check::check_for(&request, &gpus);
+    check_interrupt()?;
+    report.suppress(&settings.suppress, |rule| request.runs(rule));
+    if let Some(baseline) = &baseline {
+        report.set_aside(baseline);
+    }
+
+    report.unreadable.iter().for_each(complain);
+    let format = settings.output_format.unwrap_or_default();
+    let lines = match format {
+        _ if sarif_file.iter().any(|it| it.is_stdout()) => Vec::new(),
+        _ if report.checked == 0 && !report.unreadable.is_empty() => Vec::new(),
+        OutputFormat::Full => text::full(&report),
+        OutputFormat::Concise => text::concise(&report),
+        OutputFormat::Github => github::annotations(&report),
+    };
+    match format {
+        OutputFormat::Github => args.output.show_verbatim(lines, json::of(&report)),
+        _ => args.output.show(lines, json::of(&report)),
+    }?;
+    if let Some(file) = sarif_file {
+        file.write_json(&sarif::of(&report, &here))?;
+    }
+    Ok(exit(&report, settings.deny_warnings == Some(true)))
+}
+
+/// The GPUs that were named, each once, or else this machine's; and the rest of the target.
+pub fn targets(named: Vec<u32>, driver_cuda: Option<Release>) -> (Vec<u32>, Target) {
+    // Another GPU is in another machine, with its own driver.
+    let gpu = named.is_empty().then(local_gpu).flatten();
+    let mut gpus = Vec::from_iter(named.into_iter().chain(gpu.as_ref().map(|gpu| gpu.sm)));
+    gpus.sort_unstable();
+    gpus.dedup();
+    let target = Target {
+        sm: None,
+        driver_cuda: driver_cuda
+            .map(|it| it.0)
+            .or(gpu.map(|gpu| gpu.driver_cuda)),
+        jit_disabled: env::var_os(check::JIT_SWITCH).is_some_and(|value| value == "1"),
+    };
+    (gpus, target)
+}
+
+/// The same for one GPU.
+pub fn target(named: Option<u32>, driver_cuda: Option<Release>) -> Target {
+    let (gpus, target) = targets(Vec::from_iter(named), driver_cuda);
+    let sm = gpus.first().copied();
+    Target { sm, ..target }
+}
+
+fn exit(report: &Report, denies_warnings: bool) -> Exit {
+    let warnings = report.count(Severity::Warning) + report.unused.len();
+    match report.count(Severity::Error) {
+        _ if !report.unreadable.is_empty() => Exit::BadInput,
+        0 if warnings == 0 || !denies_warnings => Exit::Success,
+        _ => Exit::BadResult,
+    }
+}
+
+/// A GPU that is absent or broken only means that no target is known.
+fn local_gpu() -> Option<Gpu> {
+    Gpu::open(None, tempfile::tempdir().ok()?).ok()?.ok()
+}

@@ -1,0 +1,97 @@
+//! `explain`.
+
+use std::env;
+use std::io::{IsTerminal, Read};
+use std::path::{Path, PathBuf};
+
+use super::check::target;
+use super::complain;
+use super::output::Output;
+use crate::check::{self, Report, Request};
+use crate::check_settings::Release;
+use crate::cli::error::Usage;
+use crate::frontend::{self, Exit, Places, parse_gpu};
+use crate::render;
+use crate::support::{IoContext, Result, shell_line};
+use suite::explain::{self, Kind, Query};
+
+const MOST_BYTES: u64 = 16 << 20;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// An error message, a few words on the symptom, a scenario's id or a rule of `check` [default: a log on standard input]
+    #[arg(value_name = "TEXT")]
+    text: Vec<String>,
+    /// How many scenarios to show in full [default: the cause's, or 3 in a search by words]
+    #[arg(long, short = 'n', value_name = "N")]
+    limit: Option<usize>,
+    /// A binary or a folder of the program that failed, in which to look for the cause; may be repeated
+    #[arg(long, value_name = "FILE")]
+    check: Vec<PathBuf>,
+    /// The GPU on which it failed, such as sm_90 [default: this machine's]
+    #[arg(long, value_parser = parse_gpu, requires = "check")]
+    sm: Option<u32>,
+    /// The newest CUDA that its driver supports, such as 12.4 [default: this machine's, unless --sm is given]
+    #[arg(long, value_name = "VERSION", requires = "check")]
+    driver_cuda: Option<Release>,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn main(places: &Places, args: &Args) -> Result<Exit> {
+    if let Some(rule) = super::rule_page::named(&args.text.join(" ")) {
+        return super::rule_page::show(places, rule, &args.output);
+    }
+    if let Some(change) = check::upgrade::change(args.text.join(" ").trim()) {
+        return super::rule_page::show_change(change, &args.output);
+    }
+    let query = Query::new(&read_text(&args.text)?);
+    let pitfalls = frontend::pitfalls(places, complain)?;
+    let mut answer = explain::answer(&pitfalls, &query);
+    let report = (!args.check.is_empty()).then(|| check_files(args));
+    let unreadable = report.as_ref().map_or(&[][..], |it| &it.unreadable);
+    unreadable.iter().for_each(complain);
+    if let Some(report) = report.as_ref().filter(|it| it.checked > 0) {
+        answer.decide(&report.findings, &pitfalls);
+    }
+    let lines = render::explain::lines(&answer, args.limit);
+    args.output.show(lines, render::explain::json(&answer))?;
+    if answer.matches.is_empty() && matches!(answer.kind, Kind::Unknown | Kind::NotLinking) {
+        let named = query.codes.first().map(|code| code.name);
+        return Err(Usage::NoPitfall(pitfalls.len(), named).into());
+    }
+    Ok(match unreadable {
+        [] => Exit::Success,
+        _ => Exit::BadInput,
+    })
+}
+
+fn check_files(args: &Args) -> Report {
+    let library_path = env::var_os("LD_LIBRARY_PATH").filter(|list| !list.is_empty());
+    check::check(&Request {
+        paths: args.check.clone(),
+        library_path: library_path.iter().flat_map(env::split_paths).collect(),
+        target: target(args.sm, args.driver_cuda.clone()),
+        ..Request::default()
+    })
+}
+
+fn read_text(words: &[String]) -> Result<String> {
+    let mut text = words.join(" ");
+    if text == "-" || words.is_empty() && !std::io::stdin().is_terminal() {
+        let mut bytes = Vec::new();
+        let read = std::io::stdin()
+            .take(MOST_BYTES + 1)
+            .read_to_end(&mut bytes);
+        if read.doing("read", Path::new("standard input"))? as u64 > MOST_BYTES {
+            return Err(Usage::LongLog(MOST_BYTES >> 20).into());
+        }
+        text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
+    } else if words.len() == 1 && Path::new(&text).is_file() {
+        return Err(Usage::TextIsFile(shell_line([&text])).into());
+    }
+    if text.trim().is_empty() {
+        return Err(Usage::NoText.into());
+    }
+    Ok(text)
+}

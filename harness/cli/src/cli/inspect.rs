@@ -1,0 +1,53 @@
+//! `linkpit inspect`.
+
+use std::path::PathBuf;
+
+use super::check::targets;
+use super::complain;
+use super::output::Output;
+use crate::check::Target;
+use crate::check::inventory::inspect;
+use crate::check_settings::Release;
+use crate::frontend::{Exit, parse_gpu};
+use crate::render::inventory;
+use crate::support::process::check_interrupt;
+use crate::support::{Glob, Result};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Binaries, PTX files, folders, environments, wheels, conda packages or tar archives
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Say how the kernels run on these GPUs, such as 80,89,120 [default: this machine's]
+    #[arg(long, value_delimiter = ',', value_parser = parse_gpu)]
+    sm: Vec<u32>,
+    /// The newest CUDA that the driver supports, such as 12.4 [default: this machine's, unless --sm is given]
+    #[arg(long, value_name = "VERSION")]
+    driver_cuda: Option<Release>,
+    /// Leave out the files and folders that match, such as 'tests/*.so'; may be repeated
+    #[arg(long, value_name = "PATTERN")]
+    exclude: Vec<Glob>,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn main(args: Args) -> Result<Exit> {
+    let (gpus, target) = targets(args.sm, args.driver_cuda);
+    let targets = gpus.iter().map(|&sm| Target {
+        sm: Some(sm),
+        ..target.clone()
+    });
+    let targets: Vec<_> = targets.collect();
+    let found = inspect(&args.files, &args.exclude, &targets);
+    check_interrupt()?;
+    found.unreadable.iter().for_each(complain);
+    let is_whole = found.unreadable.is_empty();
+    let lines = (is_whole || found.read > 0).then(|| inventory::text(&found, &gpus));
+    let json = inventory::json(&found, &gpus);
+    args.output.show(lines.unwrap_or_default(), json)?;
+    Ok(if is_whole {
+        Exit::Success
+    } else {
+        Exit::BadInput
+    })
+}

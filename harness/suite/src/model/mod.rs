@@ -1,0 +1,11 @@
+//! The plain data of a test, beside that which all the crates share.
+
+mod measurement;
+#[cfg(test)]
+pub mod testing;
+mod verdict;
+
+pub use base::model::*;
+pub use diagnosis::{Finding, Severity};
+pub use measurement::{Checked, Log, Measurement, Phase, Stop};
+pub use verdict::{Status, VariantResult, Verdict};

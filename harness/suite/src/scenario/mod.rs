@@ -1,0 +1,256 @@
+//! The scenario format: reading a YAML file into fully resolved variants, and writing one back.
+
+mod arch;
+mod expect;
+mod expectation;
+mod fingerprint;
+mod graph;
+mod merge;
+mod name;
+mod placeholder;
+mod problem;
+mod reader;
+mod requires;
+mod run;
+mod schema;
+mod slips;
+mod sources;
+mod step;
+#[cfg(any(test, feature = "testing"))]
+#[allow(clippy::unwrap_used, clippy::panic, reason = "it fails as a test does")]
+pub mod testing;
+#[cfg(test)]
+mod tests;
+mod when;
+mod write;
+
+use std::collections::BTreeSet;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+pub use arch::{Arch, CodeKind};
+pub use expect::{Clause, Expect};
+pub use expectation::Expectation;
+pub use name::{BadName, FileName};
+pub use placeholder::Folders;
+pub use problem::Invalid;
+pub use requires::Requires;
+pub use run::{Run, parse_timeout};
+pub use schema::schema;
+pub use sources::{Source, Sources};
+pub use step::{Cudart, Step, StepKind, Tool};
+pub use when::{Applies, Condition, When};
+pub use write::{Layout, to_yaml};
+
+use crate::model::Subject;
+use crate::support::Version;
+use crate::support::yaml::{self, Node};
+use reader::Reader;
+
+pub const FORMAT: u32 = 1;
+pub const BASE: &str = "base";
+const MAX_BYTES: usize = 16 << 20;
+const MAX_VARIANTS: usize = 64;
+
+const TOP_KEYS: &[&str] = &[
+    "format",
+    "title",
+    "why",
+    "references",
+    "requires",
+    "opt-in",
+    "sources",
+    "build",
+    "run",
+    "expect",
+    "variants",
+];
+const VARIANT_KEYS: &[&str] = &["fix", "requires", "sources", "build", "run", "expect"];
+
+#[derive(Debug)]
+pub struct Scenario {
+    /// `<family>/<mistake>`.
+    pub id: String,
+    pub path: PathBuf,
+    pub title: String,
+    pub why: Option<String>,
+    pub references: Vec<String>,
+    pub opt_in: bool,
+    /// `base` first.
+    pub variants: Vec<Variant>,
+    /// What is allowed, but is unlikely to be meant. `validate` shows it.
+    pub warnings: Vec<String>,
+}
+
+/// One experiment, with the base's parts merged in.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Variant {
+    pub name: String,
+    /// The cure in a sentence, where this variant is one.
+    pub fix: Option<String>,
+    pub requires: Requires,
+    pub sources: Sources,
+    /// Each after all that it depends on.
+    pub steps: Vec<Step>,
+    /// `None` only builds.
+    pub run: Option<Run>,
+    pub expect: Expect,
+    pub fingerprint: String,
+}
+
+impl Scenario {
+    pub fn load(id: &str, path: &Path) -> Result<Self, Invalid> {
+        // Opening a pipe would wait for its writer.
+        if path.metadata().is_ok_and(|it| !it.is_file()) {
+            return Err(Invalid::whole_file(
+                path,
+                "is not a regular file".to_owned(),
+            ));
+        }
+        // Room for most files in one read.
+        let mut bytes = Vec::with_capacity(16 << 10);
+        std::fs::File::open(path)
+            .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
+            .map_err(|error| Invalid::whole_file(path, format!("cannot be read: {error}")))?;
+        if bytes.len() > MAX_BYTES {
+            let message = "is larger than 16 MiB; name large sources with `{ file: PATH }`";
+            return Err(Invalid::whole_file(path, message.to_owned()));
+        }
+        let text = String::from_utf8(bytes)
+            .map_err(|error| Invalid::whole_file(path, format!("is not UTF-8 text: {error}")))?;
+        Self::parse(id, path, &text)
+    }
+
+    /// `path` is what errors name, and what `{ file: PATH }` sources are relative to.
+    pub fn parse(id: &str, path: &Path, text: &str) -> Result<Self, Invalid> {
+        let text = text.trim_start_matches('\u{feff}');
+        let mut reader = Reader::new(path, text);
+        let scenario = match yaml::parse(text) {
+            Ok(root) if root.is_null() => reader.fail(&root.span, "the file is empty"),
+            Ok(root) => read_scenario(&mut reader, id, &root),
+            Err(error) => reader.syntax_error(error),
+        };
+        reader.finish(scenario)
+    }
+
+    pub fn each_variant(&self) -> impl Iterator<Item = (&Self, &Variant)> {
+        self.variants.iter().map(move |variant| (self, variant))
+    }
+
+    pub fn variant(&self, name: &str) -> Option<&Variant> {
+        self.variants.iter().find(|variant| variant.name == name)
+    }
+}
+
+impl Variant {
+    /// A variant made in code. Each of `steps` must follow all that it depends on.
+    pub fn new(sources: Sources, steps: Vec<Step>, run: Option<Run>, expect: Expect) -> Self {
+        Self {
+            name: BASE.to_owned(),
+            fix: None,
+            requires: Requires::default(),
+            fingerprint: fingerprint::of(&sources, &steps, run.as_ref()),
+            sources,
+            steps,
+            run,
+            expect,
+        }
+    }
+
+    /// Brings the fingerprint up to date with changed parts.
+    pub fn refresh(&mut self) {
+        self.fingerprint = fingerprint::of(&self.sources, &self.steps, self.run.as_ref());
+    }
+
+    pub fn subject(&self) -> Subject {
+        Subject::new(&self.name, &self.fingerprint)
+    }
+
+    /// The toolkits that this variant names besides the one under test.
+    pub fn second_toolkits(&self) -> BTreeSet<Version> {
+        let words = self.steps.iter().flat_map(Step::words);
+        let words = words.chain(self.run.iter().flat_map(Run::words));
+        let in_words = words.flat_map(|word| placeholder::toolkits_in(word));
+        in_words
+            .chain(self.steps.iter().filter_map(|step| step.toolkit.clone()))
+            .collect()
+    }
+
+    pub fn uses_cmake(&self) -> bool {
+        self.steps.iter().any(|step| step.kind == StepKind::Cmake)
+    }
+}
+
+fn read_scenario(reader: &mut Reader<'_>, id: &str, root: &Node) -> Option<Scenario> {
+    // A newer file is likely to have keys that this version does not know, so say only this.
+    if let Some(format) = root.as_map().and_then(|map| map.get("format"))
+        && reader.number::<u32>(&format.node)? != FORMAT
+    {
+        let message = format!("this linkpit reads scenario format {FORMAT} only");
+        return reader.fail(&format.node.span, message);
+    }
+    let top = reader.fields(root, TOP_KEYS)?;
+    let title = reader
+        .required(&top, "title")
+        .and_then(|node| reader.text(node));
+    let why = reader.optional(&top, "why", Reader::text);
+    let references = top.get("references").map(|node| reader.texts(node));
+    let opt_in = reader.optional(&top, "opt-in", Reader::switch);
+
+    let mut variants = vec![read_variant(reader, BASE, root)];
+    let patches = top
+        .get("variants")
+        .and_then(|node| reader.limited(node, MAX_VARIANTS, "variants"));
+    for (name, entry) in patches.into_iter().flatten() {
+        let allowed = |c: char| c.is_alphanumeric() || "-_.+".contains(c);
+        if **name == *BASE {
+            reader.report(&entry.key_span, "`base` is the name of the top level");
+        } else if !name.starts_with(char::is_alphanumeric)
+            || name.len() > 100
+            || !name.chars().all(allowed)
+        {
+            reader.report(
+                &entry.key_span,
+                "a variant's name is up to 100 letters, digits and `-_.+`, and starts with a letter or digit",
+            );
+        } else if entry.node.is_null() {
+            reader.report(&entry.key_span, "a variant needs its own `expect`");
+        } else if reader.fields(&entry.node, VARIANT_KEYS).is_some() {
+            variants.push(read_variant(reader, name, &merge::variant(root, entry)));
+        }
+    }
+    Some(Scenario {
+        id: id.to_owned(),
+        path: reader.path.to_owned(),
+        title: title?.trim().to_owned(),
+        why: why.map(|why| why.trim().to_owned()),
+        references: references.unwrap_or_default(),
+        opt_in: opt_in.unwrap_or(false),
+        warnings: std::mem::take(&mut reader.warnings),
+        variants: variants.into_iter().collect::<Option<_>>()?,
+    })
+}
+
+/// Reads every part even when one is bad, so that all of a file's problems are reported at once.
+fn read_variant(reader: &mut Reader<'_>, name: &str, node: &Node) -> Option<Variant> {
+    reader.variant = name.to_owned();
+    let fields = reader::Fields::unchecked(node)?;
+    let fix = reader.optional(&fields, "fix", Reader::text);
+    let requires = reader.optional(&fields, "requires", requires::read);
+    let requires = requires.unwrap_or_default();
+    let sources = reader.or_empty(&fields, "sources", sources::read);
+    let steps = reader
+        .required(&fields, "build")
+        .and_then(|node| graph::read(reader, node, &sources));
+    let run = run::read(reader, &fields, &requires, &sources, steps.as_deref());
+    let runs = !fields.is_null("run");
+    let expect = reader
+        .required(&fields, "expect")
+        .and_then(|node| expect::read(reader, node, runs));
+    Some(Variant {
+        name: name.to_owned(),
+        fix: fix.map(|fix| fix.trim().to_owned()),
+        requires,
+        ..Variant::new(sources, steps?, run, expect?)
+    })
+}

@@ -1,0 +1,247 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::scenario::testing::scenario;
+
+const EXAMPLE: &str =
+    include_str!("../../../../scenarios/device-link/archive-in-two-libraries.yaml");
+const SMALL: &str = "title: t
+sources: { a.cu: x }
+build:
+  app: { kind: executable, inputs: [a.cu] }
+expect: success
+";
+
+fn problems(yaml: &str) -> String {
+    Scenario::parse("id", Path::new("s.yaml"), yaml)
+        .unwrap_err()
+        .to_string()
+}
+
+fn fingerprints(yaml: &str) -> Vec<String> {
+    scenario(yaml)
+        .variants
+        .into_iter()
+        .map(|variant| variant.fingerprint)
+        .collect()
+}
+
+#[test]
+fn a_variant_merges_maps_replaces_lists_and_removes_nulls() {
+    let example = scenario(EXAMPLE);
+    let steps = &example.variant("one-library").unwrap().steps;
+    let left = steps
+        .iter()
+        .find(|step| step.name.as_str() == "libleft.so")
+        .unwrap();
+    assert_eq!(left.kind, StepKind::Shared);
+    assert_eq!(left.inputs, ["left.o", "right.o", "libtwice.a"]);
+    assert!(steps.iter().all(|step| step.name.as_str() != "libright.so"));
+}
+
+#[test]
+fn variants_share_a_source_until_one_replaces_it() {
+    let variants = "variants:
+  same: { expect: exit }
+  other: { sources: { a.cu: &y y, b.cu: *y }, expect: exit }";
+    let variants = scenario(&format!("{SMALL}{variants}")).variants;
+    let bytes = |at: usize, name| &variants[at].sources.get(name).unwrap().bytes;
+    assert!(std::sync::Arc::ptr_eq(bytes(0, "a.cu"), bytes(1, "a.cu")));
+    assert_eq!([&**bytes(2, "a.cu"), bytes(2, "b.cu")], [b"y"; 2]);
+}
+
+#[test]
+fn a_variant_can_stop_running() {
+    let yaml = format!("{SMALL}run: {{ args: x }}\nvariants:\n  v: {{ run: null, expect: built }}");
+    let runs: Vec<bool> = scenario(&yaml)
+        .variants
+        .iter()
+        .map(|v| v.run.is_some())
+        .collect();
+    assert_eq!(runs, [true, false]);
+}
+
+#[test]
+fn steps_follow_what_they_need() {
+    let yaml = SMALL.replace("[a.cu] }", "[a.o] }\n  a.o: { kind: object, inputs: a.cu }");
+    let scenario = scenario(&yaml);
+    let names: Vec<_> = scenario.variants[0]
+        .steps
+        .iter()
+        .map(|step| step.name.as_str())
+        .collect();
+    assert_eq!(names, ["a.o", "app"]);
+}
+
+/// Every user's snapshots go stale if this value moves.
+#[test]
+fn the_fingerprint_is_stable_across_releases() {
+    assert_eq!(fingerprints(SMALL), ["ad401b05"]);
+}
+
+#[test]
+fn the_fingerprint_covers_the_experiment_and_nothing_else() {
+    let same = |from, to| fingerprints(&SMALL.replace(from, to)) == fingerprints(SMALL);
+    assert!(same("title: t", "title: u\nwhy: w"));
+    assert!(same("success", "wrong-result"));
+    assert!(same("kind:", "rdc: false, kind:"));
+    assert!(!same("a.cu: x", "a.cu: y"));
+    assert!(!same("kind:", "rdc: true, kind:"));
+    assert!(!same("expect", "run: { args: x }\nexpect"));
+}
+
+#[test]
+fn files_as_editors_save_them_read_the_same() {
+    for saved in [
+        EXAMPLE.replace('\n', "\r\n"),
+        format!("\u{feff}{EXAMPLE}"),
+        format!("\n\n---\n{EXAMPLE}\n\n...\n"),
+        EXAMPLE
+            .replace("kind: object", "kind: Object")
+            .replace("true", "TRUE"),
+    ] {
+        assert_eq!(fingerprints(&saved), fingerprints(EXAMPLE));
+    }
+}
+
+#[test]
+fn line_ends_change_no_digest_of_text_in_any_encoding() {
+    let digest = |bytes: &[u8]| Source::new(bytes, false).digest;
+    assert_eq!(digest(b"caf\xe9\r\n"), digest(b"caf\xe9\n"));
+    assert_ne!(digest(b"\0\xe9\r\n"), digest(b"\0\xe9\n"));
+}
+
+#[test]
+fn problems_point_at_their_place_with_a_hint() {
+    for (from, to, place, says) in [
+        ("inputs", "inptus", "4:28", "did you mean `inputs`?"),
+        ("[a.cu]", "[a.cuu]", "4:37", "did you mean `a.cu`?"),
+        (
+            "inputs",
+            "env: { LD_LIBRARY_PATH: x }, inputs",
+            "4:35",
+            "-rpath-link",
+        ),
+        ("[a.cu]", "[app]", "4:37", "a cycle: app needs app"),
+        ("success", "sucess", "5:9", "did you mean `success`?"),
+        ("success", "built", "5:9", "needs `run: null`"),
+        (
+            "{ a.cu: x }",
+            "{ a.cu: x, ../b: y }",
+            "2:21",
+            "leaves the sandbox",
+        ),
+        ("[a.cu]", "[/etc/passwd]", "4:37", "leaves the sandbox"),
+        (
+            "{ a.cu: x }",
+            "{ a.cu: { file: absent } }",
+            "2:26",
+            "cannot read absent",
+        ),
+        (
+            "title: t",
+            "title: t\nrequires:\n  toolkit: >=12.8",
+            "3:12",
+            "put the range in quotes",
+        ),
+        (
+            "[a.cu]",
+            "[a.cu], flags: [-gencode=arch=compute_90,code=sm_90]",
+            "4:52",
+            "in quotes",
+        ),
+        ("[a.cu]", "[a.cu], flags: -Wl,-z,defs", "4:55", "in quotes"),
+        (
+            "[a.cu]",
+            "[a.cu], with: host, rdc: true",
+            "4:61",
+            "`rdc` has no effect",
+        ),
+        (
+            "[a.cu]",
+            "[a.cu], flags: -L$(libs)",
+            "4:51",
+            "did you mean `$(lib)`?",
+        ),
+        ("  app", "  prog", "4:3", "no step makes `app`"),
+        (
+            "title: t",
+            "title: é\nformat: 2\nnew: key",
+            "2:9",
+            "format 1 only",
+        ),
+        (
+            "success",
+            "success\nvariants:\n  v: { fix: f }",
+            "7:3",
+            "`expect` is missing",
+        ),
+        (
+            "success",
+            "exit\nvariants:\n  v: { build: { ap: null }, expect: exit }",
+            "7:17",
+            "`app`?",
+        ),
+        (
+            "success",
+            "[{ outcome: exit }, { outcome: signal }]",
+            "5:29",
+            "never reached",
+        ),
+    ] {
+        let shown = problems(&SMALL.replace(from, to));
+        assert!(
+            shown.contains(&format!("s.yaml:{place}")) && shown.contains(says),
+            "{to}:\n{shown}"
+        );
+    }
+}
+
+#[test]
+fn all_problems_are_reported_and_each_once() {
+    let yaml = SMALL.replace("executable", "exe").replace("title", "titel");
+    let shown = problems(&format!("{yaml}variants:\n  v: {{ expect: sucess }}"));
+    for problem in [
+        "unknown kind `exe`",
+        "unknown key `titel`",
+        "unknown outcome `sucess`",
+    ] {
+        assert_eq!(shown.matches(problem).count(), 1, "{shown}");
+    }
+}
+
+#[test]
+fn a_folder_source_leaves_out_clutter_and_takes_replacements() {
+    let folder = tempfile::tempdir().unwrap();
+    for name in [
+        "p/a.cu",
+        "p/b.cu",
+        "p/c.cu",
+        "p/.git/HEAD",
+        "p/build/CMakeCache.txt",
+    ] {
+        crate::support::files::replace(&folder.path().join(name), b"old").unwrap();
+    }
+    let yaml = SMALL
+        .replace("a.cu: x", "p/b.cu: new, p/c.cu: null, p: { file: p }")
+        .replace("[a", "[p/a");
+    let scenario = Scenario::parse("id", &folder.path().join("s.yaml"), &yaml).unwrap();
+    let sources = &scenario.variants[0].sources;
+    assert_eq!(sources.names().collect::<Vec<_>>(), ["p/a.cu", "p/b.cu"]);
+    assert_eq!(&*sources.get("p/b.cu").unwrap().bytes, b"new");
+}
+
+proptest! {
+    #![proptest_config(crate::support::testing::seeded())]
+
+    #[test]
+    fn a_damaged_file_is_read_or_explained(
+        at in 0..EXAMPLE.len(), cut in 0..30usize, insert in "[a-zé:,&*\\[\\]{}\"\n\r\t -]{0,4}",
+    ) {
+        let rest = &EXAMPLE[(at + cut).min(EXAMPLE.len())..];
+        match Scenario::parse("id", Path::new("s.yaml"), &format!("{}{insert}{rest}", &EXAMPLE[..at])) {
+            Ok(scenario) => prop_assert!(scenario.variants.iter().all(|v| !v.expect.is_empty())),
+            Err(invalid) => prop_assert!(invalid.to_string().contains("s.yaml:"), "{}", invalid),
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! What can be enforced of the rules for the catalogue in `docs/format.md`.
+
+use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use crate::model::{Axis, KnownEnvironment, Outcome, Stage};
+use crate::scenario::{Arch, Expectation, Scenario, Variant};
+use crate::store::Suite;
+use crate::support::pattern;
+
+pattern!(ID = r"^[a-z]+(-[a-z]+)*/[a-z0-9]+(-[a-z0-9]+)*$");
+pattern!(ONE_GPU = r"(sm|compute|lto)_9\d");
+
+fn suite() -> Suite {
+    Suite::at(crate::support::testing::checkout())
+}
+
+static SCENARIOS: LazyLock<Vec<Scenario>> = LazyLock::new(|| {
+    let entries = suite().entries().unwrap();
+    entries
+        .iter()
+        .map(|entry| entry.load().unwrap_or_else(|invalid| panic!("{invalid}")))
+        .collect()
+});
+
+#[track_caller]
+fn assert_each_scenario(is_true: impl Fn(&Scenario) -> bool) {
+    let broken: Vec<&str> = SCENARIOS
+        .iter()
+        .filter(|scenario| !is_true(scenario))
+        .map(|scenario| &*scenario.id)
+        .collect();
+    assert_eq!(broken, [""; 0]);
+}
+
+#[track_caller]
+fn assert_each_variant(is_true: impl Fn(&Variant) -> bool) {
+    assert_each_scenario(|scenario| scenario.variants.iter().all(&is_true));
+}
+
+fn outcomes(variant: &Variant) -> impl Iterator<Item = &Outcome> {
+    variant.expect.iter().flat_map(|clause| &clause.outcomes)
+}
+
+#[test]
+fn there_are_sixty_distinct_scenarios_in_families() {
+    let titles: HashSet<&str> = SCENARIOS.iter().map(|scenario| &*scenario.title).collect();
+    let experiments: HashSet<&str> = SCENARIOS
+        .iter()
+        .map(|scenario| &*scenario.variants[0].fingerprint)
+        .collect();
+    assert!(SCENARIOS.len() >= 60);
+    assert_eq!([titles.len(), experiments.len()], [SCENARIOS.len(); 2]);
+    assert_each_scenario(|scenario| ID.is_match(&scenario.id));
+}
+
+#[test]
+fn each_explains_itself_and_links_a_public_page() {
+    assert_each_scenario(|scenario| scenario.why.is_some());
+    assert_each_scenario(|scenario| {
+        scenario
+            .references
+            .iter()
+            .any(|link| link.starts_with("https://"))
+    });
+}
+
+#[test]
+fn each_shows_a_failure_and_a_fix_that_is_run() {
+    assert_each_scenario(|scenario| {
+        outcomes(&scenario.variants[0]).any(|outcome| *outcome != Outcome::Success)
+    });
+    assert_each_scenario(|scenario| {
+        scenario
+            .variants
+            .iter()
+            .any(|variant| variant.fix.is_some())
+    });
+    assert_each_variant(|variant| {
+        variant.fix.is_none() || outcomes(variant).any(|outcome| *outcome == Outcome::Success)
+    });
+}
+
+#[test]
+fn a_fix_differs_from_the_mistake() {
+    assert_each_scenario(|scenario| {
+        let fingerprints: HashSet<&str> = scenario
+            .variants
+            .iter()
+            .map(|variant| &*variant.fingerprint)
+            .collect();
+        fingerprints.len() == scenario.variants.len()
+    });
+}
+
+#[test]
+fn a_build_or_load_failure_pins_its_message() {
+    let refusal = |outcome: &Outcome| outcome.is_build_failure() || *outcome == Outcome::LoadError;
+    assert_each_variant(|variant| {
+        variant
+            .expect
+            .iter()
+            .all(|clause| clause.message.is_some() || !clause.outcomes.iter().any(refusal))
+    });
+}
+
+#[test]
+fn none_is_written_for_one_gpu_without_saying_so() {
+    assert_each_variant(|variant| {
+        let names_one = |arch: &Arch| matches!(arch, Arch::Target { sm: Some(_), .. });
+        let specific = variant.steps.iter().any(|step| {
+            step.arch.iter().all(names_one) || step.words().any(|word| ONE_GPU.is_match(word))
+        });
+        !specific
+            || variant.requires.when.range(Axis::Sm).is_some()
+            || variant
+                .expect
+                .iter()
+                .any(|clause| clause.when.range(Axis::Sm).is_some())
+    });
+}
+
+#[test]
+fn none_may_hold_the_gpu_for_long() {
+    assert_each_variant(|variant| {
+        variant
+            .run
+            .as_ref()
+            .is_none_or(|run| run.timeout().as_secs() <= 60)
+    });
+}
+
+/// `linkpit accept --prune` removes what this finds.
+#[test]
+fn no_snapshot_is_orphaned_or_stale() {
+    let store = suite().snapshots;
+    let mut leftovers = Vec::new();
+    for stage in Stage::BOTH {
+        for id in store.ids(stage).unwrap() {
+            let scenario = SCENARIOS.iter().find(|scenario| scenario.id == id);
+            for subject in store.load(stage, &id).unwrap().0.into_keys() {
+                let variant = scenario.and_then(|scenario| scenario.variant(&subject.variant));
+                if variant.is_none_or(|variant| variant.fingerprint != subject.fingerprint) {
+                    leftovers.push(format!("{} {id} {}", stage.name(), subject.variant));
+                }
+            }
+        }
+    }
+    assert_eq!(leftovers, [""; 0]);
+}
+
+/// An edit to `expect` makes no row stale, so without this it could come to contradict the snapshots
+/// until someone next had that toolkit and a GPU.
+#[test]
+fn every_recorded_outcome_is_one_that_is_expected() {
+    let store = suite().snapshots;
+    assert_each_scenario(|scenario| {
+        let snapshots = Stage::BOTH.map(|stage| store.load(stage, &scenario.id).unwrap());
+        snapshots
+            .iter()
+            .flat_map(|snapshot| &snapshot.0)
+            .all(|(subject, rows)| {
+                let Some(expectation) = scenario.variant(&subject.variant).map(Expectation::of)
+                else {
+                    return true;
+                };
+                rows.iter().all(|(environment, observation)| {
+                    let clauses = expectation.clauses(KnownEnvironment {
+                        environment,
+                        driver_cuda: None,
+                    });
+                    let mut recorded = observation
+                        .results
+                        .iter()
+                        .map(|result| result.outcome.clone());
+                    recorded.all(|outcome| {
+                        outcome == Outcome::Built
+                            || clauses
+                                .iter()
+                                .any(|clause| clause.outcomes.contains(&outcome))
+                    })
+                })
+            })
+    });
+}
+
+#[test]
+fn each_variant_written_as_yaml_reads_back() {
+    use crate::scenario::{Layout, testing::scenario, to_yaml};
+    assert_each_variant(|variant| {
+        let yaml = to_yaml(
+            variant,
+            &Layout {
+                title: "t",
+                ..Layout::default()
+            },
+        )
+        .unwrap();
+        let read = scenario(&yaml).variants.remove(0);
+        *variant
+            == Variant {
+                name: variant.name.clone(),
+                fix: variant.fix.clone(),
+                ..read
+            }
+    });
+}
+
+#[test]
+fn each_rule_of_check_is_proved_by_its_scenario() {
+    for (rule, id) in crate::check::rules().map(|it| (it.name, it.scenario)) {
+        let scenario = SCENARIOS.iter().find(|scenario| scenario.id == id).unwrap();
+        let mut clauses = scenario.variants.iter().flat_map(|variant| &variant.expect);
+        assert!(
+            clauses.any(|clause| clause.finds.iter().any(|name| name == rule)),
+            "{id} does not name {rule}"
+        );
+    }
+}

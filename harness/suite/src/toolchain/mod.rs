@@ -1,0 +1,142 @@
+//! Toolkits, host compilers and drivers: finding them, choosing among them and installing them.
+
+mod clang;
+mod clients;
+mod default;
+mod discover;
+mod error;
+mod gaps;
+mod host;
+mod install;
+mod lanes;
+mod linker;
+mod links;
+mod packages;
+mod system;
+mod toolkit;
+
+use error::Missing;
+use std::path::{Path, PathBuf};
+
+pub use base::gpu;
+pub use clang::Clang;
+pub use default::Target;
+pub use error::{ToolchainError, check_path};
+pub use host::HostCompiler;
+pub use install::{Installer, Request, find_driver};
+pub use lanes::{Lane, Lanes};
+pub use linker::HostLinker;
+pub use packages::{DEFAULT_RELEASE, Extra, Origin, releases};
+pub use toolkit::Toolkit;
+
+use crate::support::{Error, Result, Version, notice};
+
+/// A toolkit with the host compiler that it is used with.
+#[derive(Clone, Debug)]
+pub struct Toolchain {
+    pub toolkit: Toolkit,
+    pub host: HostCompiler,
+    pub lane: Lane,
+    /// Those that the toolkit builds for, if it says.
+    pub architectures: Option<Vec<u32>>,
+}
+
+/// The toolkits on this machine, and the means to get more.
+pub struct Inventory {
+    pub installer: Installer,
+    /// In order of preference.
+    pub toolkits: Vec<Toolkit>,
+}
+
+impl Inventory {
+    pub fn new(installer: Installer) -> Self {
+        Self {
+            toolkits: discover::all(&installer),
+            installer,
+        }
+    }
+
+    /// The most preferred toolkit that `version` names.
+    pub fn find(&self, version: &Version) -> Option<&Toolkit> {
+        self.toolkits
+            .iter()
+            .find(|toolkit| toolkit.version.is(version))
+    }
+
+    /// The toolchains for `--toolkit` values: versions, paths and `all`.
+    pub fn select(
+        &mut self,
+        wanted: &[String],
+        host: Option<&Path>,
+        target: &Target,
+    ) -> Result<Vec<Toolchain>> {
+        let mut toolkits = Vec::new();
+        if wanted.is_empty() {
+            toolkits.push(self.default_for(target)?);
+        }
+        for word in wanted {
+            if word.eq_ignore_ascii_case("all") {
+                if self.toolkits.is_empty() {
+                    return Err(Error::machine(ToolchainError::NoToolkit));
+                }
+                toolkits.extend(self.toolkits.iter().cloned());
+            } else if let Ok(version) = word.parse::<Version>() {
+                toolkits.push(match self.find(&version) {
+                    Some(toolkit) => toolkit.clone(),
+                    None => self.install(&version, Missing::Release(version.clone()))?,
+                });
+            } else {
+                toolkits.push(discover::at(&self.installer, &PathBuf::from(word))?);
+            }
+        }
+        // Two copies of one version would write the same rows.
+        toolkits.sort_by(|a, b| a.version.cmp(&b.version));
+        toolkits.dedup_by(|later, kept| {
+            let same = later.version == kept.version;
+            if same && later.root != kept.root {
+                let (later, version) = (later.root.display(), &kept.version);
+                notice(&format!("{later} is left out, as a second CUDA {version}"));
+            }
+            same
+        });
+        toolkits
+            .into_iter()
+            .map(|toolkit| self.toolchain(toolkit, host))
+            .collect()
+    }
+
+    pub fn toolchain(&self, toolkit: Toolkit, host: Option<&Path>) -> Result<Toolchain> {
+        let pinned = toolkit
+            .managed
+            .as_ref()
+            .and_then(|_| self.installer.pinned_compiler());
+        let host = match host.or(pinned.as_deref()) {
+            Some(path) => HostCompiler::at(path)?,
+            None => HostCompiler::of_machine(toolkit.own_host_compiler())?,
+        };
+        let links = self.installer.links();
+        let toolkit = system::give_home(system::set_apart(toolkit, &links)?, &links)?;
+        check_path("the toolkit", &toolkit.root)?;
+        Ok(Toolchain {
+            architectures: toolkit.architectures(),
+            lane: Lane::default(),
+            toolkit,
+            host,
+        })
+    }
+
+    fn install(&mut self, version: &Version, why: Missing) -> Result<Toolkit> {
+        if self.installer.offline {
+            return Err(Error::machine(ToolchainError::Offline(why)));
+        }
+        notice(&why.to_string());
+        let request = Request {
+            version: version.clone(),
+            origin: None,
+            extras: Vec::new(),
+        };
+        let toolkit = self.installer.toolkit(&request)?;
+        self.toolkits.push(toolkit.clone());
+        Ok(toolkit)
+    }
+}
