@@ -77,3 +77,5 @@ variants:
             cuda.files(["check.cu", "twice.cu"]).compile("kernels");
         }
     expect: success
+    exempt:
+      upgrade-needs-libstdcxx: Its link has libstdc++, and takes nothing from it under CUDA 12.

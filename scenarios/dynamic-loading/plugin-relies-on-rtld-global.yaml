@@ -58,6 +58,8 @@ variants:
     build:
       app: { flags: -DSCOPE=RTLD_GLOBAL }
     expect: success
+    exempt:
+      undefined-symbol: The files do not show the flags of a dlopen, which are all that this changes.
   plugin-links-the-runtime:
     fix: Link the plugin against the runtime that it uses.
     build:

@@ -32,3 +32,5 @@ variants:
     build:
       app: { flags: -static-libstdc++ -static-libgcc }
     expect: success
+    exempt:
+      upgrade-needs-libstdcxx: Its link has libstdc++, and takes nothing from it under CUDA 12.

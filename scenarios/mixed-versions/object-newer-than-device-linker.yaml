@@ -36,6 +36,8 @@ expect:
   - outcome: device-link-error
     at: app
     message: Uncompress failed
+exempt:
+  upgrade-to: Only the build script shows that the device link will stay with the old toolkit.
 
 variants:
   uncompressed:

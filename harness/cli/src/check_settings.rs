@@ -6,9 +6,10 @@ use std::str::FromStr;
 use clap::builder::BoolishValueParser;
 use serde::{Deserialize, Deserializer};
 
-use crate::check::{RuleId, Suppression};
+use crate::check::Suppression;
 use crate::frontend::parse_gpu;
 use crate::support::{Error, Glob, IoContext, Result, Version, files};
+use diagnosis::PitfallId;
 
 const OWN_FILE: &str = "linkpit.toml";
 const PYTHONS_FILE: &str = "pyproject.toml";
@@ -38,7 +39,7 @@ pub struct CheckSettings {
         value_name = "RULES",
         help_heading = "Rules"
     )]
-    pub select: Vec<RuleId>,
+    pub select: Vec<PitfallId>,
     /// Do not run these rules
     #[arg(
         long,
@@ -46,7 +47,7 @@ pub struct CheckSettings {
         value_name = "RULES",
         help_heading = "Rules"
     )]
-    pub ignore: Vec<RuleId>,
+    pub ignore: Vec<PitfallId>,
     /// Also run the rules in preview, which miss more or give more false alarms
     #[arg(long, help_heading = "Rules", value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     pub preview: Option<bool>,

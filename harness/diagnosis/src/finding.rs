@@ -1,8 +1,10 @@
-//! A mistake that `check` found.
+//! A mistake that a detector found.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+
+use crate::PitfallId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -31,7 +33,7 @@ impl fmt::Display for Severity {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Finding {
     pub severity: Severity,
-    pub rule: String,
+    pub rule: PitfallId,
     pub files: Vec<String>,
     #[serde(default)]
     pub symbols: Vec<String>,
@@ -49,6 +51,20 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// With its pitfall's fix and scenario.
+    pub fn new(rule: PitfallId, severity: Severity, files: Vec<String>, message: String) -> Self {
+        Self {
+            severity,
+            rule,
+            files,
+            symbols: Vec::new(),
+            message,
+            fix: rule.fix.to_owned(),
+            scenario: rule.scenarios.iter().copied().take(1).collect(),
+            sm: Vec::new(),
+        }
+    }
+
     pub fn headline(&self) -> String {
         format!("{}[{}]: {}", self.severity, self.rule, self.message)
     }

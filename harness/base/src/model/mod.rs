@@ -6,7 +6,6 @@ mod fact;
 mod observation;
 mod outcome;
 mod program;
-mod rule;
 #[cfg(any(test, feature = "testing"))]
 #[allow(clippy::unwrap_used, clippy::panic, reason = "it fails as a test does")]
 pub mod testing;
@@ -18,5 +17,4 @@ pub use fact::{Fact, FactKind};
 pub use observation::{Observation, Observed, Stage, Subject, Summary};
 pub use outcome::{ErrorCode, Outcome};
 pub use program::{Compiler, Host, Linker, Pinned};
-pub use rule::RULE_IDS;
 pub use wording::linker_says;

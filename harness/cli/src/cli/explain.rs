@@ -13,13 +13,13 @@ use crate::cli::error::Usage;
 use crate::frontend::{self, Exit, Places, parse_gpu};
 use crate::render;
 use crate::support::{IoContext, Result, shell_line};
-use suite::explain::{self, Kind, Query};
+use suite::explain::{self, AnswerKind, Query};
 
 const MOST_BYTES: u64 = 16 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// An error message, a few words on the symptom, a scenario's id or a rule of `check` [default: a log on standard input]
+    /// An error message, a few words on the symptom, or the id of a scenario or a pitfall [default: a log on standard input]
     #[arg(value_name = "TEXT")]
     text: Vec<String>,
     /// How many scenarios to show in full [default: the cause's, or 3 in a search by words]
@@ -39,26 +39,23 @@ pub struct Args {
 }
 
 pub fn main(places: &Places, args: &Args) -> Result<Exit> {
-    if let Some(rule) = super::rule_page::named(&args.text.join(" ")) {
-        return super::rule_page::show(places, rule, &args.output);
-    }
-    if let Some(change) = check::upgrade::change(args.text.join(" ").trim()) {
-        return super::rule_page::show_change(change, &args.output);
+    if let Ok(pitfall) = args.text.join(" ").parse() {
+        return super::rule_page::show(places, pitfall, &args.output);
     }
     let query = Query::new(&read_text(&args.text)?);
-    let pitfalls = frontend::pitfalls(places, complain)?;
-    let mut answer = explain::answer(&pitfalls, &query);
+    let examples = frontend::examples(places, complain)?;
     let report = (!args.check.is_empty()).then(|| check_files(args));
     let unreadable = report.as_ref().map_or(&[][..], |it| &it.unreadable);
     unreadable.iter().for_each(complain);
-    if let Some(report) = report.as_ref().filter(|it| it.checked > 0) {
-        answer.decide(&report.findings, &pitfalls);
-    }
+    let checked = report.as_ref().filter(|it| it.checked > 0);
+    let answer = explain::answer(&examples, &query, checked.map(|it| &it.findings[..]));
     let lines = render::explain::lines(&answer, args.limit);
     args.output.show(lines, render::explain::json(&answer))?;
-    if answer.matches.is_empty() && matches!(answer.kind, Kind::Unknown | Kind::NotLinking) {
-        let named = query.codes.first().map(|code| code.name);
-        return Err(Usage::NoPitfall(pitfalls.len(), named).into());
+    if answer.matches.is_empty()
+        && matches!(answer.kind, AnswerKind::Unknown | AnswerKind::NotLinking)
+    {
+        let named = query.reading.codes.first().map(|code| code.name);
+        return Err(Usage::NoPitfall(examples.len(), named).into());
     }
     Ok(match unreadable {
         [] => Exit::Success,

@@ -275,7 +275,7 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
         result
             .measured
             .findings
-            .retain(|it| !crate::check::is_preview(&it.rule));
+            .retain(|it| it.rule.preview.is_none());
     }
     let survey = Survey::of(file.measurements());
     let mut lines = crate::render::explore::lines(&survey);

@@ -55,7 +55,10 @@ impl Progress {
         let results = || file.results.iter();
         let with = |status: Status| results().filter(move |it| it.verdict.status == status);
         for result in with(Status::Failed) {
-            self.print(&format!("\n{}", results::failure(result, rerun)));
+            self.print(&format!(
+                "\n{}",
+                results::failure(result, &file.results, rerun)
+            ));
         }
         let notes = results::all_notes(&file.results);
         if !notes.is_empty() {

@@ -9,10 +9,10 @@ use super::output::Output;
 use crate::author::reduce::{self, Bench, Reduction, Size};
 use crate::cli::error::Usage;
 use crate::frontend::{self, BuildSettings, Exit, Places, RunSettings};
-use crate::model::{Outcome, RULE_IDS};
+use crate::model::{Outcome, PitfallId};
 use crate::pipeline::Machine;
 use crate::scenario::{BASE, Scenario, Variant};
-use crate::support::{Result, count, hint, nearest, process, shell_line};
+use crate::support::{Result, count, process, shell_line};
 use crate::toolchain::Toolchain;
 
 #[derive(clap::Args)]
@@ -33,25 +33,14 @@ pub struct Args {
     #[arg(long, value_name = "TOOLKIT")]
     good_toolkit: Option<String>,
     /// Keep this rule of `check` firing, and run nothing
-    #[arg(long, value_parser = parse_rule, value_name = "RULE")]
-    finds: Option<String>,
+    #[arg(long, value_parser = |text: &str| PitfallId::find(text, PitfallId::rules()), value_name = "RULE")]
+    finds: Option<PitfallId>,
     #[command(flatten)]
     json: Output,
     #[command(flatten)]
     building: BuildSettings,
     #[command(flatten)]
     running: RunSettings,
-}
-
-fn parse_rule(text: &str) -> Result<String, String> {
-    let rule = text.trim().to_lowercase();
-    match RULE_IDS.contains(&rule.as_str()) {
-        true => Ok(rule),
-        false => Err(format!(
-            "`check` has no such rule{}",
-            hint(nearest(&rule, RULE_IDS.iter().copied()))
-        )),
-    }
 }
 
 fn only_toolchain(machine: &mut Machine) -> Result<Toolchain> {
@@ -120,7 +109,7 @@ pub fn main(places: &Places, mut args: Args) -> Result<Exit> {
             id: &scenario.id,
             toolchain: &toolchain,
             good_toolchain: good.as_ref(),
-            finds: args.finds.as_deref(),
+            finds: args.finds,
         },
         scenario: &scenario,
         output: &output,

@@ -1,56 +1,28 @@
-//! `explain RULE` and `list --rules`.
+//! `explain PITFALL` and `list --rules`.
 
 use serde_json::json;
 
 use super::output::Output;
-use crate::check::upgrade::Change;
-use crate::check::{Rule, rules};
 use crate::frontend::{Exit, Places};
+use crate::model::PitfallId;
 use crate::render::rule::{Page, manual};
 use crate::scenario::Scenario;
 use crate::support::Result;
 
-/// The rule whose id is all of `text`.
-pub fn named(text: &str) -> Option<&'static Rule> {
-    rules().find(|rule| rule.name.eq_ignore_ascii_case(text.trim()))
-}
-
-pub fn show(places: &Places, rule: &Rule, output: &Output) -> Result<Exit> {
-    let scenarios = built_in(places, |id| id == rule.scenario)?;
-    let page = Page::new(rule, &scenarios);
+pub fn show(places: &Places, pitfall: PitfallId, output: &Output) -> Result<Exit> {
+    let scenarios = built_in(places, |id| pitfall.scenarios.contains(&id))?;
+    let page = Page::new(pitfall, &scenarios);
     output.show([page.markdown(1)], page.to_json())?;
     Ok(Exit::Success)
 }
 
-pub fn show_change(change: &Change, output: &Output) -> Result<Exit> {
-    let Change {
-        id,
-        summary,
-        fix,
-        scenario,
-        ..
-    } = change;
-    let release = change
-        .release
-        .map(|(major, minor)| format!("{major}.{minor}"));
-    let from = release.as_ref().map(|it| format!("From CUDA {it}: "));
-    let page = [
-        format!("# {id}"),
-        format!("{}{summary}", from.unwrap_or_default()),
-        "`check` looks for this under `--upgrade-to`.".to_owned(),
-        format!("## Fix\n\n{fix}"),
-        format!("For the failing lines: `linkpit explain {scenario}`"),
-    ];
-    let json = json!({ "rule": id, "summary": summary, "release": release, "fix": fix, "scenario": scenario });
-    output.show([page.join("\n\n")], json)?;
-    Ok(Exit::Success)
-}
-
 pub fn show_all(places: &Places, output: &Output) -> Result<Exit> {
-    let scenarios = built_in(places, |id| rules().any(|rule| rule.scenario == id))?;
-    let pages = Vec::from_iter(rules().map(|rule| Page::new(rule, &scenarios)));
-    let all = Vec::from_iter(pages.iter().map(Page::to_json));
-    output.show_verbatim(vec![manual(&pages)], json!({ "rules": all }))?;
+    let scenarios = built_in(places, |_| true)?;
+    let pages = Vec::from_iter(PitfallId::all().map(|it| Page::new(it, &scenarios)));
+    let (rules, others): (Vec<_>, Vec<_>) = pages.iter().partition(|it| it.pitfall.is_rule());
+    let json = |pages: Vec<&Page<'_>>| Vec::from_iter(pages.into_iter().map(Page::to_json));
+    let fields = json!({ "rules": json(rules), "other-pitfalls": json(others) });
+    output.show_verbatim(vec![manual(&pages)], fields)?;
     Ok(Exit::Success)
 }
 

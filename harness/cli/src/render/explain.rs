@@ -2,10 +2,11 @@
 
 mod scenario;
 
+use diagnosis::pitfall::Phase;
 use serde_json::{Value, json};
 
 use crate::support::{count, one_line, shell_line};
-use suite::explain::{Answer, Candidate, Kind, Phase};
+use suite::explain::{Answer, AnswerKind, Cause};
 
 /// How many scenarios a search shows in full, and how many more it names.
 const FOUND_IN_FULL: usize = 3;
@@ -33,7 +34,7 @@ fn quote(line: &str) -> String {
     }
 }
 
-fn findings(cause: &Candidate<'_>) -> impl Iterator<Item = String> {
+fn findings(cause: &Cause<'_>) -> impl Iterator<Item = String> {
     cause
         .findings
         .iter()
@@ -41,26 +42,25 @@ fn findings(cause: &Candidate<'_>) -> impl Iterator<Item = String> {
         .map(|it| field("found", &it.headline()))
 }
 
-fn only_cause(heading: &str, cause: &Candidate<'_>) -> Vec<String> {
+fn only_cause(heading: &str, cause: &Cause<'_>) -> Vec<String> {
     let mut lines = vec![format!("{heading}: {}", one_line(cause.title))];
     lines.extend(findings(cause));
-    let fix = cause.findings.first().map(|it| it.fix.as_str());
-    lines.extend(fix.or(cause.fix).map(|fix| field("fix", fix)));
+    lines.extend(cause.fix().map(|fix| field("fix", fix)));
     lines
 }
 
-fn list(causes: &[Candidate<'_>]) -> Vec<String> {
+fn list(causes: &[Cause<'_>]) -> Vec<String> {
     let mut lines = Vec::new();
     for cause in causes {
         lines.push(format!("-  {}", one_line(cause.title)));
-        lines.extend(cause.when.map(|when| field("if", when)));
+        lines.extend(cause.when().map(|when| field("if", when)));
         lines.extend(findings(cause));
-        lines.extend(match cause.pitfall {
+        lines.extend(match cause.example {
             Some(_) => Some(command(
                 "see",
                 &shell_line(["linkpit", "explain", cause.name]),
             )),
-            None => cause.fix.map(|fix| field("fix", fix)),
+            None => cause.fix().map(|fix| field("fix", fix)),
         });
     }
     lines
@@ -68,16 +68,18 @@ fn list(causes: &[Candidate<'_>]) -> Vec<String> {
 
 fn verdict(answer: &Answer<'_>) -> Vec<String> {
     let heading = match (answer.kind, &answer.causes[..]) {
-        (Kind::Scenario, [cause]) => {
-            return Vec::from_iter(cause.fix.map(|fix| format!("In general: {fix}")));
+        (AnswerKind::Scenario, [cause]) => {
+            return Vec::from_iter(cause.fix().map(|fix| format!("In general: {fix}")));
         }
-        (Kind::Cause, [cause]) => return only_cause("Likely cause", cause),
-        (Kind::Confirmed, [cause]) => return only_cause("Cause, found in the files", cause),
-        (Kind::NotLinking, [cause]) => return only_cause("Usually no link problem", cause),
-        (Kind::Undecided, [_]) => {
+        (AnswerKind::Cause, [cause]) => return only_cause("Likely cause", cause),
+        (AnswerKind::Confirmed, [cause]) => return only_cause("Cause, found in the files", cause),
+        (AnswerKind::NotLinking, [cause]) => return only_cause("Usually no link problem", cause),
+        (AnswerKind::Undecided, [_]) => {
             "The text cannot tell the cause. One scenario gives this error, which has other causes too:"
         }
-        (Kind::Undecided, _) => "The text cannot tell these causes apart. The likeliest is first:",
+        (AnswerKind::Undecided, _) => {
+            "The text cannot tell these causes apart. The likeliest is first:"
+        }
         _ if answer.line.is_some() => "The cause of this error is not known.",
         _ if answer.matches.is_empty() => "The text has no known error.",
         _ => "The text has no known error. These scenarios share words with it:",
@@ -97,12 +99,12 @@ fn next(answer: &Answer<'_>) -> Vec<(&'static str, &'static str)> {
     let check = |what| Some((CHECK, what)).filter(|_| answer.other_findings.is_none());
     let built = check("with the program and its libraries, which needs no GPU");
     match (answer.kind, answer.phase) {
-        (Kind::Undecided, Some(Phase::Link)) => {
+        (AnswerKind::Undecided, Some(Phase::Link)) => {
             Vec::from_iter(check("with the objects and libraries of the link"))
         }
-        (Kind::Undecided, Some(Phase::Compile)) => Vec::new(),
-        (Kind::Undecided, _) => [trace].into_iter().chain(built).collect(),
-        (Kind::Unknown, _) if answer.line.is_some() => {
+        (AnswerKind::Undecided, Some(Phase::Compile)) => Vec::new(),
+        (AnswerKind::Undecided, _) => [trace].into_iter().chain(built).collect(),
+        (AnswerKind::Unknown, _) if answer.line.is_some() => {
             let trace = (TRACE, "if it is a CUDA program that fails as it runs");
             [trace].into_iter().chain(built).collect()
         }
@@ -130,12 +132,12 @@ fn what_check_found(answer: &Answer<'_>) -> Vec<String> {
 fn in_full(answer: &Answer<'_>) -> usize {
     let matches = answer.matches.iter();
     match answer.kind {
-        Kind::Unknown if answer.line.is_none() => FOUND_IN_FULL,
-        Kind::Undecided | Kind::NotLinking | Kind::Unknown => 0,
-        Kind::Scenario | Kind::Cause | Kind::Confirmed => {
+        AnswerKind::Unknown if answer.line.is_none() => FOUND_IN_FULL,
+        AnswerKind::Undecided | AnswerKind::NotLinking | AnswerKind::Unknown => 0,
+        AnswerKind::Scenario | AnswerKind::Cause | AnswerKind::Confirmed => {
             let is_cause = |id: &str| answer.causes.iter().any(|it| it.name == id);
             let wanted =
-                matches.take_while(|it| it.pitfall.own || is_cause(&it.pitfall.scenario.id));
+                matches.take_while(|it| it.example.own || is_cause(&it.example.scenario.id));
             wanted.count().min(FOUND_IN_FULL)
         }
     }
@@ -160,15 +162,15 @@ pub fn lines(answer: &Answer<'_>, limit: Option<usize>) -> Vec<String> {
         parts.push([vec!["To find out, run:".to_owned()], next].concat());
     }
 
-    let ids = rest.iter().map(|it| it.pitfall.scenario.id.as_str());
+    let ids = rest.iter().map(|it| it.example.scenario.id.as_str());
     let rest = Vec::from_iter(ids.filter(|id| answer.causes.iter().all(|it| it.name != *id)));
-    if !rest.is_empty() && answer.kind != Kind::Confirmed {
+    if !rest.is_empty() && answer.kind != AnswerKind::Confirmed {
         let heading = format!(
             "--limit shows {} with a like symptom",
             count(rest.len(), "other scenario")
         );
         parts.push(match (answer.kind, &answer.line) {
-            (Kind::Unknown, None) => {
+            (AnswerKind::Unknown, None) => {
                 let names = rest.iter().take(MOST_NAMED).map(|id| format!("   {id}"));
                 let heading = format!("{} more, which --limit shows in full:", rest.len());
                 [heading].into_iter().chain(names).collect()
@@ -184,10 +186,12 @@ pub fn json(answer: &Answer<'_>) -> Value {
     let causes = answer.causes.iter().map(|cause| {
         json!({
             "name": cause.name,
-            "scenario": cause.pitfall.map(|it| &it.scenario.id),
+            "scenario": cause.example.map(|it| &it.scenario.id),
+            "pitfall": cause.pitfall,
+            "standing": cause.standing,
             "title": cause.title,
-            "when": cause.when,
-            "fix": cause.fix,
+            "when": cause.when(),
+            "fix": cause.fix(),
             "findings": cause.findings,
         })
     });

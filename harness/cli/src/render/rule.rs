@@ -1,22 +1,22 @@
-//! A rule's page, as Markdown that also reads well in a terminal.
+//! A pitfall's page, as Markdown that also reads well in a terminal.
 
 use std::collections::BTreeSet;
 
+use diagnosis::pitfall::{Need, Sign};
 use serde_json::{Value, json};
 use similar::TextDiff;
 
 use super::report::recipe;
-use crate::check::{Need, Rule};
-use crate::model::{Outcome, Severity};
+use crate::model::{Outcome, PitfallId, Severity};
 use crate::scenario::{BASE, Clause, Scenario, Variant};
 use crate::support::markdown::{block, code};
 use crate::support::{count, join};
 
-const INTRODUCTION: &str = "# The rules of `check`
+const INTRODUCTION: &str = "# Pitfalls
 
-Each rule of [`linkpit check`](check.md) has a section here, which `linkpit explain RULE` also prints.
-An `error` will fail when that code is reached, and a `warning` is a heuristic. A rule in preview
-runs only under `--preview`.
+Each mistake that linkpit knows has a section here, which `linkpit explain ID` also prints. Those in
+the first table are the rules of [`linkpit check`](check.md). An `error` will fail when that code is
+reached, and a `warning` is a heuristic. A rule in preview runs only under `--preview`.
 
 Some rules follow calls in the host code, which must be x86-64, and most of those need the symbol
 table that `strip` removes. Dynamic symbols, fatbins and module ids survive stripping, so the other
@@ -52,7 +52,7 @@ const USUAL_WORDS: [&str; 11] = [
 ];
 
 pub struct Page<'a> {
-    rule: &'a Rule,
+    pub pitfall: PitfallId,
     example: Option<Example<'a>>,
 }
 
@@ -65,8 +65,8 @@ struct Example<'a> {
 }
 
 impl<'a> Example<'a> {
-    fn new(rule: &Rule, scenario: &'a Scenario) -> Option<Self> {
-        let names_rule = |clause: &&Clause| clause.finds.iter().any(|it| it == rule.name);
+    fn new(rule: PitfallId, scenario: &'a Scenario) -> Option<Self> {
+        let names_rule = |clause: &&Clause| clause.finds.contains(&rule);
         let mut variants = scenario.variants.iter();
         let failing = variants.find(|it| it.expect.iter().any(|clause| names_rule(&clause)))?;
         let mut fixes = scenario.variants.iter().filter(|it| it.fix.is_some());
@@ -146,18 +146,23 @@ impl<'a> Example<'a> {
 
 impl<'a> Page<'a> {
     /// The example comes from whichever of `scenarios` is the rule's.
-    pub fn new(rule: &'a Rule, scenarios: &'a [Scenario]) -> Self {
-        let scenario = scenarios.iter().find(|it| it.id == rule.scenario);
-        let example = scenario.and_then(|scenario| Example::new(rule, scenario));
-        Self { rule, example }
+    pub fn new(pitfall: PitfallId, scenarios: &'a [Scenario]) -> Self {
+        let scenario = scenarios
+            .iter()
+            .find(|it| pitfall.scenarios.first() == Some(&it.id.as_str()));
+        let example = scenario.and_then(|scenario| Example::new(pitfall, scenario));
+        Self { pitfall, example }
     }
 
     /// Its title is a heading of this `level`.
     pub fn markdown(&self, level: usize) -> String {
-        let rule = self.rule;
+        let rule = self.pitfall;
         let heading = |below: usize, text: &str| format!("{} {text}", "#".repeat(level + below));
-        let mut parts = vec![heading(0, rule.name), fill(rule.summary), facts(rule)];
-        parts.extend([heading(1, "When it fires"), rule.explanation.to_owned()]);
+        let mut parts = vec![heading(0, rule.name()), fill(rule.summary), facts(rule)];
+        match rule.is_rule() {
+            true => parts.extend([heading(1, "When it fires"), rule.explanation.to_owned()]),
+            false => parts.push(fill(&prose(rule.explanation))),
+        }
         if let Some(example) = &self.example {
             parts.push(heading(1, "Example"));
             parts.extend(example.parts());
@@ -171,8 +176,12 @@ impl<'a> Page<'a> {
             let diff = diff(failing, fixed);
             parts.extend((!diff.is_empty()).then(|| block("diff", &diff)));
         }
-        let run = code(&format!("linkpit run --catalogue {}", rule.scenario));
-        parts.push(format!("To try it: {run}"));
+        let run = rule
+            .scenarios
+            .first()
+            .map(|id| format!("linkpit run --catalogue {id}"));
+        parts.extend(run.map(|run| format!("To try it: {}", code(&run))));
+        parts.retain(|part| !part.is_empty());
         parts.join("\n\n")
     }
 
@@ -182,7 +191,7 @@ impl<'a> Page<'a> {
     }
 
     pub fn to_json(&self) -> Value {
-        let rule = self.rule;
+        let rule = self.pitfall;
         let example = self.example.as_ref().map(|Example { failing, .. }| {
             let sources =
                 recipe::sources(failing).map(|(name, text)| (name.to_owned(), text.into()));
@@ -197,7 +206,7 @@ impl<'a> Page<'a> {
             })
         });
         json!({
-            "rule": rule.name,
+            "rule": rule,
             "summary": rule.summary,
             "severity": rule.worst,
             "preview": rule.preview.is_some(),
@@ -205,7 +214,8 @@ impl<'a> Page<'a> {
             "sees-less-without": rule.sees_less_without,
             "explanation": rule.explanation,
             "fix": rule.fix,
-            "scenario": rule.scenario,
+            "scenario": rule.scenarios.first(),
+        "release": rule.release.map(release),
             "example": example,
         })
     }
@@ -213,26 +223,49 @@ impl<'a> Page<'a> {
 
 /// docs/rules.md: a table, then every page.
 pub fn manual(pages: &[Page<'_>]) -> String {
-    let rows = pages.iter().map(|Page { rule, .. }| {
-        let Rule {
-            name,
-            worst,
-            summary,
-            ..
-        } = rule;
+    let link = |id: PitfallId| format!("[`{id}`](#{id})");
+    let rules = PitfallId::rules().map(|rule| {
+        let (worst, summary) = (rule.worst, rule.summary);
         let preview = rule.preview.map_or("", |_| ", in preview");
         let [needs, helps] = [rule.requires, rule.sees_less_without].map(|it| join(it, ", "));
-        format!("| [`{name}`](#{name}) | {worst}{preview} | {summary} | {needs} | {helps} |")
+        format!(
+            "| {} | {worst}{preview} | {summary} | {needs} | {helps} |",
+            link(rule)
+        )
     });
-    let head = "| Rule | At worst | Finds | Needs | Helped by |\n|---|---|---|---|---|";
-    let sections = join(pages.iter().map(|page| page.markdown(2)), "\n\n");
-    format!(
-        "{INTRODUCTION}\n\n{head}\n{}\n\n{sections}",
-        join(rows, "\n")
+    let foreseen = PitfallId::all().filter(|it| it.is_foreseen()).map(|it| {
+        format!(
+            "| {} | {} | {} |",
+            link(it),
+            join(it.release.map(release), ""),
+            it.summary
+        )
+    });
+    let tables = [
+        format!(
+            "| Rule | At worst | Finds | Needs | Helped by |\n|---|---|---|---|---|\n{}",
+            join(rules, "\n")
+        ),
+        format!(
+            "| Found by `--upgrade-to` | From CUDA | Change |\n|---|---|---|\n{}",
+            join(foreseen, "\n")
+        ),
+    ];
+    let sections = pages.iter().map(|page| page.markdown(2));
+    join(
+        [INTRODUCTION.to_owned()]
+            .into_iter()
+            .chain(tables)
+            .chain(sections),
+        "\n\n",
     )
 }
 
-fn facts(rule: &Rule) -> String {
+fn release((major, minor): (u32, u32)) -> String {
+    format!("{major}.{minor}")
+}
+
+fn facts(rule: PitfallId) -> String {
     let list = |start: &str, needs: &[Need], separator: &str| {
         (!needs.is_empty()).then(|| format!("{start} {}.", join(needs, separator)))
     };
@@ -240,8 +273,21 @@ fn facts(rule: &Rule) -> String {
         Severity::Error => "At worst an error.",
         Severity::Warning => "Always a warning.",
     };
+    let errors = Vec::from_iter(rule.signs().filter_map(|sign| match sign {
+        Sign::Status(name) => Some(code(name)),
+        _ => None,
+    }));
     let facts = [
-        Some(severity.to_owned()),
+        rule.is_rule().then(|| severity.to_owned()),
+        rule.release
+            .map(|it| format!("It comes with CUDA {}.", release(it))),
+        rule.is_foreseen()
+            .then(|| "`check` looks for it under `--upgrade-to`.".to_owned()),
+        rule.found_as
+            .map(|it| format!("`check` reports it as `{it}`.")),
+        (!rule.is_link_problem).then(|| "It is no link problem.".to_owned()),
+        (!errors.is_empty()).then(|| format!("It can give {}.", errors.join(", "))),
+        rule.when.map(|it| format!("How to tell: {it}")),
         rule.preview
             .map(|why| format!("Runs only under `--preview`. {why}")),
         list("Needs", rule.requires, " and "),
@@ -298,7 +344,7 @@ fn diff(old: &Variant, new: &Variant) -> String {
 fn prose(text: &str) -> String {
     let word = |word: &str| {
         let bare = word.trim_end_matches([',', '.', ';', ':']);
-        if bare.contains(|c| "\\`*_[]<>&|~#$".contains(c)) {
+        if !text.contains('`') && bare.contains(|c| "\\`*_[]<>&|~#$".contains(c)) {
             code(bare) + &word[bare.len()..]
         } else {
             word.to_owned()

@@ -2,11 +2,13 @@
 
 use std::path::Path;
 
+use diagnosis::Candidate;
+
 use crate::binary::shorten;
 use crate::model::Finding;
 use crate::support::process::Ending;
 use crate::support::{count, files};
-use crate::trace::{Binding, Call, Diagnosis, Failure, LoadFailure, Nature, Verdict};
+use crate::trace::{Binding, Call, Diagnosis, Failure, LoadFailure, Verdict};
 
 /// How many other findings and notes are shown; the JSON has them all.
 const MOST_SHOWN: usize = 5;
@@ -23,27 +25,11 @@ pub fn lines(diagnosis: &Diagnosis) -> Vec<String> {
     }
     lines.extend(diagnosis.failure.iter().flat_map(seen));
     lines.extend(bound(&diagnosis.bindings));
-    let explained = |inferred: &str, fix: &str, page: &str| {
-        let see = format!("linkpit explain {page}");
-        vec![
-            ("inferred", inferred.to_owned()),
-            ("fix", fix.to_owned()),
-            ("see", see),
-        ]
-    };
-    lines.extend(match (&diagnosis.cause, diagnosis.pattern) {
-        (Some(it), _) => explained(&it.headline(), &it.fix, &it.rule),
-        (None, Some(it)) => explained(it.inferred, it.fix, it.scenario),
-        (None, None) => diagnosis.failure.iter().flat_map(advice).collect(),
-    });
-    if let (Some(Failure::Call(call)), Verdict::PossibleLink) =
-        (&diagnosis.failure, diagnosis.verdict)
-        && call.nature() == Nature::BadAccess
-    {
-        let other =
-            "An access out of bounds gives the same error, and compute-sanitizer would name it.";
-        lines.push(("note", other.to_owned()));
-    }
+    lines.extend(inferred(diagnosis));
+    lines.extend(some_of(
+        "could be",
+        Vec::from_iter(diagnosis.possible().map(Finding::headline)).into_iter(),
+    ));
     lines.extend(some_of(
         "also",
         diagnosis.other_findings.iter().map(Finding::headline),
@@ -162,10 +148,51 @@ fn of_load(load: &LoadFailure) -> String {
     }
 }
 
+/// The cause. Where none is shown, what such a failure usually means.
+fn inferred(diagnosis: &Diagnosis) -> Vec<Line> {
+    let usual = diagnosis
+        .ranking
+        .candidates
+        .iter()
+        .find(|it| !it.pitfall.is_link_problem);
+    let usual = usual.filter(|_| diagnosis.verdict == Verdict::NotLink);
+    let Some(Candidate {
+        pitfall, findings, ..
+    }) = diagnosis.cause().or(usual)
+    else {
+        let is_open = diagnosis.possible().next().is_none();
+        return diagnosis
+            .failure
+            .iter()
+            .filter(|_| is_open)
+            .flat_map(advice)
+            .collect();
+    };
+    vec![
+        (
+            "inferred",
+            findings
+                .first()
+                .map_or(pitfall.summary.to_owned(), Finding::headline),
+        ),
+        ("fix", pitfall.fix.to_owned()),
+        ("see", format!("linkpit explain {pitfall}")),
+    ]
+}
+
 /// For a failure that no finding accounts for.
 fn advice(failure: &Failure) -> Vec<Line> {
     let (inferred, fix) = match failure {
-        Failure::Call(call) => return advice_on_call(call),
+        Failure::Call(call) => {
+            let see = call
+                .code()
+                .map(|code| ("see", format!("linkpit explain {}", code.name)));
+            let inferred = (
+                "inferred",
+                "Nothing in the files accounts for it.".to_owned(),
+            );
+            return [inferred].into_iter().chain(see).collect();
+        }
         Failure::Load(load) if load.at_start && load.missing.is_none() => {
             return vec![("see", "the loader's own message, above".to_owned())];
         }
@@ -185,47 +212,6 @@ fn advice(failure: &Failure) -> Vec<Line> {
             "CUDA could not start, so nothing ran on a GPU.",
             "Run it where nvidia-smi works, and look at CUDA_VISIBLE_DEVICES. A container needs to be given the GPU, as with docker's --gpus.",
         ),
-    };
-    vec![("inferred", inferred.to_owned()), ("fix", fix.to_owned())]
-}
-
-fn advice_on_call(call: &Call) -> Vec<Line> {
-    let (inferred, fix) = match call.nature() {
-        Nature::BadAccess => (
-            "An earlier kernel used memory out of bounds, or through a bad pointer.",
-            "Run the command under compute-sanitizer, which names the kernel and the access.",
-        ),
-        Nature::Assertion => (
-            "An assert failed in an earlier kernel.",
-            "Read the kernel's own message. With CUDA_LAUNCH_BLOCKING=1 the error comes at its launch.",
-        ),
-        Nature::OutOfMemory => (
-            "The GPU or the host ran out of memory.",
-            "Allocate less, or see with nvidia-smi what else is using the GPU.",
-        ),
-        Nature::BadLaunch => (
-            "The grid, the block or the shared memory of a launch is empty, or too large for the GPU or the kernel.",
-            "Look at the sizes that the launch is given.",
-        ),
-        Nature::Machine => (
-            "The driver or the GPU cannot be used.",
-            "See whether nvidia-smi works, and whether the driver is new enough for the program's CUDA.",
-        ),
-        Nature::Link | Nature::Unclear => {
-            let inferred = match call.nature() {
-                Nature::Link => {
-                    "A kernel, a variable or its code is missing, but nothing in the files shows why."
-                }
-                _ => "Nothing in the files accounts for it.",
-            };
-            let see = call
-                .code()
-                .map(|code| ("see", format!("linkpit explain {}", code.name)));
-            return [("inferred", inferred.to_owned())]
-                .into_iter()
-                .chain(see)
-                .collect();
-        }
     };
     vec![("inferred", inferred.to_owned()), ("fix", fix.to_owned())]
 }

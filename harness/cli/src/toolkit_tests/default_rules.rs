@@ -4,15 +4,10 @@ use std::path::Path;
 use std::process::Command;
 
 use super::{Settings, settings};
-use crate::check::is_preview;
 use crate::frontend::open_machine;
-use crate::model::{Measurement, Outcome, Stage, Stop};
+use crate::model::{Measurement, Outcome, PitfallId, Stage, Stop};
 use crate::scenario::{Clause, Expectation, Variant};
 use crate::support::on_all_cores;
-
-/// `check` cannot see the flags of a `dlopen`, which are all that this fix changes. The rule's
-/// warning names that cure, and its errors are too certain to keep from anyone.
-const INVISIBLE_FIX: (&str, &str) = ("undefined-symbol", "global-scope");
 
 fn makes_pie(compiler: &Path) -> bool {
     let macros = ["-dM", "-E", "-xc++", "/dev/null"];
@@ -20,27 +15,27 @@ fn makes_pie(compiler: &Path) -> bool {
     String::from_utf8_lossy(&macros).contains("__PIE__")
 }
 
-fn shows(variant: &Variant, rule: &str) -> bool {
+fn shows(variant: &Variant, rule: PitfallId) -> bool {
     let mut named = variant.expect.iter().flat_map(|clause| &clause.finds);
-    named.any(|name| name == rule)
+    named.any(|name| *name == rule)
 }
 
 /// How the rule fell short on a fix, or on a variant that shows its mistake.
-fn objection(rule: &str, variant: &Variant, measured: &Measurement) -> Option<String> {
+fn objection(rule: PitfallId, variant: &Variant, measured: &Measurement) -> Option<String> {
     if let Some(Stop::Skipped(_)) = measured.stop {
         return None;
     }
     let mut fired = measured.checks.iter().flat_map(|check| &check.rules);
-    let fired = fired.any(|(name, _)| name == rule);
+    let fired = fired.any(|(name, _)| *name == rule);
     // A lane may cure the mistake, or refuse to build it.
     let goes_wrong = |clause: &&Clause| {
         let averted = |it: &Outcome| *it == Outcome::Success || it.is_build_failure();
-        clause.finds.iter().any(|name| name == rule) || !clause.outcomes.iter().all(averted)
+        clause.finds.iter().any(|name| *name == rule) || !clause.outcomes.iter().all(averted)
     };
     let expectation = Expectation::of(variant);
     let broken = expectation.clauses(measured.known()).iter().any(goes_wrong);
     let verb = match (variant.fix.is_some(), fired) {
-        (true, true) if (rule, &*variant.name) != INVISIBLE_FIX => "fires on",
+        (true, true) if !variant.exempt.contains_key(rule.name()) => "fires on",
         (false, false) if broken => "misses",
         _ => return None,
     };
@@ -67,15 +62,14 @@ fn a_default_rule_fires_in_every_lane_and_on_no_fix() {
             .load()
             .unwrap()
     };
-    let rules: Vec<_> = crate::check::rules()
-        .map(|it| (it.name, it.scenario))
-        .filter(|(rule, _)| !is_preview(rule))
-        .map(|(rule, id)| (rule, load(id)))
+    let rules: Vec<_> = PitfallId::rules()
+        .filter(|it| it.preview.is_none())
+        .map(|it| (it, load(it.scenarios[0])))
         .collect();
     let mut work = Vec::new();
     for (rule, scenario) in &rules {
         let variants = scenario.variants.iter();
-        let telling = variants.filter(|it| it.fix.is_some() || shows(it, rule));
+        let telling = variants.filter(|it| it.fix.is_some() || shows(it, *rule));
         work.extend(telling.map(|variant| (*rule, &scenario.id, variant)));
     }
 
@@ -94,7 +88,7 @@ fn a_default_rule_fires_in_every_lane_and_on_no_fix() {
             let work = work.iter().filter(|(.., variant)| is_tried(variant));
             let found = on_all_cores(Vec::from_iter(work), |(rule, id, variant)| {
                 let case = machine.measure(id, variant, &toolchain, Stage::Build);
-                objection(rule, variant, &case.unwrap().measured)
+                objection(*rule, variant, &case.unwrap().measured)
             });
             objections.extend(found.into_iter().flatten());
         }

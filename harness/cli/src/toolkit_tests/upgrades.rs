@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Settings, settings};
-use crate::check::upgrade::{CHANGES, Change, NEWEST_RECORDED};
+use crate::check::upgrade::NEWEST_RECORDED;
 use crate::check::{Request, check};
 use crate::frontend::open_machine;
-use crate::model::{Environment, FactKind, Finding, Severity, Stage};
+use crate::model::{Environment, FactKind, Finding, PitfallId, Severity, Stage};
 use crate::pipeline::{Case, for_program};
 use crate::query::{Cell, Reach};
 use crate::scenario::Variant;
@@ -18,36 +18,6 @@ type Release = (u32, u32);
 const FROM: Release = (12, 4);
 /// The newest CUDA that driver 580 supports. It is the one driver that ran every toolkit.
 const DRIVER_CUDA: Release = (13, 0);
-
-/// The variants that an upgrade makes worse, each with the change that foresees it.
-#[rustfmt::skip]
-const PREDICTED: &[(&str, &str)] = &[
-    ("architectures/device-link-for-another-architecture base", "upgrade-device-link-left-to-driver"),
-    ("architectures/ptx-newer-than-driver base", "upgrade-ptx-newer-than-driver"),
-    ("architectures/sm-90a-instruction-in-generic-ptx base", "upgrade-instruction-in-generic-ptx"),
-    ("build-systems/meson-architecture-not-in-link-args base", "upgrade-device-link-left-to-driver"),
-    ("cmake/architecture-set-on-the-libraries-only base", "upgrade-device-link-left-to-driver"),
-    ("device-link/virtual-architecture-lowered cub-algorithm", "upgrade-cub-in-lowered-link"),
-    ("host-link/cxx-runtime-left-out base", "upgrade-needs-libstdcxx"),
-    ("libraries/thrust-type-between-cu-and-cpp base", "upgrade-thrust-type-in-interface"),
-    ("toolchain/architecture-dropped-by-the-toolkit base", "upgrade-dropped-architecture"),
-    ("visibility/kernel-launched-from-outside-its-library base", "upgrade-hidden-kernel"),
-    ("visibility/kernel-launched-from-outside-its-library launch-api", "upgrade-hidden-kernel"),
-    ("visibility/template-kernel-instantiated-elsewhere base", "upgrade-template-in-another-file"),
-];
-
-/// The others, each with the reason, as docs/upgrading.md gives it.
-const NOT_PREDICTABLE: &[(&str, &str)] = &[(
-    "mixed-versions/object-newer-than-device-linker base",
-    "Only the build script shows that the device link will stay with the old toolkit.",
-)];
-
-/// These get `upgrade-needs-libstdcxx` and keep working. Their links have libstdc++ and take nothing
-/// from it under 12.4, so the programs look like those of a link without it.
-const UNUSED_LIBSTDCXX: &[&str] = &[
-    "build-systems/cargo-cc-one-build-per-file one-build",
-    "host-link/fully-static-program dynamic-glibc",
-];
 
 /// A variant with what each release of nvcc made of it.
 struct History {
@@ -75,9 +45,15 @@ impl History {
         later.any(|&to| self.worsens(from, to))
     }
 
-    fn foreseen_by(&self) -> Option<&'static str> {
-        let listed = PREDICTED.iter().find(|(name, _)| *name == self.name());
-        listed.map(|(_, id)| *id)
+    fn worsens_ever(&self) -> bool {
+        self.cells.keys().any(|&from| self.worsens_after(from))
+    }
+
+    fn foreseen_by(&self) -> Option<PitfallId> {
+        let is_its = |it: &PitfallId| it.is_foreseen() && it.scenarios.contains(&&*self.scenario);
+        PitfallId::all()
+            .find(is_its)
+            .filter(|_| self.worsens_ever())
     }
 }
 
@@ -107,23 +83,10 @@ fn catalogue() -> Vec<History> {
 
 #[test]
 fn whatever_an_upgrade_makes_worse_is_predicted_or_explained() {
-    let catalogue = catalogue();
-    let worse = catalogue
-        .iter()
-        .filter(|it| it.cells.keys().any(|&from| it.worsens_after(from)));
-    let listed = PREDICTED.iter().chain(NOT_PREDICTABLE);
-    assert_eq!(
-        BTreeSet::from_iter(worse.map(History::name)),
-        BTreeSet::from_iter(listed.map(|(name, _)| (*name).to_owned())),
-    );
-    let manual = crate::support::testing::checkout().join("docs/upgrading.md");
-    let manual = std::fs::read_to_string(manual).unwrap().replace('\n', " ");
-    for (name, reason) in NOT_PREDICTABLE {
-        let scenario = name.split(' ').next().unwrap();
-        assert!(
-            manual.contains(scenario) && manual.contains(reason),
-            "{name}"
-        );
+    for history in catalogue() {
+        let is_exempt = history.variant.exempt.contains_key("upgrade-to");
+        let is_unforeseen = history.worsens_ever() && history.foreseen_by().is_none();
+        assert_eq!(is_unforeseen, is_exempt, "{}", history.name());
     }
 }
 
@@ -132,21 +95,30 @@ fn each_change_happens_where_the_snapshots_have_it() {
     let catalogue = catalogue();
     let releases = catalogue.iter().flat_map(|it| it.cells.keys());
     assert_eq!(releases.max(), Some(&NEWEST_RECORDED));
-    for change in CHANGES {
-        let own = || catalogue.iter().filter(|it| it.scenario == change.scenario);
-        let base = own().next().expect(change.id);
+    for change in PitfallId::all().filter(|it| it.is_foreseen()) {
+        let own = || {
+            catalogue
+                .iter()
+                .filter(|it| it.scenario == change.scenarios[0])
+        };
+        let base = own().next().expect(change.name());
         // The releases that have the change, by the snapshots, are those for which `has` is true.
         let is_true =
             |history: &History, has: &dyn Fn(Release) -> bool, shows: &dyn Fn(&Cell) -> bool| {
                 let seen = history.cells.iter().map(|(&release, cell)| {
-                    assert_eq!(shows(cell), has(release), "{} at {release:?}", change.id);
+                    assert_eq!(
+                        shows(cell),
+                        has(release),
+                        "{} at {release:?}",
+                        change.name()
+                    );
                     has(release)
                 });
-                assert_eq!(BTreeSet::from_iter(seen).len(), 2, "{}", change.id);
+                assert_eq!(BTreeSet::from_iter(seen).len(), 2, "{}", change.name());
             };
         let (listed, fails) = (|it| change.is_in(it), |cell: &Cell| !cell.is_good());
         let is_refused = |cell: &Cell| cell.reach == Reach::Refused;
-        match change.id {
+        match change.name() {
             "upgrade-default-architecture" => is_true(base, &listed, &|cell| {
                 let mut facts = cell.build_facts.iter();
                 facts.any(|it| it.kind == FactKind::MachineCode && it.detail == "sm_75")
@@ -161,13 +133,11 @@ fn each_change_happens_where_the_snapshots_have_it() {
                 assert!(outcomes.any(|it| it.name() == "cudaErrorInsufficientDriver"));
             }
             _ => {
-                let foreseen = |it: &&History| it.foreseen_by() == Some(change.id);
-                assert!(own().any(|it| foreseen(&it)), "{}", change.id);
+                let foreseen = |it: &&History| it.foreseen_by() == Some(change);
+                assert!(own().any(|it| foreseen(&it)), "{}", change.name());
                 for history in catalogue.iter().filter(foreseen) {
-                    match change {
-                        Change { release: None, .. } => {
-                            is_true(history, &|it| it > DRIVER_CUDA, &fails)
-                        }
+                    match change.release {
+                        None => is_true(history, &|it| it > DRIVER_CUDA, &fails),
                         _ if history.cells.values().all(fails) => {
                             is_true(history, &listed, &is_refused)
                         }
@@ -186,7 +156,7 @@ fn predictions(case: &Case, to: Release) -> Option<[Vec<Finding>; 2]> {
         request.target.driver_cuda = Some(Version::new(&[DRIVER_CUDA.0, DRIVER_CUDA.1]));
         request.upgrade_to = Some(Version::new(&[to.0, to.1]));
         let mut findings = check(&request).findings;
-        findings.retain(|it| it.rule.starts_with("upgrade-"));
+        findings.retain(|it| it.rule.is_foreseen());
         findings
     };
     let request = || Some(for_program(case.program.as_ref()?, folder, 90));
@@ -205,19 +175,19 @@ fn verdict(history: &History, to: Release, [program, folder]: &[Vec<Finding>; 2]
     let is_foreseen = |found: &[Finding]| {
         found
             .iter()
-            .any(|it| Some(&*it.rule) == history.foreseen_by())
+            .any(|it| Some(it.rule) == history.foreseen_by())
     };
     // The snapshots' facts bear out this one, and it foretells no failure.
     let is_alarm = |it: &&Finding| {
         let mut facts = history.cells[&to].build_facts.iter();
-        it.rule != "upgrade-default-architecture" || !facts.any(|it| it.detail.contains("sm_75"))
+        it.rule != PitfallId::UpgradeDefaultArchitecture
+            || !facts.any(|it| it.detail.contains("sm_75"))
     };
     let alarms = program.iter().chain(folder).filter(is_alarm);
     let worst = alarms.clone().map(|it| it.severity).min();
-    let is_known = UNUSED_LIBSTDCXX.contains(&&*history.name())
-        && alarms
-            .clone()
-            .all(|it| it.rule == "upgrade-needs-libstdcxx");
+    let is_known = alarms
+        .clone()
+        .all(|it| history.variant.exempt.contains_key(it.rule.name()));
     match (history.worsens(FROM, to), worst) {
         (true, _) if is_foreseen(program) && is_foreseen(folder) => "gets worse, predicted",
         (true, _) if history.foreseen_by().is_none() => "gets worse, not predictable",
@@ -232,7 +202,7 @@ fn verdict(history: &History, to: Release, [program, folder]: &[Vec<Finding>; 2]
 }
 
 /// It builds the variants that get worse, and their fixes. With `LINKPIT_WHOLE_CATALOGUE` set it
-/// builds every variant, and `--nocapture` shows the figures of docs/upgrading.md.
+/// builds every variant, and `--nocapture` shows the figures.
 #[test]
 #[ignore = "needs `linkpit toolkit install 12.4`"]
 fn builds_of_12_4_foretell_the_later_snapshots() {

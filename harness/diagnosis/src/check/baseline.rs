@@ -23,7 +23,7 @@ pub enum Error {
 /// A finding's rule and one of its files, in a form that outlives a rebuild in another folder.
 /// Files are known one by one, since which of them share a finding changes as others come and go.
 /// Last is the GPU, so that what was accepted for one hides nothing of another.
-type Key = (String, Severity, String, Option<u32>);
+type Key = (crate::PitfallId, Severity, String, Option<u32>);
 
 // Files from before findings had `sm` name the GPU in the message.
 pattern!(GPU = r"(?:has no machine code for|^On) sm_([0-9]+)");
@@ -96,7 +96,7 @@ fn key(finding: &Finding, severity: Severity, path: &str, sm: Option<u32>) -> Ke
     let name = name
         .split_once(".so.")
         .map_or_else(|| name.to_owned(), |(stem, _version)| format!("{stem}.so"));
-    (finding.rule.clone(), severity, name, sm)
+    (finding.rule, severity, name, sm)
 }
 
 /// A module id contains a hash of its source's path, so only the source's name is kept.

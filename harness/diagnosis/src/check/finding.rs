@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::described::Described;
-use super::rules::{Need, Rule};
 use super::{File, nvidia};
 use crate::binary::demangle;
 use crate::model::{Finding, Severity};
+use crate::pitfall::{Need, PitfallId};
 use crate::support::join;
 
 /// The symbols that a finding is about. It prints as the first, in the user's terms, and a count of
@@ -93,6 +93,17 @@ impl Hit {
         Self::new(Severity::Warning, files, message)
     }
 
+    /// `None` if there are no symbols.
+    pub fn naming(
+        symbols: &[&str],
+        certain: bool,
+        files: &[&File],
+        message: impl FnOnce(&Names) -> String,
+    ) -> Option<Self> {
+        let names = Names::of(symbols)?;
+        Some(Self::new(Severity::error_if(certain), files, message(&names)).about(names))
+    }
+
     /// Says that there is no cure but one that changes this file.
     pub fn blaming(self, file: &File) -> Self {
         Self {
@@ -110,36 +121,21 @@ impl Hit {
 }
 
 /// Leaves out the guesses about the insides of NVIDIA's libraries, on which no user can act.
-pub fn findings(rule: &Rule, hits: Vec<Hit>, sm: Option<u32>) -> impl Iterator<Item = Finding> {
-    let useful = |hit: &Hit| {
-        hit.severity == Severity::Error || !hit.nvidias || nvidia::concerns_the_user(rule.name)
-    };
+pub fn findings(rule: PitfallId, hits: Vec<Hit>, sm: Option<u32>) -> impl Iterator<Item = Finding> {
+    let useful =
+        move |hit: &Hit| hit.severity == Severity::Error || !hit.nvidias || rule.is_of_installation;
     let hits = hits.into_iter().filter(useful);
-    let sm = sm.filter(|_| {
-        [rule.requires, rule.sees_less_without]
-            .concat()
-            .contains(&Need::Gpu)
-    });
-    hits.map(move |hit| Finding::new(rule, hit, sm))
+    hits.map(move |hit| Finding {
+        symbols: hit.symbols,
+        sm: Vec::from_iter(sm.filter(|_| rule.uses(Need::Gpu))),
+        ..Finding::new(rule, hit.severity, hit.files, hit.message)
+    })
 }
 
 impl Finding {
-    fn new(rule: &Rule, hit: Hit, sm: Option<u32>) -> Self {
-        Self {
-            severity: hit.severity,
-            rule: rule.name.to_owned(),
-            files: hit.files,
-            symbols: hit.symbols,
-            message: hit.message,
-            fix: rule.fix.to_owned(),
-            scenario: rule.scenario.to_owned(),
-            sm: Vec::from_iter(sm),
-        }
-    }
-
     /// All but its wording.
-    pub(super) fn subject(&self) -> (Severity, &str, &[String], &[String]) {
-        (self.severity, &self.rule, &self.files, &self.symbols)
+    pub(super) fn subject(&self) -> (Severity, PitfallId, &[String], &[String]) {
+        (self.severity, self.rule, &self.files, &self.symbols)
     }
 
     pub(super) fn only_if_opened(self, mode: &str) -> Self {

@@ -7,11 +7,11 @@ use super::file::{major_in_soname, runtime_major};
 use super::files::images;
 use super::listing::Listing;
 use super::package::{Owners, Package};
-use super::rules::unloadable::loaded_modules;
 use super::runs::Runs;
 use super::target::{FIRST_WITH_CONCAT, FIRST_WITH_ZSTD, Fit, Release, release_of_ptx};
 use super::{Error, Target};
 use crate::binary::{Arch, Entry, Format, Image, Module, Role, Runtime, is_runtime_library};
+use crate::pitfall::unloadable::loaded_modules;
 use crate::support::{Glob, Version, on_all_cores};
 
 /// The code of one kind for one architecture.

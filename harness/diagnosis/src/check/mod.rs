@@ -1,32 +1,31 @@
 //! Finds link mistakes in binaries by reading them. Nothing here starts a process.
 //!
 //! `inputs` turns paths into the processes that they would make, `loader` loads each
-//! as glibc would, and every rule of `rules` looks at the result.
+//! as glibc would, and the detectors of the pitfalls look at the result.
 
 mod baseline;
 mod coverage;
 mod described;
-mod file;
+pub(crate) mod file;
 mod files;
-mod finding;
+pub(crate) mod finding;
 mod index;
 mod inputs;
 pub mod inventory;
 mod listing;
 mod loader;
 mod merge;
-mod nvcc;
-mod nvidia;
+pub(crate) mod nvcc;
+pub(crate) mod nvidia;
 pub mod observed;
 mod package;
-mod process;
+pub(crate) mod process;
 mod report;
-mod rules;
 mod runs;
 mod selection;
 mod summary;
 mod suppression;
-mod target;
+pub(crate) mod target;
 #[cfg(test)]
 mod tests;
 pub mod upgrade;
@@ -36,26 +35,25 @@ use std::path::PathBuf;
 
 pub use baseline::Baseline;
 use coverage::Coverage;
-use file::File;
+pub(crate) use file::File;
 use files::Files;
 pub use files::SystemFiles;
 use finding::{Hit, findings};
-use inputs::Inputs;
+pub(crate) use inputs::Inputs;
 use listing::Listing;
 use loader::{Launch, Search};
 pub use package::{Installer, Package};
-use process::Process;
+pub(crate) use process::Process;
 pub use report::Report;
-use rules::{Check, RULES};
-pub use rules::{Need, Rule, is_preview, rules};
 pub use runs::Runs;
-pub use selection::{RuleId, Selection};
+pub use selection::Selection;
 pub use summary::{NotRun, Summary};
 pub use suppression::{Suppression, without_member};
-pub use target::{JIT_SWITCH, Target};
+pub use target::{JIT_SWITCH, Release, Target};
 
 use crate::binary;
 use crate::model::Finding;
+use crate::pitfall::{Detector, PitfallId};
 use crate::support::{Glob, Version, on_all_cores};
 
 #[derive(Debug, thiserror::Error)]
@@ -112,13 +110,13 @@ pub struct Request {
 }
 
 impl Request {
-    pub fn runs(&self, rule: &str) -> bool {
-        let is_asked_for = self.upgrade_to.is_some() || upgrade::change(rule).is_none();
+    pub fn runs(&self, rule: PitfallId) -> bool {
+        let is_asked_for = rule.is_rule() || rule.is_foreseen() && self.upgrade_to.is_some();
         is_asked_for && self.selection.has(rule, self.preview)
     }
 
-    fn rules(&self) -> Vec<&'static Rule> {
-        RULES.iter().filter(|rule| self.runs(rule.name)).collect()
+    fn rules(&self) -> Vec<PitfallId> {
+        PitfallId::rules().filter(|it| self.runs(*it)).collect()
     }
 }
 
@@ -189,7 +187,7 @@ fn check_listed(listing: &Listing, request: &Request) -> Report {
         found
     });
     let mut of_objects = apply(&rules, target, |check| match check {
-        Check::Objects(check) => check(&inputs),
+        Detector::Objects(check) => check(&inputs),
         _ => Vec::new(),
     });
     of_objects.extend(upgrade::in_objects(&inputs, request));
@@ -203,10 +201,14 @@ fn check_listed(listing: &Listing, request: &Request) -> Report {
     report
 }
 
-fn apply(rules: &[&Rule], target: &Target, run: impl Fn(&Check) -> Vec<Hit>) -> Vec<Finding> {
+fn apply(
+    rules: &[PitfallId],
+    target: &Target,
+    run: impl Fn(&Detector) -> Vec<Hit>,
+) -> Vec<Finding> {
     let mut found = Vec::new();
-    for rule in rules {
-        let hits = rule.checks.iter().flat_map(&run).collect();
+    for &rule in rules {
+        let hits = rule.detectors.iter().flat_map(&run).collect();
         found.extend(findings(rule, hits, target.sm));
     }
     found
@@ -215,8 +217,8 @@ fn apply(rules: &[&Rule], target: &Target, run: impl Fn(&Check) -> Vec<Hit>) -> 
 fn check_file(file: &File, inputs: &Inputs, request: &Request) -> Vec<Finding> {
     let target = &request.target;
     let mut found = apply(&request.rules(), target, |check| match check {
-        Check::File(check) => check(file, target),
-        Check::FileAmong(check) => check(file, inputs, target),
+        Detector::File(check) => check(file, target),
+        Detector::FileAmong(check) => check(file, inputs, target),
         _ => Vec::new(),
     });
     found.extend(upgrade::in_file(file, request));
@@ -230,7 +232,7 @@ fn check_process(process: &mut Process, request: &Request) -> Vec<Finding> {
     let (rules, target) = (request.rules(), &request.target);
     let run = |process: &Process| {
         apply(&rules, target, |check| match check {
-            Check::Process(check) => check(process, target),
+            Detector::Process(check) => check(process, target),
             _ => Vec::new(),
         })
     };

@@ -19,23 +19,8 @@ pattern!(
 // The namespace may be inside one of the user's, as with `THRUST_CUB_WRAPPED_NAMESPACE`.
 pattern!(HEADER_LIBRARY = r"^(\w+::)?(cub|thrust|nvtx3)::|^cuda::");
 
-/// The rules about how a library is installed or where it is run, which the user chooses.
-const ABOUT_THE_INSTALLATION: [&str; 6] = [
-    "compression-newer-than-driver",
-    "library-not-found",
-    "no-image-for-gpu",
-    "older-library",
-    "ptx-newer-than-driver",
-    "stub-driver",
-];
-
 pub fn is_nvidias(file: &File) -> bool {
     LIBRARY.is_match(file.soname())
-}
-
-/// Whether the rule's warning about one of NVIDIA's libraries is of any use to its user.
-pub fn concerns_the_user(rule: &str) -> bool {
-    ABOUT_THE_INSTALLATION.contains(&rule)
 }
 
 /// Whether the demangled symbol is from CUB, Thrust, libcu++ or NVTX.

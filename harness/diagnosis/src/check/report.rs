@@ -82,9 +82,13 @@ impl Report {
     }
 
     /// `has_run` says whether a rule was among those chosen.
-    pub fn suppress(&mut self, suppressions: &[Suppression], has_run: impl Fn(&str) -> bool) {
+    pub fn suppress(
+        &mut self,
+        suppressions: &[Suppression],
+        has_run: impl Fn(crate::PitfallId) -> bool,
+    ) {
         let mut left = std::mem::take(&mut self.parts);
-        for suppression in suppressions.iter().filter(|it| has_run(it.rule.0)) {
+        for suppression in suppressions.iter().filter(|it| has_run(it.rule)) {
             let covered = Vec::from_iter(left.extract_if(.., |it| suppression.covers(it)));
             if covered.is_empty() {
                 self.unused.push(suppression.clone());

@@ -5,9 +5,9 @@ use std::fmt;
 use serde::Serialize;
 
 use super::Target;
-use super::rules::unloadable::{Unloadable, loaded_modules, may_have_kernels};
 use super::target::Fit;
 use crate::binary::Image;
+use crate::pitfall::unloadable::{Unloadable, loaded_modules, may_have_kernels};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]

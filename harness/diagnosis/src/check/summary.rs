@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::rules::{Need, Rule};
 use super::runs::Runs;
 use super::{File, Target};
+use crate::pitfall::{Need, Pitfall, PitfallId};
 use crate::support::on_all_cores;
 
 #[derive(Default, Serialize)]
@@ -41,7 +41,7 @@ pub struct NotRun {
 }
 
 impl Summary {
-    pub(super) fn new(files: &[Arc<File>], target: &Target, rules: &[&'static Rule]) -> Self {
+    pub(super) fn new(files: &[Arc<File>], target: &Target, rules: &[PitfallId]) -> Self {
         let cuda: Vec<&File> = files
             .iter()
             .map(Arc::as_ref)
@@ -73,9 +73,9 @@ impl Summary {
         ];
         let not_run = wants.into_iter().filter(|(_, is_wanting, _)| *is_wanting);
         let not_run = not_run.map(|(without, _, files)| {
-            let names = |needs: fn(&Rule) -> &[Need]| {
+            let names = |needs: fn(&Pitfall) -> &[Need]| {
                 let hit = rules.iter().filter(|rule| needs(rule).contains(&without));
-                hit.map(|rule| rule.name).collect()
+                hit.map(|rule| rule.name()).collect()
             };
             NotRun {
                 without,

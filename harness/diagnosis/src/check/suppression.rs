@@ -4,14 +4,14 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::RuleId;
+use crate::PitfallId;
 use crate::model::Finding;
 use crate::support::Glob;
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]
 pub struct Suppression {
-    pub rule: RuleId,
+    pub rule: PitfallId,
     /// One of the finding's files must match.
     pub file: Option<Glob>,
     /// Each of the finding's symbols must contain this, so that a new one is not hidden.
@@ -43,7 +43,7 @@ impl Suppression {
         let has_symbols = |part: &String| {
             !finding.symbols.is_empty() && finding.symbols.iter().all(|it| it.contains(part))
         };
-        self.rule.0 == finding.rule
+        self.rule == finding.rule
             && self.file.as_ref().is_none_or(has_file)
             && self.symbol.as_ref().is_none_or(has_symbols)
     }

@@ -8,9 +8,10 @@ use serde::Serialize;
 
 use super::log::Record;
 use super::modules::CALLS;
-use crate::binary::{demangle, symbols_at};
+use crate::binary::{self, Contents, Image, demangle, symbols_at};
 use crate::check::observed::is_cuda_library;
 use crate::model::ErrorCode;
+use crate::pitfall::Sign;
 use crate::support::{files, pattern};
 
 /// `call_field` of `native/log.h`.
@@ -30,6 +31,7 @@ const MOST_CLOSED: usize = 8;
 // CUPTI's own suffix for the release that a function came with, and the runtime's for inner ones.
 pattern!(DECORATION = r"^__|_v\d{4,}$");
 pattern!(LAUNCH = r"^cuda(Launch(Cooperative)?Kernel|GetKernel$)");
+pattern!(LOOKUP = r"^cu(da)?(Module|Library)Get(Function|Kernel)$");
 pattern!(ENTRY_POINT = r"^(cuGetProcAddress|cudaGetDriverEntryPoint)");
 // nvcc's function between a kernel's host stub and the launch has the kernel's name in its own.
 pattern!(STUB = r"__device_stub_(_Z\w+)");
@@ -78,42 +80,31 @@ pub struct Call {
     pub last: u64,
 }
 
-/// What an error says of its cause, with no finding to go by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Nature {
-    /// A kernel, a variable or its code is not where it should be.
-    Link,
-    BadAccess,
-    Assertion,
-    OutOfMemory,
-    BadLaunch,
-    Machine,
-    Unclear,
-}
-
 impl Call {
     pub fn code(&self) -> Option<&'static ErrorCode> {
         ErrorCode::named(&self.error)
     }
 
-    /// Whether it gave this status of the runtime or the driver.
-    pub fn fails_with(&self, status: i64) -> bool {
-        self.api != Api::JitLink && self.status == status
+    /// Whether it gave the runtime's error of this name, or the same error of the driver.
+    pub fn fails_with(&self, name: &'static str) -> bool {
+        self.code().map(Sign::of) == Some(Sign::Status(name))
     }
 
-    pub fn nature(&self) -> Nature {
-        let is_launch = LAUNCH.is_match(&self.function);
-        match self.status {
-            _ if self.api == Api::JitLink => Nature::Link,
-            13 | 34 | 52 | 98 | 200 | 209 | 218 | 222 | 223 | 500 => Nature::Link,
-            400 if is_launch && self.symbol.is_some() => Nature::Link,
-            700 | 716 | 717 => Nature::BadAccess,
-            710 => Nature::Assertion,
-            2 => Nature::OutOfMemory,
-            9 | 701 => Nature::BadLaunch,
-            _ if self.code().is_some_and(ErrorCode::blames_machine) => Nature::Machine,
-            _ => Nature::Unclear,
-        }
+    /// Whether it looked up a kernel that is not there. `fits` is given the demangled name.
+    pub fn lacks_kernel(&self, fits: fn(&str) -> bool) -> bool {
+        self.fails_with("cudaErrorSymbolNotFound")
+            && LOOKUP.is_match(&self.function)
+            && self.symbol.as_deref().is_some_and(fits)
+    }
+
+    /// Whether the name of the file that made it starts so.
+    pub fn is_from(&self, start: &str) -> bool {
+        (self.caller.iter()).any(|it| files::name_of(Path::new(it)).starts_with(start))
+    }
+
+    /// It reads the file that made the call.
+    pub fn caller_is(&self, test: fn(&Image) -> bool) -> bool {
+        (self.caller.iter()).any(|path| image_is(Path::new(path), test))
     }
 
     /// A kernel has faulted, and every later call fails too.
@@ -136,6 +127,10 @@ impl Call {
         self.is_fault() || loses_work && self.status != 4 && !caller.is_some_and(is_cuda_library)
     }
 
+    pub fn is_a_fallback(&self) -> bool {
+        false
+    }
+
     /// Whether failing is how the call answers a question: whether there is a context, whether
     /// peer access is on.
     pub fn is_an_answer(&self) -> bool {
@@ -147,7 +142,7 @@ impl Call {
 
     /// Whether it asked for a driver function, and got none.
     pub fn is_empty_lookup(&self) -> bool {
-        self.fails_with(500) && ENTRY_POINT.is_match(&self.function)
+        self.fails_with("cudaErrorSymbolNotFound") && ENTRY_POINT.is_match(&self.function)
     }
 
     /// Whether a kernel that is there was refused for the sizes of its launch.
@@ -159,6 +154,10 @@ impl Call {
     pub fn is_an_echo(&self) -> bool {
         matches!(&*self.function, "cudaGetLastError" | "cudaPeekAtLastError")
     }
+}
+
+pub fn image_is(path: &Path, test: fn(&Image) -> bool) -> bool {
+    matches!(binary::read(path), Ok(Contents::Image(image)) if test(&image))
 }
 
 /// In the order in which they first failed, with those alike added up.

@@ -6,18 +6,18 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::Options;
 use super::calls::Call;
-use super::cause::{Case, Failure, Verdict};
+use super::failure::{Case, Failure, Verdict};
 use super::log::{Kind, Log};
 use super::run::{Cupti, Run};
 use super::streams::{self, Stream};
-use super::{Options, Pattern};
 use crate::binary::demangle;
 use crate::check::observed::{Observation, check_observed};
-use crate::check::{Request, Target, is_preview};
+use crate::check::{Request, Target};
 use crate::gpu::Gpu;
-use crate::model::Finding;
 use crate::support::process::Ending;
+use crate::{Candidate, Finding, Ranking};
 
 /// How many programs are read from the log, and how many that differ are checked.
 const MOST_RUNS: usize = 256;
@@ -86,10 +86,8 @@ pub struct Diagnosis {
     pub ending: Ending,
     pub verdict: Verdict,
     pub failure: Option<Failure>,
-    /// The finding that accounts for the failure.
-    pub cause: Option<Finding>,
-    /// What the failure shows by itself, where no finding accounts for it.
-    pub pattern: Option<&'static Pattern>,
+    /// What can account for the failure.
+    pub ranking: Ranking,
     /// Those that bear the cause out.
     pub bindings: Vec<Binding>,
     /// The program and process in which it went wrong, if that is not the command's own.
@@ -102,6 +100,20 @@ pub struct Diagnosis {
 }
 
 impl Diagnosis {
+    pub fn cause(&self) -> Option<&Candidate> {
+        self.ranking.causes().next()
+    }
+
+    /// The findings that could give such a failure, and are not shown to be its cause.
+    pub fn possible(&self) -> impl Iterator<Item = &Finding> {
+        let rest = self
+            .ranking
+            .candidates
+            .iter()
+            .skip(self.cause().is_some().into());
+        rest.filter_map(|it| it.findings.first())
+    }
+
     pub(super) fn of(log: &Log, command: Command, options: &Options) -> Self {
         let streams = streams::split(&log.records());
         let mut notes = BTreeSet::from_iter(log.has_overflowed().then_some(Note::Overflow));
@@ -130,18 +142,17 @@ impl Diagnosis {
             };
             Some((run, case.lead()?))
         });
-        let (run, lead) = leads.min_by_key(|(_, lead)| lead.strength).unzip();
+        let (run, lead) = leads.min_by_key(|(_, lead)| lead.gravity).unzip();
         let verdict = match (&lead, command.ending) {
             (Some(lead), _) => lead.verdict,
             (None, Ending::Exit(0)) => Verdict::Healthy,
             (None, _) => Verdict::Unknown,
         };
-        let pattern = lead.as_ref().and_then(|lead| lead.pattern);
-        let (failure, cause) = lead.map_or((None, None), |lead| (lead.failure, lead.cause));
-        let others = checked
-            .iter()
-            .flat_map(|it| &it.findings)
-            .filter(|&it| Some(it) != cause.as_ref() && (options.preview || !is_preview(&it.rule)));
+        let (failure, ranking) = lead.map(|it| (it.failure, it.ranking)).unwrap_or_default();
+        let others = checked.iter().flat_map(|it| &it.findings).filter(|&it| {
+            ranking.findings().all(|own| own != it)
+                && (options.preview || it.rule.preview.is_none())
+        });
         let other_findings = BTreeSet::from_iter(others).into_iter().cloned().collect();
 
         notes.extend(
@@ -156,15 +167,15 @@ impl Diagnosis {
             notes.retain(|note| !matches!(note, Note::NoDriver | Note::NoTarget(_)));
         }
         let elsewhere = run.filter(|run| run.pid != command.pid);
+        let cause = ranking.causes().next().and_then(|it| it.findings.first());
         Self {
             ending: command.ending,
-            bindings: run.zip(cause.as_ref()).map_or(Vec::new(), bindings),
+            bindings: run.zip(cause).map_or(Vec::new(), bindings),
             place: elsewhere.and_then(|run| Some((run.program()?.to_owned(), run.pid))),
             programs: streams.iter().filter(|it| it.has(Kind::Start)).count(),
             verdict,
             failure,
-            cause,
-            pattern,
+            ranking,
             other_findings,
             notes,
             runs,

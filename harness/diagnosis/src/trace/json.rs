@@ -10,14 +10,19 @@ use super::run::Run;
 
 impl Diagnosis {
     pub fn to_json(&self) -> Value {
+        let cause = self
+            .cause()
+            .map(|it| it.pitfall)
+            .filter(|it| it.is_link_problem);
         json!({
             "ending": self.ending,
             "verdict": self.verdict,
             "failure": self.failure,
-            "cause": self.cause.as_ref().map(|finding| &finding.rule),
-            "scenario": self.cause.as_ref().map(|it| &*it.scenario).or(self.pattern.map(|it| it.scenario)),
+            "cause": cause,
+            "scenario": cause.and_then(|it| it.record().scenarios.first()),
+            "possible": Vec::from_iter(self.possible().map(|it| json!({ "pitfall": it.rule, "scenario": it.scenario }))),
             "bindings": self.bindings,
-            "findings": Vec::from_iter(self.cause.iter().chain(&self.other_findings)),
+            "findings": Vec::from_iter(self.ranking.findings().chain(&self.other_findings)),
             "notes": Vec::from_iter(self.notes.iter().map(ToString::to_string)),
             "processes": Vec::from_iter(self.runs.iter().map(process)),
         })

@@ -1,17 +1,15 @@
 //! Runs a user's own command, and says why it failed.
 //!
 //! Two small modules from `native/` are put into each of its processes, and write one `log`. That
-//! is split into `streams`, each of which makes a `run` for `check`; `cause` weighs the findings.
+//! is split into `streams`, each of which makes a `run` for `check`; `failure` gives the ranking its evidence.
 
 mod calls;
-mod cause;
 mod diagnosis;
+mod failure;
 mod json;
 mod log;
 mod modules;
-mod patterns;
 mod run;
-mod signs;
 mod streams;
 #[cfg(test)]
 mod tests;
@@ -21,12 +19,11 @@ use std::fs::File;
 use std::io;
 use std::path::PathBuf;
 
-pub use calls::{Call, Nature};
-pub use cause::{Failure, Verdict};
+pub use calls::{Api, Call, image_is};
 pub use diagnosis::{Binding, Diagnosis, Note};
+pub use failure::{Failure, Verdict};
 use log::Log;
-use patterns::Pattern;
-pub use run::LoadFailure;
+pub use run::{LoadFailure, Run};
 
 use crate::support::process::foreground;
 use crate::support::{self, IoContext, Result};

@@ -2,8 +2,8 @@
 
 use proptest::prelude::*;
 
-use super::cause::{Case, Lead};
 use super::diagnosis::Command;
+use super::failure::Case;
 use super::log::tests::{any_records, log_of};
 use super::run::{Cupti, Run};
 use super::*;
@@ -13,16 +13,12 @@ use crate::support::process::Ending;
 use Severity::{Error, Warning};
 
 fn finding(severity: Severity, rule: &str, file: &str) -> Finding {
-    Finding {
-        sm: Vec::new(),
+    Finding::new(
+        rule.parse().unwrap(),
         severity,
-        rule: rule.to_owned(),
-        files: vec![file.to_owned()],
-        symbols: vec![format!("kernel of {file}")],
-        message: String::new(),
-        fix: String::new(),
-        scenario: String::new(),
-    }
+        vec![file.to_owned()],
+        String::new(),
+    )
 }
 
 fn call(function: &str, status: i64, caller: &str) -> Call {
@@ -36,7 +32,7 @@ fn call(function: &str, status: i64, caller: &str) -> Call {
     }
 }
 
-/// The verdict and the cause's rule, for a watched program with a GPU.
+/// The verdict and the best finding's rule, with `?` if that is not shown, for a watched program with a GPU.
 fn judged(ending: Ending, calls: &[Call], findings: &[Finding]) -> Option<(Verdict, String)> {
     let run = Run {
         driver: Some("libcuda.so.1".into()),
@@ -53,8 +49,18 @@ fn judged(ending: Ending, calls: &[Call], findings: &[Finding]) -> Option<(Verdi
         findings,
         ending,
     };
-    let Lead { verdict, cause, .. } = case.lead()?;
-    Some((verdict, cause.map(|it| it.rule).unwrap_or_default()))
+    let lead = case.lead()?;
+    let doubt = if lead.ranking.causes().next().is_some() {
+        ""
+    } else {
+        "?"
+    };
+    let best = lead
+        .ranking
+        .findings()
+        .next()
+        .map(|it| format!("{}{doubt}", it.rule));
+    Some((lead.verdict, best.unwrap_or_default()))
 }
 
 const FAILED: Ending = Ending::Exit(1);
@@ -72,7 +78,7 @@ fn the_cause_is_the_finding_that_fits_the_call_and_its_library() {
     for (caller, status, verdict, rule) in [
         ("a.so", 98, Verdict::Link, "launch-before-registration"),
         ("b.so", 98, Verdict::Link, "kernel-without-code"),
-        ("c.so", 209, Verdict::PossibleLink, "no-image-for-gpu"),
+        ("c.so", 209, Verdict::Link, "no-image-for-gpu"),
         ("b.so", 1, Verdict::Link, "constant-outside-its-section"),
         ("c.so", 1, Verdict::Unknown, ""),
         ("a.so", 700, Verdict::NotLink, ""),
@@ -112,7 +118,7 @@ fn with_no_failing_call_only_a_mistake_that_gives_none_fits() {
     ];
     assert_eq!(judged(FAILED, &[], &findings), None);
     findings.push(finding(Warning, "variable-per-file", "a.so"));
-    let wanted = Some((Verdict::PossibleLink, "variable-per-file".to_owned()));
+    let wanted = Some((Verdict::Unknown, "variable-per-file?".to_owned()));
     assert_eq!(judged(FAILED, &[], &findings), wanted);
     assert_eq!(judged(Ending::Signal(libc::SIGINT), &[], &findings), None);
 }
@@ -131,11 +137,11 @@ fn a_rule_in_preview_is_a_lead_only_in_the_users_own_files_and_after_a_failure()
     );
     assert_eq!(
         judged(FAILED, Some(700), "a.so"),
-        wanted(Verdict::PossibleLink, rules[1])
+        wanted(Verdict::Unknown, "unbounded-stack?")
     );
     assert_eq!(
         judged(FAILED, None, "a.so"),
-        wanted(Verdict::PossibleLink, rules[2])
+        wanted(Verdict::Unknown, "split-singleton?")
     );
     assert_eq!(judged(Ending::Exit(0), None, "a.so"), None);
 
@@ -156,7 +162,7 @@ fn a_refused_launch_counts_unless_the_program_read_its_error_and_went_on() {
     };
     let calls = [launch, call("cudaGetLastError", 1, "app")];
     assert_eq!(judged(Ending::Exit(0), &calls, &findings), None);
-    let wanted = Some((Verdict::PossibleLink, findings[0].rule.clone()));
+    let wanted = Some((Verdict::Unknown, "error-in-another-runtime?".to_owned()));
     assert_eq!(judged(Ending::Exit(0), &calls[..1], &findings), wanted);
 }
 

@@ -1,21 +1,22 @@
-//! Weighs the known wordings, the scenarios and `check`'s findings, and says how sure the result is.
+//! Joins the ranked causes of a text to the scenarios that match it, and says how sure that is.
 
-use super::cause::CAUSES;
+use diagnosis::pitfall::{Phase, Sign};
+use diagnosis::{Candidate, Standing, rank};
+
 use super::score::score;
-use super::wording::{Hit, Phase};
-use super::{Evidence, Match, Pitfall, Query};
-use crate::model::{Finding, Severity};
+use super::{Example, Likeness, Match, Query};
+use crate::model::{Finding, PitfallId};
 
-/// How many causes a list takes from the scenarios, where the table gives none.
+/// How many causes a list takes from the scenarios, where no pitfall has the text.
 const MOST_LISTED: usize = 5;
-/// How many of the user's own scenarios join a list from the table.
+/// How many of the user's own scenarios join a list of pitfalls.
 const MOST_OWN: usize = 2;
 /// The worth of the words that make a text a description of one scenario, and not just its error.
 const DESCRIBED: f64 = 2.5;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Kind {
+pub enum AnswerKind {
     /// The text is a scenario's id.
     Scenario,
     /// The error nearly always has this cause.
@@ -29,53 +30,84 @@ pub enum Kind {
     Unknown,
 }
 
-pub struct Candidate<'a> {
-    /// A scenario's id, or the name of a cause that no scenario reproduces.
+/// A pitfall, a scenario, or a pitfall with the scenario that shows it.
+pub struct Cause<'a> {
+    /// The scenario's id, or else the pitfall's.
     pub name: &'a str,
-    pub pitfall: Option<&'a Pitfall>,
     pub title: &'a str,
-    /// What tells it from the others.
-    pub when: Option<&'a str>,
-    pub fix: Option<&'a str>,
+    pub pitfall: Option<PitfallId>,
+    pub example: Option<&'a Example>,
+    pub standing: Standing,
     /// What `check` found of it.
     pub findings: Vec<Finding>,
-    is_link_problem: bool,
 }
 
-impl<'a> Candidate<'a> {
-    /// `None` for a scenario that could not be read.
-    fn new(name: &'a str, pitfalls: &'a [Pitfall]) -> Option<Self> {
-        let pitfall = pitfalls.iter().find(|it| it.scenario.id == name);
-        let cause = CAUSES.get(name);
-        let title = cause.and_then(|it| it.title.as_deref());
-        Some(Self {
-            name,
-            pitfall,
-            title: title.or(pitfall.map(|it| it.scenario.title.as_str()))?,
-            when: cause.and_then(|it| it.when.as_deref()),
-            fix: cause.and_then(|it| it.fix.as_deref()),
+impl<'a> Cause<'a> {
+    fn of_example(example: &'a Example) -> Self {
+        let id = example.scenario.id.as_str();
+        Self {
+            name: id,
+            title: &example.scenario.title,
+            pitfall: PitfallId::all()
+                .filter(|it| it.scenarios.contains(&id))
+                .min_by_key(|it| it.when.is_none()),
+            example: Some(example),
+            standing: Standing::Unrelated,
             findings: Vec::new(),
-            is_link_problem: cause.is_none_or(|it| it.is_link_problem),
-        })
+        }
     }
 
-    fn is_shown_by(&self, finding: &Finding) -> bool {
-        let variants = self.pitfall.iter().flat_map(|it| &it.scenario.variants);
-        let mistakes = variants.filter(|it| it.fix.is_none());
-        let finds = mistakes.flat_map(|it| &it.expect).flat_map(|it| &it.finds);
-        let named = CAUSES.get(self.name).into_iter().flat_map(|it| &it.rules);
-        finding.scenario == self.name || finds.chain(named).any(|rule| *rule == finding.rule)
+    /// Its scenario is the one that is most like the text, or else its plainest.
+    fn of_pitfall(candidate: Candidate, matches: &[Match<'a>], examples: &'a [Example]) -> Self {
+        let Candidate {
+            pitfall,
+            standing,
+            findings,
+        } = candidate;
+        let alike = matches
+            .iter()
+            .filter(|it| it.is_specific())
+            .map(|it| it.example);
+        let is_its = |it: &&Example| pitfall.scenarios.contains(&it.scenario.id.as_str());
+        let plainest = |it: &&Example| pitfall.scenarios.first() == Some(&it.scenario.id.as_str());
+        let alike = Vec::from_iter(alike.filter(is_its));
+        let example = alike
+            .iter()
+            .copied()
+            .find(plainest)
+            .or(alike.first().copied());
+        let example = example.or_else(|| examples.iter().find(plainest));
+        Self {
+            name: example.map_or(pitfall.name(), |it| &it.scenario.id),
+            title: pitfall.record().summary.trim_end_matches('.'),
+            pitfall: Some(pitfall),
+            example,
+            standing,
+            findings,
+        }
+    }
+
+    pub fn when(&self) -> Option<&'static str> {
+        self.pitfall?.when
+    }
+
+    pub fn fix(&self) -> Option<&'static str> {
+        Some(self.pitfall?.fix)
+    }
+
+    fn is_link_problem(&self) -> bool {
+        self.pitfall.is_none_or(|it| it.is_link_problem)
     }
 }
 
 pub struct Answer<'a> {
-    pub kind: Kind,
+    pub kind: AnswerKind,
     /// The line that the answer is about.
     pub line: Option<String>,
     /// When the line was printed, if it is known.
     pub phase: Option<Phase>,
     /// Likeliest first. In an answer that is `Unknown`, they are those of `warning`.
-    pub causes: Vec<Candidate<'a>>,
+    pub causes: Vec<Cause<'a>>,
     /// A known warning that came with an unknown error.
     pub warning: Option<String>,
     /// The scenarios among `causes`, and then the others that match.
@@ -84,121 +116,133 @@ pub struct Answer<'a> {
     pub other_findings: Option<usize>,
 }
 
-pub fn answer<'a>(pitfalls: &'a [Pitfall], query: &Query) -> Answer<'a> {
-    let id = query.only_line.as_deref().unwrap_or("");
-    let named = pitfalls
-        .iter()
-        .find(|it| it.scenario.id.eq_ignore_ascii_case(id));
-    let mut answer = Answer {
-        kind: Kind::Unknown,
-        line: query.error.clone(),
-        phase: None,
-        causes: Vec::new(),
-        warning: None,
-        matches: named.map_or_else(|| score(pitfalls, query), |_| Vec::new()),
-        other_findings: None,
+/// `findings` are what `check` found in the files of the program that failed, if it has seen them.
+pub fn answer<'a>(
+    examples: &'a [Example],
+    query: &Query,
+    findings: Option<&[Finding]>,
+) -> Answer<'a> {
+    let reading = &query.reading;
+    let only_line = reading.log.only_line().map(|it| it.text.as_str());
+    let is_named =
+        |it: &&Example| only_line.is_some_and(|id| it.scenario.id.eq_ignore_ascii_case(id));
+    let named = examples.iter().find(is_named);
+    let matches = named.map_or_else(|| score(examples, query), |_| Vec::new());
+    let ranking = rank(&reading.evidence, findings.unwrap_or_default());
+    let other_findings = findings.map(|all| all.len() - ranking.findings().count());
+    let cause = |it| Cause::of_pitfall(it, &matches, examples);
+    let causes = Vec::from_iter(ranking.candidates.into_iter().map(cause));
+    let (known, warning) = match &reading.known {
+        Some(it) if it.warns && reading.error.is_some() => (None, Some(it)),
+        known => (known.as_ref(), None),
     };
-    let hit = query.hits.first();
-    if let Some(pitfall) = named {
-        answer.kind = Kind::Scenario;
-        answer
-            .causes
-            .extend(Candidate::new(&pitfall.scenario.id, pitfalls));
-    } else if let Some(hit) = hit.filter(|hit| !hit.warns || query.error.is_none()) {
-        answer.follow_wording(hit, query, pitfalls);
+    let warned = warning.iter().flat_map(|it| it.sign.usual_causes());
+    let unrelated = |pitfall| Candidate {
+        pitfall,
+        standing: Standing::Unrelated,
+        findings: Vec::new(),
+    };
+    let warned = Vec::from_iter(warned.map(unrelated).map(cause));
+    let mut answer = Answer {
+        kind: AnswerKind::Unknown,
+        line: known.map(|it| it.line.clone()).or(reading.error.clone()),
+        phase: known.map(|it| match it.sign {
+            Sign::Says(text) => text.phase,
+            _ => Phase::Run,
+        }),
+        warning: None,
+        causes,
+        matches,
+        other_findings,
+    };
+    if let Some(example) = named {
+        (answer.kind, answer.causes) = (AnswerKind::Scenario, vec![Cause::of_example(example)]);
+    } else if !answer.causes.is_empty() {
+        answer.follow_ranking(only_line.is_some() && reading.error.is_none());
     } else if answer.matches.iter().any(Match::is_specific) {
-        answer.follow_scenarios(pitfalls);
+        answer.follow_scenarios();
     } else {
-        answer.warning = hit.map(|hit| hit.line.clone());
-        answer
-            .causes
-            .extend(hit.into_iter().flat_map(|hit| causes_of(hit, pitfalls)));
+        (answer.warning, answer.causes) = (warning.map(|it| it.line.clone()), warned);
         // Words in common are what a search asks for, and are no answer to an error.
-        let is_search =
-            query.error.is_none() || query.only_line.as_ref().is_some_and(|it| !it.contains(':'));
-        answer
-            .matches
-            .retain(|it| is_search || it.evidence > Evidence::Words);
+        let is_search = reading.error.is_none() || only_line.is_some_and(|it| !it.contains(':'));
+        (answer.matches).retain(|it| is_search || it.likeness > Likeness::Words);
         return answer;
     }
-    let is_open = answer.kind == Kind::Undecided;
-    answer
-        .matches
-        .retain(|it| it.is_specific() || it.symptom.is_some() && (is_open || it.pitfall.own));
+    let is_open = answer.kind == AnswerKind::Undecided;
+    (answer.matches)
+        .retain(|it| it.is_specific() || it.symptom.is_some() && (is_open || it.example.own));
     answer.put_causes_first();
     answer
 }
 
-fn causes_of<'a>(hit: &Hit, pitfalls: &'a [Pitfall]) -> Vec<Candidate<'a>> {
-    let names = hit.wording.causes.iter();
-    Vec::from_iter(names.filter_map(|name| Candidate::new(name, pitfalls)))
-}
-
-impl<'a> Answer<'a> {
-    fn follow_wording(&mut self, hit: &Hit, query: &Query, pitfalls: &'a [Pitfall]) {
-        self.line = Some(hit.line.clone());
-        self.phase = Some(hit.wording.phase);
-        self.causes = causes_of(hit, pitfalls);
-        // Another error may single out one of the causes. A warning only makes it the likeliest.
-        let singled_out = query.hits.iter().find_map(|other| {
-            let is_its = |it: &Candidate<'_>| other.wording.causes == [it.name];
-            Some((other, self.causes.iter().position(is_its)?))
-        });
-        if let Some((other, at)) = singled_out {
-            self.causes[..=at].rotate_right(1);
-            if !other.warns {
-                self.line = Some(other.line.clone());
-                self.causes.truncate(1);
-            }
+impl Answer<'_> {
+    /// A text that `may_describe` a scenario is the user's own words, and no tool's.
+    fn follow_ranking(&mut self, may_describe: bool) {
+        let shown = self
+            .causes
+            .iter()
+            .filter(|it| it.standing != Standing::Unrelated);
+        if shown.count() == 1 && !self.causes[0].findings.is_empty() {
+            self.causes.truncate(1);
+            self.kind = AnswerKind::Confirmed;
+            return;
         }
-        if !matches!(&self.causes[..], [only] if only.is_link_problem) {
+        if !matches!(&self.causes[..], [only] if only.is_link_problem()) {
             let specific = || self.matches.iter().filter(|it| it.is_specific());
-            let described = specific().filter(|it| it.described >= DESCRIBED);
-            let described =
-                described.filter(|_| query.only_line.is_some() && query.error.is_none());
-            let own = specific().filter(|it| it.pitfall.own).take(MOST_OWN);
-            let first = Vec::from_iter(own.chain(described.take(1)).map(|it| it.pitfall));
-            for pitfall in first.into_iter().rev() {
-                self.causes.retain(|it| it.name != pitfall.scenario.id);
-                self.causes
-                    .splice(..0, Candidate::new(&pitfall.scenario.id, pitfalls));
+            let described = specific().filter(|it| may_describe && it.described >= DESCRIBED);
+            let own = specific().filter(|it| it.example.own).take(MOST_OWN);
+            let first = Vec::from_iter(own.chain(described.take(1)).map(|it| it.example));
+            let found = self
+                .causes
+                .iter()
+                .take_while(|it| !it.findings.is_empty())
+                .count();
+            for cause in first.into_iter().rev().map(Cause::of_example) {
+                if self.causes[..found].iter().all(|it| it.name != cause.name) {
+                    self.causes.retain(|it| it.name != cause.name);
+                    self.causes.insert(found, cause);
+                }
             }
         }
         self.kind = match &self.causes[..] {
-            [] => Kind::Unknown,
-            [only] if only.is_link_problem => Kind::Cause,
-            [_] => Kind::NotLinking,
-            _ => Kind::Undecided,
+            [only] if only.standing == Standing::Unrelated && self.phase.is_none() => {
+                AnswerKind::Undecided
+            }
+            [only] if only.is_link_problem() => AnswerKind::Cause,
+            [_] => AnswerKind::NotLinking,
+            _ => AnswerKind::Undecided,
         };
     }
 
     /// An error's name alone never decides: the scenarios have only some of its causes.
-    fn follow_scenarios(&mut self, pitfalls: &'a [Pitfall]) {
-        let best = self.matches.iter().map(|it| it.evidence).max();
-        let found = self.matches.iter().filter(|it| Some(it.evidence) == best);
-        let found = found.filter_map(|it| Candidate::new(&it.pitfall.scenario.id, pitfalls));
-        self.causes = found.take(MOST_LISTED).collect();
+    fn follow_scenarios(&mut self) {
+        let best = self.matches.iter().map(|it| it.likeness).max();
+        let found = self.matches.iter().filter(|it| Some(it.likeness) == best);
+        self.causes = found
+            .take(MOST_LISTED)
+            .map(|it| Cause::of_example(it.example))
+            .collect();
         self.kind = match (best, self.causes.len()) {
-            (Some(Evidence::SameMessage), 1) => Kind::Cause,
-            _ => Kind::Undecided,
+            (Some(Likeness::SameMessage), 1) => AnswerKind::Cause,
+            _ => AnswerKind::Undecided,
         };
     }
 
     /// The user's own scenarios come next. Scores are raised so that they still give the order.
     fn put_causes_first(&mut self) {
-        self.matches.sort_by_key(|it| !it.pitfall.own);
-        for pitfall in self.causes.iter().rev().filter_map(|it| it.pitfall) {
+        self.matches.sort_by_key(|it| !it.example.own);
+        for example in self.causes.iter().rev().filter_map(|it| it.example) {
             let at = self
                 .matches
                 .iter()
-                .position(|it| std::ptr::eq(it.pitfall, pitfall));
+                .position(|it| std::ptr::eq(it.example, example));
             let found = at.map(|at| self.matches.remove(at));
             let named = Match {
-                pitfall,
+                example,
                 score: found.as_ref().map_or(1.0, |it| it.score),
                 symptom: found.and_then(|it| it.symptom),
                 described: 0.0,
-                evidence: Evidence::Named,
+                likeness: Likeness::Named,
             };
             self.matches.insert(0, named);
         }
@@ -206,53 +250,6 @@ impl<'a> Answer<'a> {
         for found in self.matches.iter_mut().rev() {
             least = found.score.max(least);
             found.score = least;
-        }
-    }
-
-    /// Puts first the causes that `check` found in the files. One that it found as an error, and that
-    /// no other cause would show in the same way, is the answer.
-    pub fn decide(&mut self, findings: &[Finding], pitfalls: &'a [Pitfall]) {
-        let mut unused = Vec::from_iter(findings);
-        if self.kind != Kind::Unknown {
-            self.add_rare_causes(findings, pitfalls);
-            for cause in &mut self.causes {
-                let shown = findings.iter().filter(|it| cause.is_shown_by(it));
-                cause.findings = shown.cloned().collect();
-                unused.retain(|it| !cause.findings.contains(it));
-            }
-            let gravest = |it: &Candidate<'_>| it.findings.iter().map(|it| it.severity).min();
-            self.causes
-                .sort_by_key(|it| (it.findings.is_empty(), gravest(it)));
-            let certain = self
-                .causes
-                .iter()
-                .filter(|it| gravest(it) == Some(Severity::Error));
-            match certain.count() {
-                1 => {
-                    self.kind = Kind::Confirmed;
-                    self.causes.truncate(1);
-                }
-                _ if self.causes.len() > 1 => self.kind = Kind::Undecided,
-                _ => {}
-            }
-            self.put_causes_first();
-        }
-        self.other_findings = Some(unused.len());
-    }
-
-    /// Adds each scenario that gives this error and was too rare to list, if the files have its mistake.
-    fn add_rare_causes(&mut self, findings: &[Finding], pitfalls: &'a [Pitfall]) {
-        let specific = self.matches.iter().filter(|it| it.is_specific());
-        let mut rare = Vec::from_iter(
-            specific.filter_map(|it| Candidate::new(&it.pitfall.scenario.id, pitfalls)),
-        );
-        for finding in findings {
-            if self.causes.iter().any(|it| it.is_shown_by(finding)) {
-                continue;
-            }
-            let its_own = rare.iter().position(|it| it.name == finding.scenario);
-            let at = its_own.or_else(|| rare.iter().position(|it| it.is_shown_by(finding)));
-            self.causes.extend(at.map(|at| rare.remove(at)));
         }
     }
 }

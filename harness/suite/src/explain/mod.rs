@@ -1,43 +1,38 @@
-//! Finds the cause of a pasted error. Starts no process.
+//! Answers a pasted error with its cause, and with the scenarios that show it. Starts no process.
 //!
-//! `log` reads the text. `wording` looks it up in the table under `known/`, which says what an
-//! error usually means; `score` compares it with every scenario; `answer` weighs the two.
+//! The cause is the diagnosis crate's to rank. `score` compares the text with every scenario, so that
+//! it also finds those that no pitfall names, such as the user's own.
 
 mod answer;
-mod cause;
-mod codes;
-mod log;
 mod query;
 mod score;
 mod symptom;
-mod table;
 #[cfg(test)]
 mod tests;
-mod wording;
 mod words;
 
 use std::collections::BTreeSet;
 
-pub use answer::{Answer, Candidate, Kind, answer};
-pub use query::Query;
-pub use wording::Phase;
+pub use answer::{Answer, AnswerKind, Cause, answer};
+pub use query::{Query, signs_of};
 
 use crate::scenario::Scenario;
 use crate::store::{ScenarioRows, built_in};
-use symptom::{Sign, Symptom};
+use symptom::{Form, Symptom};
 
-pub struct Pitfall {
+/// A scenario, ready to be compared with a text.
+pub struct Example {
     pub scenario: Scenario,
     pub recorded: ScenarioRows,
     /// Whether it is from the built-in catalogue, while the suite in use is another.
     pub foreign: bool,
-    /// Whether it is the user's own, of which the table of wordings knows nothing.
+    /// Whether it is the user's own, which no pitfall names.
     pub own: bool,
     symptoms: Vec<Symptom>,
     prose: BTreeSet<String>,
 }
 
-impl Pitfall {
+impl Example {
     pub fn new(scenario: Scenario, recorded: ScenarioRows, foreign: bool) -> Self {
         let fixes = scenario.variants.iter().filter_map(|it| it.fix.as_ref());
         let prose = [&scenario.id, &scenario.title]
@@ -59,17 +54,17 @@ impl Pitfall {
         let of_symptoms = self
             .symptoms
             .iter()
-            .flat_map(|symptom| match &symptom.sign {
-                Sign::Result { call: terms, .. } | Sign::Message { terms, .. } => terms,
+            .flat_map(|symptom| match &symptom.form {
+                Form::Result { call: terms, .. } | Form::Message { terms, .. } => terms,
             });
         let others = BTreeSet::from_iter(of_symptoms.filter(|term| !self.prose.contains(*term)));
         self.prose.iter().chain(others)
     }
 }
 
-/// What a text and a pitfall have in common, from the least.
+/// What a text and an example have in common, from the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Evidence {
+enum Likeness {
     /// Words of its prose.
     Words,
     /// A part of a message, or a result that much can cause.
@@ -81,23 +76,18 @@ enum Evidence {
 }
 
 pub struct Match<'a> {
-    pub pitfall: &'a Pitfall,
+    pub example: &'a Example,
     pub score: f64,
     /// The symptom that matched best. `None` where only the prose did.
     pub symptom: Option<&'a str>,
     /// The worth of what its prose shares with the text, besides the error.
     described: f64,
-    evidence: Evidence,
+    likeness: Likeness,
 }
 
 impl Match<'_> {
     /// Whether more matched than its prose, or a result that much can cause.
     pub fn is_specific(&self) -> bool {
-        self.evidence > Evidence::Alike
+        self.likeness > Likeness::Alike
     }
-}
-
-/// Likeliest first.
-pub fn rank<'a>(pitfalls: &'a [Pitfall], query: &Query) -> Vec<Match<'a>> {
-    answer(pitfalls, query).matches
 }

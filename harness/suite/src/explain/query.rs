@@ -1,10 +1,12 @@
-//! What a pasted text says: the errors that it gives, the known wordings in it, and its terms.
+//! What a pasted text says: its errors, and the terms by which it is compared with scenarios.
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::log::{Line, Log};
-use super::wording::{self, Hit};
-use super::{codes, words};
+use diagnosis::error_text::log::{Line, Log, fold};
+use diagnosis::error_text::{self, Reading};
+use diagnosis::pitfall::Sign;
+
+use super::words;
 use crate::binary;
 use crate::model::{ErrorCode, Outcome};
 use crate::pipeline::classify;
@@ -38,7 +40,7 @@ fn reworded(line: &str) -> Option<String> {
 
 pub struct Query {
     pub(super) terms: HashSet<String>,
-    pub codes: Vec<&'static ErrorCode>,
+    pub reading: Reading,
     /// The terms of each name and each message of those errors.
     pub(super) spellings: Vec<BTreeSet<String>>,
     /// Those that it mentions, as [`ErrorCode::library`] names them, unless a linker or the loader is
@@ -46,12 +48,44 @@ pub struct Query {
     pub(super) libraries: BTreeSet<String>,
     /// The start of each result that is no CUDA error, as snapshots spell it.
     pub(super) results: Vec<String>,
-    /// The most telling first.
-    pub(super) hits: Vec<Hit>,
-    /// The first line that reads as an error, and is no known warning.
-    pub(super) error: Option<String>,
-    /// The whole text, if it is one line.
-    pub(super) only_line: Option<String>,
+}
+
+/// How a run's outcome shows. That of a build shows only in its text.
+pub fn signs_of(outcome: &Outcome) -> Vec<Sign> {
+    match (outcome, outcome.code()) {
+        (_, Some(code)) if code.is_device_fault() => vec![Sign::of(code), Sign::Fault],
+        (_, Some(code)) if code.library() == "cuda" => vec![Sign::of(code)],
+        (Outcome::Cuda(_) | Outcome::WrongResult | Outcome::Exit, _) => {
+            vec![Sign::Silent, Sign::Wrong]
+        }
+        (Outcome::LoadError, _) => vec![Sign::Load],
+        (Outcome::Signal, _) => vec![Sign::Crash],
+        _ => Vec::new(),
+    }
+}
+
+/// The error that someone means by a line of their own: its bare message, as it is or as `expect`
+/// spells it, or words of its name that are enough to be no accident, as "illegal address" is.
+fn meant_by(line: &Line) -> Option<&'static ErrorCode> {
+    // A tool's line has a colon.
+    let is_prose = !line.complains && !line.text.contains(':');
+    let (bare, said) = (
+        line.folded.replace('-', " "),
+        words::words(&line.folded.replace('_', "")),
+    );
+    let is_message = |code: &&ErrorCode| {
+        code.messages
+            .iter()
+            .any(|it| fold(it).replace('-', " ") == bare)
+    };
+    let is_named = |code: &&ErrorCode| {
+        let name = words::words(code.name.strip_prefix("cudaError").unwrap_or(""));
+        is_prose
+            && name.iter().filter(|it| !words::is_filler(it)).count() > 1
+            && said.windows(name.len()).any(|it| it == name)
+    };
+    let all = || ErrorCode::all().iter();
+    all().find(is_message).or_else(|| all().find(is_named))
 }
 
 /// The tool that refused, if the line shows it.
@@ -82,18 +116,8 @@ fn telling(log: &Log) -> Vec<&Line> {
 
 impl Query {
     pub fn new(text: &str) -> Self {
-        let log = Log::new(text);
-        let (failed, warned) = (codes::given(&log.others), codes::given(&log.warnings));
-        let hits = wording::find(&log, &failed, &warned);
-        let is_known_warning = |line: &Line| hits.iter().any(|it| it.warns && it.line == line.text);
-        let error = log.errors().find(|line| !is_known_warning(line));
-        let given = match failed.is_empty() && error.is_none() {
-            true => warned,
-            false => failed,
-        };
-        let codes = Vec::from_iter(given.into_iter().map(|(code, _)| code));
-
-        let lines = telling(&log);
+        let reading = error_text::read(text, meant_by);
+        let lines = telling(&reading.log);
         let texts = || lines.iter().map(|line| line.text.as_str());
         let words = Vec::from_iter(texts().map(words::words));
         let mut terms: HashSet<String> = words.iter().flat_map(|it| words::terms_of(it)).collect();
@@ -112,22 +136,16 @@ impl Query {
         let mut libraries = BTreeSet::from_iter(ErrorCode::all().iter().map(ErrorCode::library));
         libraries
             .retain(|name| refusals.is_empty() && lines.iter().any(|it| it.folded.contains(name)));
-        let spellings = codes
+        let spellings = reading
+            .codes
             .iter()
             .flat_map(|code| code.messages.iter().chain([&code.name]));
-        let only_line = match (&log.others.lines[..], &log.warnings.lines[..]) {
-            ([line], []) => Some(line.text.clone()),
-            _ => None,
-        };
         Self {
             spellings: spellings.map(|text| words::terms(text)).collect(),
-            error: error.map(|line| line.text.clone()),
-            only_line,
             results,
             libraries,
-            codes,
             terms,
-            hits,
+            reading,
         }
     }
 }

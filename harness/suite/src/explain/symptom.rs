@@ -11,7 +11,7 @@ use crate::scenario::{BASE, Scenario, Variant};
 use crate::store::ScenarioRows;
 use crate::support::{Version, pattern};
 
-pub enum Sign {
+pub enum Form {
     /// A result, such as `cudaErrorInvalidSymbol at cudaMemcpyToSymbol` or `signal SIGSEGV`.
     Result {
         code: Option<&'static ErrorCode>,
@@ -28,7 +28,7 @@ pub enum Sign {
 
 pub struct Symptom {
     pub text: String,
-    pub sign: Sign,
+    pub form: Form,
     /// How likely the mistake is to show in this way, up to 1. It is less for a side variant, and
     /// for a result that only some toolkits give. `None` for a result that is expected but was never
     /// seen.
@@ -57,10 +57,10 @@ pub fn of(scenario: &Scenario, recorded: &ScenarioRows) -> Vec<Symptom> {
         } else {
             SIDE_VARIANT
         };
-        let mut add = |text: &str, share: Option<f64>, sign: &dyn Fn() -> Sign| {
+        let mut add = |text: &str, share: Option<f64>, form: &dyn Fn() -> Form| {
             let kept = symptoms.entry(text.to_owned()).or_insert_with(|| Symptom {
                 text: text.to_owned(),
-                sign: sign(),
+                form: form(),
                 chance: None,
                 expected: false,
             });
@@ -70,11 +70,11 @@ pub fn of(scenario: &Scenario, recorded: &ScenarioRows) -> Vec<Symptom> {
             }
         };
         for (seen, on) in results {
-            let sign = || result(seen.outcome.code(), seen.at.as_deref());
+            let form = || result(seen.outcome.code(), seen.at.as_deref());
             add(
                 &seen.to_string(),
                 share(&releases, |it| on.contains(it)),
-                &sign,
+                &form,
             );
         }
         for fact in recorded.diagnostics(variant) {
@@ -119,13 +119,13 @@ fn share(releases: &BTreeSet<&Version>, wanted: impl Fn(&Version) -> bool) -> Op
     (some > 0.0).then(|| some / all)
 }
 
-fn result(code: Option<&'static ErrorCode>, call: Option<&str>) -> Sign {
+fn result(code: Option<&'static ErrorCode>, call: Option<&str>) -> Form {
     let call = words::terms(call.unwrap_or(""));
-    Sign::Result { code, call }
+    Form::Result { code, call }
 }
 
 /// Without the scenario's own file names, which nobody else's error has.
-fn message(text: &str, variant: &Variant) -> Sign {
+fn message(text: &str, variant: &Variant) -> Form {
     if let Some(code) = ErrorCode::named(text.rsplit(' ').next().unwrap_or(text)) {
         return result(Some(code), None);
     }
@@ -136,7 +136,7 @@ fn message(text: &str, variant: &Variant) -> Sign {
         let names = text.split(|c: char| c.is_whitespace() || "'`\":,()".contains(c));
         words::terms(&Vec::from_iter(names.filter(|name| !is_own(name))).join(" "))
     };
-    Sign::Message {
+    Form::Message {
         terms: terms(text),
         fixed: terms(&NAME.replace_all(text, |found: &Captures<'_>| {
             let part = |index| found.get(index).map_or("", |part| part.as_str());

@@ -12,7 +12,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use crate::explain::Pitfall;
+use crate::explain::Example;
 use crate::pipeline::{Machine, MachineOptions, RunOptions, Session, SessionOptions, Strictness};
 use crate::render::results::Rerun;
 use crate::store::ScenarioRows;
@@ -68,7 +68,7 @@ pub fn open_session(
 }
 
 /// The suite's scenarios, then the built-in ones that it lacks. One that is damaged hides no other.
-pub fn pitfalls(places: &Places, damaged: fn(&Error)) -> Result<Vec<Pitfall>> {
+pub fn examples(places: &Places, damaged: fn(&Error)) -> Result<Vec<Example>> {
     let own = places.suite()?;
     let built_in = places.built_in_suite()?;
     let suites = [(&own, false)]
@@ -80,9 +80,9 @@ pub fn pitfalls(places: &Places, damaged: fn(&Error)) -> Result<Vec<Pitfall>> {
         let fresh = entries.filter(|entry| seen.insert(entry.id.clone()));
         work.extend(fresh.map(|entry| (suite, entry, foreign)));
     }
-    let read = on_all_cores(&work, |(suite, entry, foreign)| -> Result<Pitfall> {
+    let read = on_all_cores(&work, |(suite, entry, foreign)| -> Result<Example> {
         let recorded = ScenarioRows::load(&suite.snapshots, &entry.id)?;
-        Ok(Pitfall::new(entry.load()?, recorded, *foreign))
+        Ok(Example::new(entry.load()?, recorded, *foreign))
     });
     let readable = read.into_iter().flat_map(|it| it.inspect_err(damaged));
     Ok(readable.collect())
@@ -109,9 +109,9 @@ pub fn rerun(
         .iter()
         .filter(|word| Path::new(word).exists());
     let looked_in = places.clone();
-    let read = move || pitfalls(&looked_in, |_| ()).unwrap_or_default();
+    let read = move || examples(&looked_in, |_| ()).unwrap_or_default();
     Rerun {
-        pitfalls: Arc::new(LazyLock::new(Box::new(read))),
+        examples: Arc::new(LazyLock::new(Box::new(read))),
         start: command(verb, bundles),
         accept: command("accept", &suite),
         compilers: settings.compilers.clone(),

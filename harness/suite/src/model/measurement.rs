@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Environment, Fact, Finding, KnownEnvironment, Observation, Observed, Severity, Stage, Subject,
+    Environment, Fact, Finding, KnownEnvironment, Observation, Observed, PitfallId, Severity,
+    Stage, Subject,
 };
 use crate::support::process::{Ending, Finished};
 use crate::support::{Version, shell_line};
@@ -70,12 +71,12 @@ pub enum Stop {
 #[serde(rename_all = "kebab-case")]
 pub struct Checked {
     pub driver_cuda: Option<Version>,
-    pub rules: Vec<(String, Severity)>,
+    pub rules: Vec<(PitfallId, Severity)>,
 }
 
 impl Checked {
     pub fn new(driver_cuda: Option<Version>, findings: &[Finding]) -> Self {
-        let rules = findings.iter().map(|it| (it.rule.clone(), it.severity));
+        let rules = findings.iter().map(|it| (it.rule, it.severity));
         Self {
             driver_cuda,
             rules: rules.collect(),

@@ -6,6 +6,6 @@ pub mod testing;
 mod verdict;
 
 pub use base::model::*;
-pub use diagnosis::{Finding, Severity};
+pub use diagnosis::{Finding, PitfallId, Severity};
 pub use measurement::{Checked, Log, Measurement, Phase, Stop};
 pub use verdict::{Status, VariantResult, Verdict};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Case;
 use crate::binary::{self, Contents, ImageKind};
 use crate::check::{self, Request, SystemFiles, Target};
-use crate::model::{Checked, Finding};
+use crate::model::{Checked, Finding, PitfallId};
 use crate::pipeline::run::Program;
 use crate::scenario::{StepKind, Variant};
 use crate::support::{Version, files};
@@ -57,7 +57,7 @@ pub fn after_failed_build(case: &mut Case, variant: &Variant) {
         // The inputs of any link by nvcc lack their device link, since it makes that itself.
         let mut observed = case.measured.build.iter().flat_map(|it| &it.observed);
         let lacks_it = observed.any(|it| it.diagnostic.contains("__cudaRegisterLinkedBinary"));
-        findings.retain(|it| lacks_it || it.rule != "missing-device-link");
+        findings.retain(|it| lacks_it || it.rule != PitfallId::MissingDeviceLink);
         case.measured.findings = findings;
     }
 }
@@ -77,7 +77,7 @@ fn find(request: &Request) -> Vec<Finding> {
     // A run puts the real driver ahead of whatever this machine has installed.
     let inside = |file: &String| Path::new(file).starts_with(&request.folder);
     report.retain(|finding| {
-        finding.files.last().is_some_and(inside) || finding.rule != "stub-driver"
+        finding.files.last().is_some_and(inside) || finding.rule != PitfallId::StubDriver
     });
     let mut findings = report.findings;
     for file in findings.iter_mut().flat_map(|finding| &mut finding.files) {

@@ -49,9 +49,10 @@ pub fn cases(file: &ResultFile, rerun: &Rerun) -> Vec<Case> {
             seconds: logs.filter(|log| !log.cached).map(|log| log.seconds).sum(),
             status: match result.verdict.status {
                 Status::Passed => CaseStatus::Passed,
-                Status::Failed => {
-                    CaseStatus::Failed(format!("{reason}\n\n{}", results::failure(result, rerun)))
-                }
+                Status::Failed => CaseStatus::Failed(format!(
+                    "{reason}\n\n{}",
+                    results::failure(result, &file.results, rerun)
+                )),
                 Status::Skipped => CaseStatus::Skipped(reason),
                 Status::NotRun => CaseStatus::Skipped(format!("not run: {reason}")),
             },

@@ -3,12 +3,13 @@
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
+use diagnosis::Standing;
 use indexmap::IndexMap;
 
-use crate::explain::{self, Pitfall, Query};
+use crate::explain::{self, AnswerKind, Cause, Example, Query};
 use crate::model::{Outcome, Status, VariantResult};
 use crate::support::process::Ending;
-use crate::support::{abridge, join, printable, shell_line};
+use crate::support::{abridge, join, one_line, printable, shell_line};
 
 const MOST_OUTPUT_LINES: usize = 40;
 
@@ -24,10 +25,10 @@ pub struct Rerun {
     pub compilers: Vec<String>,
     pub accept: Vec<String>,
     /// What a failure may be looked up in. It is read only if something fails.
-    pub pitfalls: Arc<Pitfalls>,
+    pub examples: Arc<Examples>,
 }
 
-pub type Pitfalls = LazyLock<Vec<Pitfall>, Box<dyn FnOnce() -> Vec<Pitfall> + Send>>;
+pub type Examples = LazyLock<Vec<Example>, Box<dyn FnOnce() -> Vec<Example> + Send>>;
 
 impl Rerun {
     /// Names the file to accept, which stays right after later runs.
@@ -43,30 +44,74 @@ impl Rerun {
         shell_line(&self.accept)
     }
 
-    /// The other scenario that shows what went wrong, by `check` or else by what was printed.
-    fn pitfall(&self, result: &VariantResult) -> Option<String> {
+    /// The cause of an unexpected result, as `explain` would give it, and whether one of the
+    /// scenario's fixes among `others` has cured it.
+    fn hint(
+        &self,
+        result: &VariantResult,
+        others: &[VariantResult],
+    ) -> Option<(&'static str, String)> {
         let measured = Some(&result.measured).filter(|_| result.verdict.unexpected)?;
         let mut observed = measured.last_phase()?.observed.iter();
-        let bad = observed.find(|it| !it.outcome.is_good());
-        let is_other = |it: &&Pitfall| it.scenario.id != measured.scenario;
-        let found = measured.findings.iter().find_map(|finding| {
-            let mut others = self.pitfalls.iter().filter(is_other);
-            others.find(|it| it.scenario.id == finding.scenario)
+        let bad = observed.find(|it| !it.outcome.is_good())?;
+        let own = self
+            .examples
+            .iter()
+            .find(|it| it.scenario.id == measured.scenario);
+        let cures = others.iter().map(|it| &it.measured).filter_map(|other| {
+            let fix = own?.scenario.variant(&other.variant)?.fix.as_ref()?;
+            let is_alike =
+                other.scenario == measured.scenario && other.environment == measured.environment;
+            let works = other
+                .run
+                .as_ref()?
+                .observed
+                .iter()
+                .all(|it| it.outcome.is_good());
+            (is_alike && works).then_some((other, fix))
         });
-        let said = || {
-            let query = Query::new(&format!("{}\n{}", bad?.outcome, bad?.diagnostic));
-            let matches = explain::rank(&self.pitfalls, &query).into_iter();
-            matches
-                .filter(|it| it.is_specific())
-                .map(|it| it.pitfall)
-                .find(is_other)
+        let cure = |rule| {
+            cures
+                .clone()
+                .find(|(other, _)| other.findings.iter().all(|it| it.rule != rule))
         };
-        let scenario = &found.or_else(said)?.scenario;
-        let command = shell_line(["linkpit", "explain", &scenario.id]);
-        Some(format!(
-            "{}\n{command}",
-            crate::support::one_line(&scenario.title)
-        ))
+
+        let mut query = Query::new(&format!("{}\n{}", bad.outcome, bad.diagnostic));
+        let evidence = &mut query.reading.evidence;
+        evidence.signs.extend(explain::signs_of(&bad.outcome));
+        let rules = measured.findings.iter().map(|it| it.rule);
+        evidence.cured = rules.filter(|it| cure(*it).is_some()).collect();
+        let answer = explain::answer(&self.examples, &query, Some(&measured.findings));
+        let is_telling = |it: &&Cause<'_>| it.pitfall.is_some() || it.name != measured.scenario;
+        let cause = answer
+            .causes
+            .iter()
+            .find(is_telling)
+            .filter(|_| answer.kind != AnswerKind::Unknown)?;
+        let page = cause.pitfall.filter(|_| cause.name == measured.scenario);
+        let command = shell_line([
+            "linkpit",
+            "explain",
+            page.map_or(cause.name, |it| it.name()),
+        ]);
+        let text = format!("{}\n{command}", one_line(cause.title));
+        Some(
+            match (
+                cause.standing,
+                cause.findings.first().and_then(|it| cure(it.rule)),
+            ) {
+                (Standing::Proved, Some((other, fix))) => (
+                    "cause",
+                    format!(
+                        "{text}\nThe variant `{}` fixes it: {}",
+                        other.variant,
+                        one_line(fix)
+                    ),
+                ),
+                (Standing::Unrelated, _) => ("may be", text),
+                _ => ("cause", text),
+            },
+        )
     }
 
     fn of(&self, result: &VariantResult) -> String {
@@ -109,7 +154,7 @@ pub fn line(result: &VariantResult) -> String {
 }
 
 /// All that someone needs to understand a failure and act on it.
-pub fn failure(result: &VariantResult, rerun: &Rerun) -> String {
+pub fn failure(result: &VariantResult, others: &[VariantResult], rerun: &Rerun) -> String {
     let (measured, verdict) = (&result.measured, &result.verdict);
     let phase = measured.last_phase();
     let observed = || phase.into_iter().flat_map(|phase| &phase.observed);
@@ -138,7 +183,11 @@ pub fn failure(result: &VariantResult, rerun: &Rerun) -> String {
         ]);
     }
     fields.push(("check", Some(join(&measured.findings, "\n"))));
-    fields.push(("see", rerun.pitfall(result)));
+    fields.extend(
+        rerun
+            .hint(result, others)
+            .map(|(label, text)| (label, Some(text))),
+    );
     let accept = rerun.accept();
     let accept = match verdict.unexpected {
         true => Some(format!(

@@ -1,14 +1,16 @@
 //! The `expect` value: what the author says will happen.
 
+use std::collections::BTreeMap;
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
 use super::reader::Reader;
 use super::when::{self, When};
-use crate::model::{Outcome, RULE_IDS};
+use crate::model::{Outcome, PitfallId};
+use crate::support::join;
 use crate::support::yaml::Node;
-use crate::support::{join, nearest};
 
 pub const CLAUSE_KEYS: &[&str] = &["outcome", "when", "message", "at", "finds"];
 /// Clauses, of which the first that applies wins.
@@ -25,7 +27,7 @@ pub struct Clause {
     pub message: Option<String>,
     pub at: Option<String>,
     /// Rules of `check` that must fire.
-    pub finds: Vec<String>,
+    pub finds: Vec<PitfallId>,
 }
 
 impl From<Outcome> for Clause {
@@ -101,25 +103,27 @@ fn read_clause(reader: &mut Reader<'_>, node: &Node, runs: bool) -> Option<Claus
     })
 }
 
-fn read_finds(reader: &mut Reader<'_>, node: &Node) -> Vec<String> {
-    let read = |item: &Node| {
-        let name = reader.text(item)?.trim().to_lowercase();
-        if !RULE_IDS.contains(&name.as_str()) {
-            let near = reader
-                .has_room_for_help()
-                .then(|| nearest(&name, RULE_IDS.iter().copied()));
-            let is_slip = |near: &&str| strsim::osa_distance(near, &name) <= 2;
-            let help = near.map(|near| match near.filter(is_slip) {
-                Some(near) => format!("did you mean `{near}`?"),
-                None => suggest(
-                    &name,
-                    RULE_IDS.iter().copied(),
-                    "the rules are listed in docs/rules.md",
-                ),
-            });
-            reader.report_with(&item.span, format!("`check` has no rule `{name}`"), help);
+pub fn read_exemptions(reader: &mut Reader<'_>, node: &Node) -> BTreeMap<String, String> {
+    let mut all = BTreeMap::new();
+    for (key, entry) in reader.map(node).into_iter().flatten() {
+        if let (Err(error), false) = (key.parse::<PitfallId>(), &**key == "upgrade-to") {
+            reader.report_with(&entry.key_span, error.to_string(), None);
         }
-        Some(name)
+        all.extend(
+            reader
+                .text(&entry.node)
+                .map(|why| (key.to_lowercase(), why)),
+        );
+    }
+    all
+}
+
+fn read_finds(reader: &mut Reader<'_>, node: &Node) -> Vec<PitfallId> {
+    let read = |item: &Node| {
+        let rule = PitfallId::find(&reader.text(item)?, PitfallId::rules());
+        let help = Some("`linkpit list --rules` has them all".to_owned());
+        rule.map_err(|error| reader.report_with(&item.span, error.to_string(), help))
+            .ok()
     };
     node.items().iter().filter_map(read).collect()
 }

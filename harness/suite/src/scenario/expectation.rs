@@ -4,7 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::when::Applies;
 use super::{Clause, Expect, Variant};
-use crate::model::{Checked, KnownEnvironment, Measurement, Observed, Outcome, Severity};
+use crate::model::{
+    Checked, KnownEnvironment, Measurement, Observed, Outcome, PitfallId, Severity,
+};
 use crate::support::join;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -122,9 +124,9 @@ fn objection(clause: &Clause, observed: &Observed) -> Option<String> {
 }
 
 /// Only what every clause that could apply says counts.
-fn objection_to_rules(clauses: &[&Clause], fired: &[(String, Severity)]) -> Option<String> {
-    let expected = |rule: &String| clauses.iter().all(|clause| clause.finds.contains(rule));
-    let silent = |rule: &&String| expected(rule) && fired.iter().all(|(own, _)| own != *rule);
+fn objection_to_rules(clauses: &[&Clause], fired: &[(PitfallId, Severity)]) -> Option<String> {
+    let expected = |rule: &PitfallId| clauses.iter().all(|clause| clause.finds.contains(rule));
+    let silent = |rule: &&PitfallId| expected(rule) && fired.iter().all(|(own, _)| own != *rule);
     if let Some(rule) = clauses.first()?.finds.iter().find(silent) {
         return Some(format!("`check` does not find {rule}"));
     }
@@ -243,7 +245,7 @@ mod tests {
     fn objects(expect: &str, fired: &[(&str, Severity)]) -> bool {
         let rules = fired
             .iter()
-            .map(|(rule, severity)| ((*rule).to_owned(), *severity));
+            .map(|(rule, severity)| (rule.parse().unwrap(), *severity));
         let measured = Measurement {
             environment: environment("13.0", None),
             checks: vec![Checked {

@@ -24,6 +24,7 @@ mod tests;
 mod when;
 mod write;
 
+use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -63,9 +64,12 @@ const TOP_KEYS: &[&str] = &[
     "build",
     "run",
     "expect",
+    "exempt",
     "variants",
 ];
-const VARIANT_KEYS: &[&str] = &["fix", "requires", "sources", "build", "run", "expect"];
+const VARIANT_KEYS: &[&str] = &[
+    "fix", "requires", "sources", "build", "run", "expect", "exempt",
+];
 
 #[derive(Debug)]
 pub struct Scenario {
@@ -95,6 +99,8 @@ pub struct Variant {
     /// `None` only builds.
     pub run: Option<Run>,
     pub expect: Expect,
+    /// The pitfalls whose detectors are known to be wrong about it, or `upgrade-to`, each with why.
+    pub exempt: BTreeMap<String, String>,
     pub fingerprint: String,
 }
 
@@ -148,6 +154,7 @@ impl Variant {
         Self {
             name: BASE.to_owned(),
             fix: None,
+            exempt: BTreeMap::new(),
             requires: Requires::default(),
             fingerprint: fingerprint::of(&sources, &steps, run.as_ref()),
             sources,
@@ -251,6 +258,7 @@ fn read_variant(reader: &mut Reader<'_>, name: &str, node: &Node) -> Option<Vari
         name: name.to_owned(),
         fix: fix.map(|fix| fix.trim().to_owned()),
         requires,
+        exempt: reader.or_empty(&fields, "exempt", expect::read_exemptions),
         ..Variant::new(sources, steps?, run, expect?)
     })
 }

@@ -104,6 +104,10 @@ fn top(key: &str) -> Field {
             "An outcome, a list of them, a clause, or clauses of which the first that applies wins.",
             json!({ "anyOf": expect }),
         ),
+        "exempt" => (
+            "A rule that is known to be wrong about this variant, to the reason.",
+            map_of(named("text"), None),
+        ),
         "variants" => (
             "Name to changes. Maps merge, lists and scalars replace, null removes.",
             map_of(named("variant"), Some(MAX_VARIANTS)),

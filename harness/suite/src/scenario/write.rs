@@ -317,7 +317,10 @@ fn clause(clause: &Clause) -> String {
         words("outcome", &clause.words),
         ("message", clause.message.as_deref().map(scalar)),
         ("at", clause.at.as_deref().map(scalar)),
-        words("finds", &clause.finds),
+        words(
+            "finds",
+            &Vec::from_iter(clause.finds.iter().map(ToString::to_string)),
+        ),
     ];
     map(entries).unwrap_or_default()
 }
@@ -330,7 +333,7 @@ mod tests {
     use proptest::sample::select;
 
     use super::*;
-    use crate::model::{Axis, Outcome, RULE_IDS};
+    use crate::model::{Axis, Outcome, PitfallId};
     use crate::scenario::testing::scenario;
     use crate::scenario::when::Condition;
     use crate::scenario::{Cudart, Sources, When};
@@ -398,9 +401,8 @@ mod tests {
     prop_compose! {
         fn any_clause()(
             when in when(Axis::ALL.to_vec()), message in option::of("[a'#:]{1,5}"),
-            at in option::of("[a(,]{1,5}"), finds in vec(select(RULE_IDS), 0..3),
+            at in option::of("[a(,]{1,5}"), finds in vec(select(Vec::from_iter(PitfallId::rules())), 0..3),
         ) -> Clause {
-            let finds = finds.into_iter().map(str::to_owned).collect();
             Clause { when, message, at, finds, ..Outcome::HostLinkError.into() }
         }
     }

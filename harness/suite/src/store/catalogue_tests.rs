@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::sync::LazyLock;
 
-use crate::model::{Axis, KnownEnvironment, Outcome, Stage};
+use crate::model::{Axis, KnownEnvironment, Outcome, PitfallId, Stage};
 use crate::scenario::{Arch, Expectation, Scenario, Variant};
 use crate::store::Suite;
 use crate::support::pattern;
@@ -208,12 +208,32 @@ fn each_variant_written_as_yaml_reads_back() {
 
 #[test]
 fn each_rule_of_check_is_proved_by_its_scenario() {
-    for (rule, id) in crate::check::rules().map(|it| (it.name, it.scenario)) {
-        let scenario = SCENARIOS.iter().find(|scenario| scenario.id == id).unwrap();
+    for rule in PitfallId::rules() {
+        let scenario = SCENARIOS
+            .iter()
+            .find(|it| it.id == rule.scenarios[0])
+            .unwrap();
         let mut clauses = scenario.variants.iter().flat_map(|variant| &variant.expect);
-        assert!(
-            clauses.any(|clause| clause.finds.iter().any(|name| name == rule)),
-            "{id} does not name {rule}"
-        );
+        assert!(clauses.any(|clause| clause.finds.contains(&rule)), "{rule}");
     }
+}
+
+#[test]
+fn a_rule_accounts_for_each_failure_that_the_catalogue_expects_of_it() {
+    let variants = SCENARIOS.iter().flat_map(|it| &it.variants);
+    let clauses = variants
+        .flat_map(|it| &it.expect)
+        .filter(|it| !it.finds.is_empty());
+    let mut compared = 0;
+    for (clause, outcome) in clauses.flat_map(|it| it.outcomes.iter().map(move |own| (it, own))) {
+        let signs = crate::explain::signs_of(outcome);
+        let fits = |rule: &PitfallId| signs.iter().any(|sign| rule.gives(*sign));
+        assert!(
+            signs.is_empty() || clause.finds.iter().any(fits),
+            "{:?}: {outcome}",
+            clause.finds
+        );
+        compared += usize::from(!signs.is_empty());
+    }
+    assert!(compared > 100);
 }

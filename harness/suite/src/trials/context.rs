@@ -106,7 +106,7 @@ impl Context {
         let failed = results
             .iter()
             .filter(|result| result.verdict.status == Status::Failed && !mended(result));
-        failures.extend(failed.map(|result| results::failure(result, &self.rerun)));
+        failures.extend(failed.map(|result| results::failure(result, &results, &self.rerun)));
         failures.extend(rewritten.err().filter(|_| failures.is_empty()));
         if !failures.is_empty() {
             return Err(failures.join("\n\n").into());

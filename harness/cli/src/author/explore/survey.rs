@@ -110,7 +110,7 @@ fn difference(results: &[&Measurement]) -> Option<String> {
     // The first of the gravest findings stands for the rest, so that one cause is one group.
     let findings = failures.flat_map(|it| &it.findings);
     let why = match (unbuilt, findings.map(|it| (it.severity, &it.rule)).min()) {
-        (None, Some((_, rule))) => rule.clone(),
+        (None, Some((_, rule))) => rule.to_string(),
         _ => place(unbuilt.or(failure)?.1),
     };
     (runs.len() > 1).then(|| format!("{} ({why})", join(runs.iter().map(run), "; ")))
@@ -169,7 +169,7 @@ impl Survey {
                             .findings
                             .iter()
                             .filter(|it| Some(it.severity) == worst);
-                        gravest.for_each(|it| _ = note(&mut predicted, it.rule.clone()));
+                        gravest.for_each(|it| _ = note(&mut predicted, it.rule.to_string()));
                         if worst.is_none() {
                             note(&mut unpredicted, seen);
                         }

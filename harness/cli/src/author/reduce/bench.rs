@@ -4,7 +4,7 @@ use super::ReduceError;
 use super::cuts::is_defined;
 use super::failure::Failure;
 use super::trial::Trial;
-use crate::model::{Measurement, Observed, Outcome, Stage, Stop};
+use crate::model::{Measurement, Observed, Outcome, PitfallId, Stage, Stop};
 use crate::pipeline::{Machine, blames_program};
 use crate::scenario::{Clause, Expectation, Variant};
 use crate::support::error::IoError;
@@ -22,7 +22,7 @@ pub struct Bench<'a> {
     pub toolchain: &'a Toolchain,
     pub good_toolchain: Option<&'a Toolchain>,
     /// The rule that must fire, in place of a run.
-    pub finds: Option<&'a str>,
+    pub finds: Option<PitfallId>,
 }
 
 /// All that a candidate must meet.
@@ -67,7 +67,7 @@ impl Bench<'_> {
             .flat_map(|it| it.outcomes.iter().cloned());
         let clause = Clause {
             outcomes: own.chain(usual).collect(),
-            finds: self.finds.iter().map(|it| (*it).to_owned()).collect(),
+            finds: Vec::from_iter(self.finds),
             ..Clause::default()
         };
         let variant = Variant {
@@ -118,12 +118,12 @@ impl Bench<'_> {
             measured
                 .findings
                 .iter()
-                .find(|it| Some(&*it.rule) == self.finds)
+                .find(|it| Some(it.rule) == self.finds)
                 .cloned()
         };
         let mut sought = find(&measured);
         if let (Some(rule), None) = (self.finds, &sought) {
-            return Err(ReduceError::NotFound(rule.to_owned()).into());
+            return Err(ReduceError::NotFound(rule.to_string()).into());
         }
         if measured.run.is_none() {
             let only_built = Variant {

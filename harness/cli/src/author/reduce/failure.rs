@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use indexmap::IndexSet;
 
 use crate::binary::demangle;
-use crate::model::{Finding, Measurement, Observed, Outcome, Severity, Summary, linker_says};
+use crate::model::{
+    Finding, Measurement, Observed, Outcome, PitfallId, Severity, Summary, linker_says,
+};
 use crate::pipeline::classify::{complaints, stable_start};
 use crate::scenario::Clause;
 use crate::support::pattern;
@@ -28,7 +30,7 @@ pub struct Failure {
     /// What `--finds` named.
     pub sought: Option<Finding>,
     /// The errors that `check` found, of which one must stay.
-    errors: BTreeSet<String>,
+    errors: BTreeSet<PitfallId>,
 }
 
 fn says(observed: &Observed, message: &str) -> bool {
@@ -78,7 +80,7 @@ impl Failure {
             message: messages
                 .find(|it| says(observed, it))
                 .or(complaints.first().cloned()),
-            errors: errors.map(|it| it.rule.clone()).collect(),
+            errors: errors.map(|it| it.rule).collect(),
             observed: observed.clone(),
             complaints,
             sought,
@@ -164,9 +166,7 @@ impl Failure {
     /// What expects it.
     pub fn clause(&self, step: Option<&str>) -> Clause {
         let mut clause = Clause::from(self.observed.outcome.clone());
-        clause
-            .finds
-            .extend(self.sought.iter().map(|it| it.rule.clone()));
+        clause.finds.extend(self.sought.iter().map(|it| it.rule));
         for Summary { outcome, .. } in &self.others {
             if !clause.outcomes.contains(outcome) {
                 clause.words.push(outcome.to_string());

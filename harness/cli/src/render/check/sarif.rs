@@ -56,17 +56,16 @@ pub fn of(report: &Report, here: &Path) -> Value {
 }
 
 fn descriptor(finding: &Finding) -> Value {
-    let id = &finding.rule;
-    let help = format!("{}\n\nFor an example: linkpit explain {id}", finding.fix);
-    let mut descriptor = json!({ "id": id, "help": { "text": help } });
-    if let Some(rule) = rules().find(|rule| rule.name == id) {
-        descriptor["shortDescription"] = json!({ "text": rule.summary });
-        descriptor["fullDescription"] = json!({ "text": rule.explanation });
-        descriptor["defaultConfiguration"] = json!({ "level": rule.worst });
-    } else if let Some(change) = upgrade::change(id) {
-        descriptor["shortDescription"] = json!({ "text": change.summary });
-    }
-    descriptor
+    let rule = finding.rule;
+    let help = format!("{}\n\nFor an example: linkpit explain {rule}", finding.fix);
+    let whole = Some(rule.explanation).filter(|it| !it.is_empty());
+    json!({
+        "id": rule,
+        "help": { "text": help },
+        "shortDescription": { "text": rule.summary },
+        "fullDescription": { "text": whole.unwrap_or(rule.summary) },
+        "defaultConfiguration": { "level": rule.worst },
+    })
 }
 
 fn result(finding: &Finding, here: &Path) -> Value {

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::{UNUSED, advice, unused};
-use crate::check::{Need, NotRun, Package, Report, Runs, Summary};
+use diagnosis::pitfall::Need;
+
+use crate::check::{NotRun, Package, Report, Runs, Summary};
 use crate::model::{Finding, Severity};
 use crate::support::{count, files, join};
 

@@ -9,49 +9,49 @@ use crate::model::{Outcome, Summary};
 use crate::scenario::Variant;
 use crate::store::spans;
 use crate::support::{Version, shell_line};
-use suite::explain::{Match, Pitfall};
+use suite::explain::{Example, Match};
 
 /// The releases on which a run, or the build of a variant that only builds, showed the fix to work.
-fn verified(pitfall: &Pitfall, fix: &Variant) -> BTreeSet<Version> {
+fn verified(example: &Example, fix: &Variant) -> BTreeSet<Version> {
     let good = Outcome::good(fix.run.is_some());
-    let mut rows = pitfall.recorded.rows(fix);
+    let mut rows = example.recorded.rows(fix);
     rows.retain(|(_, observation)| observation.results.iter().all(|it| it.outcome == good));
     rows.iter().map(|(on, _)| on.toolkit.release()).collect()
 }
 
 /// The recorded results of the variants that are no fix.
-fn seen(pitfall: &Pitfall) -> impl Iterator<Item = (&Variant, &Summary, BTreeSet<Version>)> {
-    let mistakes = pitfall
+fn seen(example: &Example) -> impl Iterator<Item = (&Variant, &Summary, BTreeSet<Version>)> {
+    let mistakes = example
         .scenario
         .variants
         .iter()
         .filter(|it| it.fix.is_none());
     mistakes.flat_map(|variant| {
-        let results = pitfall.recorded.results(variant).into_iter();
+        let results = example.recorded.results(variant).into_iter();
         results
             .filter(|(result, _)| variant.run.is_none() || result.outcome != Outcome::Built)
             .map(move |(result, releases)| (variant, result, releases))
     })
 }
 
-fn fixes(pitfall: &Pitfall) -> impl Iterator<Item = (&Variant, &String)> {
-    let variants = pitfall.scenario.variants.iter();
+fn fixes(example: &Example) -> impl Iterator<Item = (&Variant, &String)> {
+    let variants = example.scenario.variants.iter();
     variants.filter_map(|variant| Some((variant, variant.fix.as_ref()?)))
 }
 
 pub fn lines(rank: usize, found: &Match<'_>) -> Vec<String> {
-    let (pitfall, symptom) = (found.pitfall, found.symptom);
-    let scenario = &pitfall.scenario;
+    let (example, symptom) = (found.example, found.symptom);
+    let scenario = &example.scenario;
     let rows = scenario
         .variants
         .iter()
-        .flat_map(|it| pitfall.recorded.rows(it));
+        .flat_map(|it| example.recorded.rows(it));
     let all: BTreeSet<Version> = rows.map(|(on, _)| on.toolkit.release()).collect();
     let prose = (!found.is_specific()).then_some("its description only");
     let mut fields = Vec::from_iter(symptom.or(prose).map(|it| ("matches", it.to_owned())));
     fields.extend(scenario.why.iter().map(|why| ("why", why.clone())));
     let before = fields.len();
-    fields.extend(seen(pitfall).map(|(variant, result, releases)| {
+    fields.extend(seen(example).map(|(variant, result, releases)| {
         (
             "seen",
             format!("{result}, on {} ({})", spans(&releases, &all), variant.name),
@@ -60,8 +60,8 @@ pub fn lines(rank: usize, found: &Match<'_>) -> Vec<String> {
     if fields.len() == before {
         fields.push(("seen", "no result is recorded".to_owned()));
     }
-    fields.extend(fixes(pitfall).map(|(variant, fix)| {
-        let proof = match spans(&verified(pitfall, variant), &all).as_str() {
+    fields.extend(fixes(example).map(|(variant, fix)| {
+        let proof = match spans(&verified(example, variant), &all).as_str() {
             "" => "not verified".to_owned(),
             releases => format!("verified on {releases}"),
         };
@@ -69,7 +69,7 @@ pub fn lines(rank: usize, found: &Match<'_>) -> Vec<String> {
     }));
     fields.extend(scenario.references.iter().map(|link| ("see", link.clone())));
     let run = ["linkpit", "run", &scenario.id].into_iter();
-    let run = shell_line(run.chain(pitfall.foreign.then_some("--catalogue")));
+    let run = shell_line(run.chain(example.foreign.then_some("--catalogue")));
     let mut lines = vec![
         format!("{rank}. {}", scenario.id),
         format!("   {}", one_line(&scenario.title)),
@@ -80,13 +80,13 @@ pub fn lines(rank: usize, found: &Match<'_>) -> Vec<String> {
 }
 
 pub fn json(found: &Match<'_>) -> Value {
-    let (pitfall, score, symptom) = (found.pitfall, found.score, found.symptom);
-    let scenario = &pitfall.scenario;
-    let seen = seen(pitfall).map(|(variant, result, releases)| {
+    let (example, score, symptom) = (found.example, found.score, found.symptom);
+    let scenario = &example.scenario;
+    let seen = seen(example).map(|(variant, result, releases)| {
         json!({ "variant": variant.name, "result": result, "toolkits": releases })
     });
-    let fixes = fixes(pitfall).map(|(variant, fix)| {
-        json!({ "variant": variant.name, "fix": fix, "verified": verified(pitfall, variant) })
+    let fixes = fixes(example).map(|(variant, fix)| {
+        json!({ "variant": variant.name, "fix": fix, "verified": verified(example, variant) })
     });
     json!({
         "scenario": scenario.id,

@@ -111,7 +111,7 @@ fn a_launch_is_followed_through_the_plt_of_mold() {
         folder.cc("-shared k.c -o libk.so");
         let report = folder.report(&["libk.so"], Target::default());
         let findings = report.findings.iter();
-        let bare = findings.filter(|finding| finding.rule == "kernel-called-as-function");
+        let bare = findings.filter(|finding| finding.rule.name() == "kernel-called-as-function");
         let found: Vec<_> = bare.map(|finding| finding.severity).collect();
         assert_eq!(found, expected, "{:#?}", report.findings);
     }

@@ -98,7 +98,10 @@ impl Folder {
 fn severities(report: &Report, rule: &str) -> Vec<Severity> {
     assert!(report.unreadable.is_empty(), "{:?}", report.unreadable);
     assert!(
-        report.findings.iter().all(|finding| finding.rule == rule),
+        report
+            .findings
+            .iter()
+            .all(|finding| finding.rule.name() == rule),
         "{:#?}",
         report.findings
     );

@@ -33,7 +33,10 @@ impl Folder {
         });
         let rules = report.findings.into_iter().map(|finding| finding.rule);
         // These libraries are linked to no runtime.
-        rules.filter(|rule| rule != "undefined-symbol").collect()
+        rules
+            .map(|it| it.to_string())
+            .filter(|rule| rule != "undefined-symbol")
+            .collect()
     }
 }
 
@@ -110,7 +113,7 @@ fn nvidias_libraries_draw_no_guesses_but_must_fit_the_gpu() {
         assert_eq!(folder.rules(&["libuser.so", &library], true), expected);
     }
     let report = folder.report(&["libcublasLt.so"], target(80, "13.0"));
-    assert_eq!(report.findings[0].rule, "no-image-for-gpu");
+    assert_eq!(report.findings[0].rule.name(), "no-image-for-gpu");
 }
 
 #[test]

@@ -1,30 +1,32 @@
 //! What will break or change if the files are built again, from the same sources and with the same
-//! flags, by a later nvcc. `changes` has the table, which tests compare with the snapshots.
+//! flags, by a later nvcc. Tests compare each pitfall's `release` with the snapshots.
 
-mod architectures;
-mod changes;
-mod driver;
 mod linkage;
 mod templates;
 #[cfg(test)]
 mod tests;
 mod toolkit;
 
-use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;
 
-pub use changes::{CHANGES, Change, NEWEST_RECORDED};
-use toolkit::built_with;
+pub(crate) use linkage::{bindings, references};
+pub(crate) use templates::{has_templates, is_certain, is_template, whole_program_templates};
+pub(crate) use toolkit::{
+    OLDEST, THOR, asked_for, built_with, compiled, follows_toolkit, is_default,
+};
 
-use super::finding::Names;
+use super::finding::{Hit, findings};
 use super::nvidia::is_nvidias;
-use super::target::Release;
+pub(crate) use super::target::Release;
 use super::{File, Inputs, Process, Request, Target};
-use crate::binary::demangle;
-use crate::model::{Finding, Severity};
+use crate::Finding;
+use crate::binary::Runtime;
+use crate::pitfall::{Detector, PitfallId};
 use crate::support::{Version, join, pattern};
 
+const OLDEST_RECORDED: Release = (12, 0);
+pub const NEWEST_RECORDED: Release = (13, 5);
 /// How many files a note names.
 const FILES_SHOWN: usize = 3;
 
@@ -36,24 +38,22 @@ fn is_the_users(file: &File) -> bool {
     file.uses_cuda() && !is_nvidias(file) && !PROBE.is_match(&file.path.to_string_lossy())
 }
 
-enum Detector {
-    /// It is given only the files that the change applies to.
-    File(fn(&File, &Upgrade) -> Option<Hit>),
-    Process(fn(&Process, &Upgrade) -> Vec<Hit>),
-    Objects(fn(&Inputs, &Upgrade) -> Vec<Hit>),
+/// One pitfall, on the way to one release. It prints as that release.
+pub struct Upgrade<'a> {
+    pitfall: PitfallId,
+    pub target: &'a Target,
+    pub to: Release,
 }
 
-/// One change, on the way to one release. It prints as that release.
-struct Upgrade<'a> {
-    change: &'a Change,
-    target: &'a Target,
-    to: Release,
+/// One with no release depends on the driver or the GPU, and so may come with any.
+fn lies_between(pitfall: PitfallId, from: Release, to: Release) -> bool {
+    pitfall.release.is_none() || !pitfall.is_in(from) && pitfall.is_in(to)
 }
 
 impl Upgrade<'_> {
-    /// Whether the file is the user's, and crosses the change when it is built again.
+    /// Whether the file is the user's, and meets the pitfall when it is built again.
     fn applies_to(&self, file: &File) -> bool {
-        let crosses = |own| own < self.to && self.change.lies_between(own, self.to);
+        let crosses = |own| own < self.to && lies_between(self.pitfall, own, self.to);
         is_the_users(file) && built_with(file).is_some_and(crosses)
     }
 }
@@ -64,43 +64,19 @@ impl fmt::Display for Upgrade<'_> {
     }
 }
 
-/// A finding, before its change's id and advice are added.
-struct Hit {
-    severity: Severity,
-    files: Vec<String>,
-    symbols: BTreeSet<String>,
-    message: String,
-}
-
-impl Hit {
-    fn new(certain: bool, files: &[&File], message: String) -> Self {
-        Self {
-            severity: Severity::error_if(certain),
-            files: files.iter().map(|file| file.place()).collect(),
-            symbols: BTreeSet::new(),
-            message,
-        }
-    }
-
-    /// `None` if there are no symbols.
-    fn about(
-        symbols: &[&str],
-        certain: bool,
-        files: &[&File],
-        message: impl FnOnce(Names) -> String,
-    ) -> Option<Self> {
-        let hit = Self::new(certain, files, message(Names::of(symbols)?));
-        let symbols = symbols.iter().map(|name| demangle(name)).collect();
-        Some(Self { symbols, ..hit })
-    }
+/// The driver, if it knows the file's PTX version and not the new toolkit's. An older major version
+/// is left to `upgrade-runtime-newer-than-driver`, since nothing at all works there.
+pub fn overtaken<'a>(file: &File, upgrade: &Upgrade<'a>) -> Option<&'a Version> {
+    // 12.5 and 12.6 write the same PTX version.
+    let needs = |toolkit| if toolkit == (12, 6) { (12, 5) } else { toolkit };
+    let driver = upgrade.target.driver_cuda.as_ref()?;
+    let is_between = (needs(built_with(file)?)..needs(upgrade.to)).contains(&release(driver));
+    let is_runtimes = driver.part(0) < upgrade.to.0 && file.runtime != Runtime::None;
+    (is_between && !is_runtimes).then_some(driver)
 }
 
 fn release(version: &Version) -> Release {
     (version.part(0), version.part(1))
-}
-
-pub fn change(id: &str) -> Option<&'static Change> {
-    CHANGES.iter().find(|it| it.id.eq_ignore_ascii_case(id))
 }
 
 fn predict(request: &Request, run: impl Fn(&Detector, &Upgrade) -> Vec<Hit>) -> Vec<Finding> {
@@ -108,40 +84,37 @@ fn predict(request: &Request, run: impl Fn(&Detector, &Upgrade) -> Vec<Hit>) -> 
     let Some(to) = request.upgrade_to.as_ref().map(release) else {
         return found;
     };
-    for change in CHANGES.iter().filter(|it| request.runs(it.id)) {
-        let upgrade = Upgrade { change, target, to };
-        let hits = change.detectors.iter().flat_map(|it| run(it, &upgrade));
-        found.extend(hits.map(|hit| Finding {
-            severity: hit.severity,
-            rule: change.id.to_owned(),
-            files: hit.files,
-            symbols: hit.symbols.into_iter().collect(),
-            message: hit.message,
-            fix: change.fix.to_owned(),
-            scenario: change.scenario.to_owned(),
-            sm: Vec::from_iter(target.sm.filter(|_| change.depends_on_the_gpu)),
-        }));
+    for pitfall in PitfallId::all().filter(|it| it.is_foreseen() && request.runs(*it)) {
+        let upgrade = Upgrade {
+            pitfall,
+            target,
+            to,
+        };
+        let hits = pitfall.detectors.iter().flat_map(|it| run(it, &upgrade));
+        found.extend(findings(pitfall, hits.collect(), target.sm));
     }
     found
 }
 
 pub(super) fn in_file(file: &File, request: &Request) -> Vec<Finding> {
     predict(request, |detector, upgrade| match detector {
-        Detector::File(detect) if upgrade.applies_to(file) => Vec::from_iter(detect(file, upgrade)),
+        Detector::UpgradedFile(detect) if upgrade.applies_to(file) => {
+            Vec::from_iter(detect(file, upgrade))
+        }
         _ => Vec::new(),
     })
 }
 
 pub(super) fn in_process(process: &Process, request: &Request) -> Vec<Finding> {
     predict(request, |detector, upgrade| match detector {
-        Detector::Process(detect) => detect(process, upgrade),
+        Detector::UpgradedProcess(detect) => detect(process, upgrade),
         _ => Vec::new(),
     })
 }
 
 pub(super) fn in_objects(inputs: &Inputs, request: &Request) -> Vec<Finding> {
     predict(request, |detector, upgrade| match detector {
-        Detector::Objects(detect) => detect(inputs, upgrade),
+        Detector::UpgradedObjects(detect) => detect(inputs, upgrade),
         _ => Vec::new(),
     })
 }
@@ -179,11 +152,11 @@ pub(super) fn notes(files: &[Arc<File>], request: &Request) -> Vec<String> {
         ));
         return notes;
     }
-    if oldest < changes::OLDEST_RECORDED {
+    if oldest < OLDEST_RECORDED {
         notes.push(format!(
             "some files are from {}; what changed up to {} is not known",
             name(oldest),
-            name(changes::OLDEST_RECORDED)
+            name(OLDEST_RECORDED)
         ));
     }
     if target.driver_cuda.is_none() {
@@ -193,7 +166,8 @@ pub(super) fn notes(files: &[Arc<File>], request: &Request) -> Vec<String> {
         ));
     }
     let stripped = own.iter().filter(|(file, release)| {
-        changes::TEMPLATE_IN_ANOTHER_FILE.lies_between(*release, to) && templates::are_hidden(file)
+        lies_between(PitfallId::UpgradeTemplateInAnotherFile, *release, to)
+            && templates::are_hidden(file)
     });
     let stripped: Vec<_> = stripped.map(|(file, _)| file).collect();
     if let Some((shown, rest)) = stripped.split_at_checked(stripped.len().clamp(1, FILES_SHOWN)) {

@@ -1,14 +1,9 @@
 //! From CUDA 13, without relocatable device code, the host stub of a kernel template is `static`.
 //! A source file that launches the kernel must then have its definition.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::sync::Arc;
-
-use super::linkage::references;
 use super::toolkit::built_with;
-use super::{File, Hit, Inputs, Release, Upgrade};
-use crate::binary::{HostCode, Module, Role, demangle};
-use crate::check::nvcc::is_registration;
+use super::{File, Release};
+use crate::binary::{Module, Role, demangle};
 
 /// The first nvcc that has `-static-global-template-stub` and `-device-entity-has-hidden-visibility`.
 const FIRST_WITH_FLAGS: Release = (12, 8);
@@ -19,7 +14,7 @@ pub fn is_certain(file: &File) -> bool {
 }
 
 /// Whether template arguments come just before the parameters.
-pub(super) fn is_template(mangled: &str) -> bool {
+pub fn is_template(mangled: &str) -> bool {
     // Only a template's name has its return type, which for a kernel is `void`.
     if !mangled.starts_with("_Z") || !mangled.contains("Ev") {
         return false;
@@ -43,7 +38,7 @@ pub fn whole_program_templates(
 }
 
 /// Every file that includes CUB has its own `EmptyKernel<void>`.
-fn has_templates(file: &File) -> bool {
+pub fn has_templates(file: &File) -> bool {
     let mut templates = whole_program_templates(file, |name| !name.contains("EmptyKernel"));
     file.image.kind.is_loadable() && templates.next().is_some()
 }
@@ -51,113 +46,4 @@ fn has_templates(file: &File) -> bool {
 /// Whether it has kernel templates whose launches `within_a_file` cannot follow.
 pub fn are_hidden(file: &File) -> bool {
     (!file.image.has_local_symbols || file.image.machine_name() != "x86_64") && has_templates(file)
-}
-
-/// It is an error only if the user was named, and is no archive's member that the link may pass over.
-pub fn between_objects(inputs: &Inputs, upgrade: &Upgrade) -> Vec<Hit> {
-    let named: HashSet<_> = inputs.named_objects.iter().map(Arc::as_ptr).collect();
-    let objects = inputs.objects.iter();
-    // Relocatable code keeps its external stubs.
-    let relocatable =
-        objects.flat_map(|it| it.modules(Role::Relocatable).flat_map(Module::kernel_names));
-    let relocatable: HashSet<_> = relocatable.collect();
-    let found = references(inputs, upgrade, |it| {
-        it.modules(Role::Whole).flat_map(Module::kernel_names)
-    });
-    let hits = found.filter_map(|(user, owner, mut names)| {
-        names.retain(|name| !relocatable.contains(name) && is_template(name));
-        let is_linked = user.member.is_none() && named.contains(&std::ptr::from_ref(user));
-        let certain = is_linked && is_certain(owner);
-        Hit::about(&names, certain, &[user, owner], |names| {
-            format!(
-                "{user} uses {names}, which is instantiated in {owner}. {upgrade} makes a kernel template's host stub static, and the link will fail with an undefined reference."
-            )
-        })
-    });
-    hits.collect()
-}
-
-/// The link has resolved the reference, so which source file made it is inferred: a warning.
-pub fn within_a_file(file: &File, upgrade: &Upgrade) -> Option<Hit> {
-    let code = has_templates(file).then(|| file.named_code())??;
-    let sources = Sources::of(code);
-    let whole: HashSet<_> = file
-        .modules(Role::Whole)
-        .flat_map(Module::kernel_names)
-        .collect();
-    let relocatable: HashSet<_> = file
-        .modules(Role::Relocatable)
-        .flat_map(Module::kernel_names)
-        .collect();
-    let stubs = code.find(|name| whole.contains(name) && !relocatable.contains(name));
-    let is_used_from_afar = |&(stub, name): &(usize, &str)| {
-        let mut users = code.uses_of(stub).filter_map(|used| used.by);
-        users.any(|user| sources.lacks(code, user, stub)) && is_template(name)
-    };
-    let names: Vec<_> = stubs.filter(is_used_from_afar).map(|it| it.1).collect();
-    Hit::about(&names, false, &[file], |names| {
-        format!(
-            "In {file}, {names} seems to be launched from a source file that does not instantiate it. {upgrade} makes a kernel template's host stub static, and the link will fail with an undefined reference."
-        )
-    })
-}
-
-/// The first function of each source file that nvcc compiles without optimisation.
-const FIRST_FUNCTION: &str = "__nv_save_fatbinhandle_for_managed_rt";
-
-/// The source files of an image, each known by the constructor that registers its kernels.
-///
-/// A linker keeps the code of one object together, and nvcc puts a few functions of its own in each.
-/// So a function is from the source file of the landmark before it, or of the one after it, or from a
-/// file with no device code.
-#[derive(Default)]
-struct Sources {
-    /// Those functions, in the order of their addresses, each with its constructor.
-    landmarks: BTreeMap<usize, usize>,
-    /// By stub, the constructors that register it.
-    registrars: HashMap<usize, HashSet<usize>>,
-}
-
-impl Sources {
-    fn of(code: &HostCode) -> Self {
-        let is_landmark = |name: &str| {
-            is_registration(name)
-                || name.contains("__cudaUnregisterBinaryUtil")
-                || name.contains(FIRST_FUNCTION)
-        };
-        let mut sources = Self::default();
-        for (constructor, _) in code.find(|name| name.contains("__sti____cudaRegisterAll")) {
-            let mut waiting = vec![constructor];
-            while let Some(item) = waiting.pop() {
-                if !is_landmark(code.name(item)) {
-                    let registrars = sources.registrars.entry(item).or_default();
-                    registrars.insert(constructor);
-                } else if sources.landmarks.insert(item, constructor).is_none() {
-                    waiting.extend(code.uses_by(item).map(|used| used.of));
-                }
-            }
-        }
-        sources
-    }
-
-    /// Whether no source file that `user` can be from registers the stub.
-    fn lacks(&self, code: &HostCode, user: usize, stub: usize) -> bool {
-        let (name, Some(registrars)) = (code.name(user), self.registrars.get(&stub)) else {
-            return false;
-        };
-        let before = self.landmarks.range(..=user).next_back();
-        let after = self.landmarks.range(user..).next();
-        let candidates = if name == "main" && after.is_some_and(|(at, source)| at == source) {
-            // An optimised `main` is set apart with the constructors, just before its own.
-            [None, after]
-        } else if before.is_none() || name.contains(".cold") {
-            // Code that seldom runs is set apart too, where there are no landmarks.
-            return false;
-        } else {
-            let is_inside = |(at, _): &(&usize, _)| !code.name(**at).contains(FIRST_FUNCTION);
-            [before, after.filter(is_inside)]
-        };
-        let mut candidates = candidates.into_iter().flatten();
-        !candidates.any(|(_, source)| registrars.contains(source))
-    }
 }

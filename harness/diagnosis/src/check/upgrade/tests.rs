@@ -1,4 +1,4 @@
-//! When a change applies, and how certain it is. `frontend/tests/upgrades.rs` has the real toolkit.
+//! When a change applies, and how certain it is. The command's `toolkit_tests` has the real toolkit.
 
 use proptest::prelude::*;
 
@@ -6,7 +6,7 @@ use super::*;
 use crate::binary::sample::{Elf, FUNCTION, PLAIN, cubin, entry, fatbin};
 use crate::check::tests::cc;
 use crate::check::{Request, check};
-use crate::model::Severity::{Error, Warning};
+use crate::model::Severity::{self, Error, Warning};
 
 const TEMPLATE: &str = "_Z6assignIiEvPT_S0_";
 const PLAIN_KERNEL: &str = "_Z5storePi";
@@ -74,8 +74,10 @@ fn report(
     });
     assert!(report.unreadable.is_empty(), "{:?}", report.unreadable);
     let found = report.findings.iter().filter_map(|finding| {
-        let change = CHANGES.iter().find(|it| it.id == finding.rule)?;
-        Some((change.id.strip_prefix("upgrade-")?, finding.severity))
+        Some((
+            finding.rule.name().strip_prefix("upgrade-")?,
+            finding.severity,
+        ))
     });
     (found.collect(), report.notes.join("\n"))
 }
@@ -298,17 +300,5 @@ proptest! {
         let start = format!("_Z{}{name}", name.len());
         prop_assert_eq!(templates::is_template(&format!("{start}Pi")), false);
         prop_assert_eq!(templates::is_template(&format!("{start}IiEvPT_")), true);
-    }
-}
-
-#[test]
-fn the_manual_lists_every_change() {
-    let manual = crate::support::testing::checkout().join("docs/upgrading.md");
-    let manual = std::fs::read_to_string(manual).unwrap();
-    for Change { id, summary, .. } in CHANGES {
-        let mut rows = manual
-            .lines()
-            .filter(|it| it.starts_with(&format!("| [`{id}`]")));
-        assert!(rows.any(|row| row.contains(summary)), "{id}");
     }
 }

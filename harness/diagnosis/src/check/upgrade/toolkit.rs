@@ -55,3 +55,18 @@ pub fn is_default(module: &Module) -> bool {
 pub fn follows_toolkit(module: &Module) -> bool {
     numbers(module).is_superset(&ALL_MAJOR.into())
 }
+
+/// The oldest architecture of CUDA 13, and its default.
+pub const OLDEST: u32 = 75;
+/// CUDA 13 knows it only as sm_110.
+pub const THOR: u32 = 101;
+
+/// The modules whose architectures were on a command line, or were left to the default. The device
+/// link that nvcc adds to a program with no relocatable code has nothing in it.
+pub fn asked_for(file: &File) -> Vec<&Module> {
+    let mut modules = compiled(file);
+    if file.image.is_device_linked() {
+        modules.extend(file.modules(Role::Linked));
+    }
+    modules
+}

@@ -1,0 +1,183 @@
+//! All that is known of each pitfall: one record, in one file of `pitfalls/`, named for the mistake.
+//!
+//! The build script lists that folder, and makes a [`PitfallId`] of each file's name.
+//!
+//! An error must be certain from the evidence alone. Where there is doubt, a detector warns or says
+//! nothing.
+
+mod id;
+mod other_build;
+mod prelude;
+mod sign;
+#[cfg(test)]
+mod tests;
+mod texts;
+pub(crate) mod unloadable;
+
+include!(concat!(env!("OUT_DIR"), "/pitfalls.rs"));
+
+use std::fmt;
+
+pub use id::UnknownPitfall;
+pub use sign::{ErrorText, Phase, Sign};
+
+use crate::Severity;
+use crate::check::finding::Hit;
+use crate::check::upgrade::Upgrade;
+use crate::check::{File, Inputs, Process, Release, Target};
+use crate::trace::{Call, Run};
+
+pub struct Pitfall {
+    /// The mistake, in one line of Markdown.
+    pub summary: &'static str,
+    /// Why that is a mistake and when it is found, in paragraphs of Markdown.
+    pub explanation: &'static str,
+    /// How a user can tell it from the other causes of the same error.
+    pub when: Option<&'static str>,
+    /// Those of the catalogue that show it, the plainest first.
+    pub scenarios: &'static [&'static str],
+    /// Plain text, since every finding repeats it.
+    pub fix: &'static str,
+    /// The fix for someone who installed `{package}` with `{installer}`, and cannot rebuild it.
+    /// `{checker}` is how that installer finds damage.
+    pub installed_fix: &'static str,
+    /// False for what is often taken for a link problem, and is none.
+    pub is_link_problem: bool,
+    /// Whether the user chooses it even for NVIDIA's libraries, by how and where they are installed.
+    pub is_of_installation: bool,
+
+    /// The failures of which it is a usual cause, each with its place among those, from 1.
+    pub usual_cause_of: &'static [(Sign, u8)],
+    /// The failures that it can also give.
+    pub can_give: &'static [Sign],
+    /// Where both fit a failure equally well, these follow from it, or would strike only later.
+    pub outranks: &'static [PitfallId],
+
+    /// The first recorded release of CUDA that brings it, and the later ones that do not.
+    pub release: Option<Release>,
+    pub spared: &'static [Release],
+
+    pub(crate) detectors: &'static [Detector],
+    /// The pitfall whose detectors find this one too.
+    pub found_as: Option<PitfallId>,
+    pub worst: Severity,
+    /// Why `check` looks for it only under `--preview`. It leaves preview once it is found in its
+    /// scenario in every lane and in none of the fixes, which a test checks, and real packages are quiet.
+    pub preview: Option<&'static str>,
+    /// If one of these is lacking, its detectors find nothing.
+    pub requires: &'static [Need],
+    /// If one of these is lacking, they miss some cases, or only warn of them.
+    pub sees_less_without: &'static [Need],
+}
+
+/// What a record says of all that it leaves out.
+const DEFAULT: Pitfall = Pitfall {
+    summary: "",
+    explanation: "",
+    when: None,
+    scenarios: &[],
+    fix: "",
+    installed_fix: "Try another version of {package}, and send this finding to its maintainers: the mistake is in how it was built.",
+    is_link_problem: true,
+    is_of_installation: false,
+    usual_cause_of: &[],
+    can_give: &[],
+    outranks: &[],
+    release: None,
+    spared: &[],
+    detectors: &[],
+    found_as: None,
+    worst: Severity::Warning,
+    preview: None,
+    requires: &[],
+    sees_less_without: &[],
+};
+
+/// What a detector looks at.
+pub(crate) enum Detector {
+    /// Each file, once.
+    File(fn(&File, &Target) -> Vec<Hit>),
+    /// Each file, once, with all else that is being checked.
+    FileAmong(fn(&File, &Inputs, &Target) -> Vec<Hit>),
+    Process(fn(&Process, &Target) -> Vec<Hit>),
+    /// The objects and archives, as the inputs of a link.
+    Objects(fn(&Inputs) -> Vec<Hit>),
+    /// The same three under `--upgrade-to`. A file is one that will cross the pitfall's release.
+    UpgradedFile(fn(&File, &Upgrade) -> Option<Hit>),
+    UpgradedProcess(fn(&Process, &Upgrade) -> Vec<Hit>),
+    UpgradedObjects(fn(&Inputs, &Upgrade) -> Vec<Hit>),
+    /// A call that was seen to fail. The finding's message is the explanation.
+    Call(fn(&Call, &Run) -> bool),
+    /// What a process met with on its machine. It gives the file at fault.
+    Environment(fn(&Run) -> Option<String>),
+}
+
+impl Pitfall {
+    /// Whether plain `check` has it as a rule.
+    pub fn is_rule(&self) -> bool {
+        use Detector::*;
+        let is_checks = |it: &_| matches!(it, File(_) | FileAmong(_) | Process(_) | Objects(_));
+        self.detectors.iter().any(is_checks)
+    }
+
+    /// Whether `check --upgrade-to` foresees it.
+    pub fn is_foreseen(&self) -> bool {
+        use Detector::*;
+        let foresees = |it: &_| {
+            matches!(
+                it,
+                UpgradedFile(_) | UpgradedProcess(_) | UpgradedObjects(_)
+            )
+        };
+        self.detectors.iter().any(foresees)
+    }
+
+    pub fn is_in(&self, release: Release) -> bool {
+        self.release.is_some_and(|first| first <= release) && !self.spared.contains(&release)
+    }
+
+    pub fn uses(&self, need: Need) -> bool {
+        self.requires.contains(&need) || self.sees_less_without.contains(&need)
+    }
+
+    /// Its place among the usual causes of `sign`.
+    pub fn place_for(&self, sign: Sign) -> Option<u8> {
+        let found = self.usual_cause_of.iter().find(|(own, _)| own.is(sign));
+        found.map(|(_, place)| *place)
+    }
+
+    pub fn signs(&self) -> impl Iterator<Item = Sign> {
+        let usual = self.usual_cause_of.iter().map(|(sign, _)| sign);
+        usual.chain(self.can_give).copied()
+    }
+
+    pub fn gives(&self, sign: Sign) -> bool {
+        self.signs().any(|own| own.is(sign))
+    }
+}
+
+/// What a detector may have to do without.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Need {
+    /// An executable or library for x86-64, the only host code that is followed.
+    #[serde(rename = "x86-64-host-code")]
+    X86HostCode,
+    /// The local symbols that `strip` removes.
+    SymbolTable,
+    /// [`Target::sm`].
+    Gpu,
+    /// [`Target::driver_cuda`].
+    Driver,
+}
+
+impl fmt::Display for Need {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::X86HostCode => "x86-64 host code",
+            Self::SymbolTable => "a symbol table",
+            Self::Gpu => "a GPU (`--sm`)",
+            Self::Driver => "a driver version (`--driver-cuda`)",
+        })
+    }
+}

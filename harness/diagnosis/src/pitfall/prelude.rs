@@ -1,0 +1,17 @@
+//! What every record imports.
+
+pub use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+pub use super::Sign::*;
+pub(super) use super::texts::*;
+pub use super::unloadable::Unloadable;
+pub(super) use super::{DEFAULT, Detector};
+pub use super::{Need, Phase, Pitfall, PitfallId};
+pub use crate::Severity;
+pub use crate::binary::{DeviceCode, HostCode, ImageKind, Role, Space, Use, targets};
+pub use crate::check::finding::{Groups, Hit, Names, named};
+pub use crate::check::nvcc::*;
+pub use crate::check::target::{Fit, Target};
+pub use crate::check::upgrade::Upgrade;
+pub(super) use crate::check::{File, Inputs, Process};
+pub use crate::trace::{Api, Call, Run};

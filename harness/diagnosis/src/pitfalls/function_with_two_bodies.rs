@@ -1,0 +1,50 @@
+use super::prelude::*;
+
+pub const PITFALL: Pitfall = Pitfall {
+    summary: "An inline device function that differs between objects.",
+    explanation: "\
+Inline and template device functions are weak symbols, and under `-rdc=true` nvlink
+keeps one body for all callers. If macros or flags made the copies differ, some callers
+get code that they were not compiled with.
+
+It fires when the relocatable objects in a file have different machine code for one such
+function. It is silent on a file with several device links, where the copies may never
+have met.",
+    scenarios: &["device-link/inline-function-with-two-bodies"],
+    fix: "Build every file with the same macros, or make the function static.",
+    can_give: &[Wrong],
+    detectors: &[Detector::File(check)],
+    ..DEFAULT
+};
+
+fn check(file: &File, _: &Target) -> Vec<Hit> {
+    // With several device links in the image, the copies may never have met.
+    if file
+        .code_of(Role::Linked)
+        .filter(|code| !code.symbols.is_empty())
+        .count()
+        != 1
+    {
+        return Vec::new();
+    }
+    let mut digests: HashMap<_, BTreeSet<_>> = HashMap::new();
+    for code in file.code_of(Role::Relocatable) {
+        for function in code
+            .defined()
+            .filter(|symbol| symbol.weak && !symbol.name.starts_with("__"))
+        {
+            digests
+                .entry((&function.name, code.arch))
+                .or_default()
+                .extend(function.digest);
+        }
+    }
+    let differing = digests.iter().filter(|(_, digests)| digests.len() > 1);
+    let Some(names) = Names::of(differing.map(|((name, _), _)| name)) else {
+        return Vec::new();
+    };
+    let message = format!(
+        "The objects in {file} have different code for {names}, and the device link kept one. It will run for every caller."
+    );
+    vec![Hit::warning(&[file], message).about(names)]
+}

@@ -1,0 +1,44 @@
+use super::prelude::*;
+
+pub const PITFALL: Pitfall = Pitfall {
+    summary: "Host code that reads or writes a device variable directly.",
+    explanation: "\
+Each `__device__` variable has a stand-in on the host, its shadow. Under `-rdc=true`
+that is an ordinary global, which C++ can read and write with no effect on the GPU.
+
+It fires when a host function uses such a variable and calls none of the runtime's
+symbol functions, such as `cudaMemcpyToSymbol`.",
+    scenarios: &["host-link/host-writes-the-shadow-variable"],
+    fix: "Use cudaMemcpyToSymbol and cudaMemcpyFromSymbol.",
+    can_give: &[Wrong],
+    preview: Some("It misses once the runtime's wrappers are inlined."),
+    requires: &[Need::X86HostCode, Need::SymbolTable],
+    detectors: &[Detector::File(check)],
+    ..DEFAULT
+};
+
+fn check(file: &File, _: &Target) -> Vec<Hit> {
+    let variables = file
+        .code_of(Role::Linked)
+        .flat_map(DeviceCode::variables)
+        .filter(|variable| !variable.local && variable.size > 1);
+    let variables: HashSet<_> = variables.map(|variable| variable.name.as_str()).collect();
+    let Some(code) = (!variables.is_empty()).then(|| file.named_code()).flatten() else {
+        return Vec::new();
+    };
+    let proper = code.reaching(2, takes_a_symbol);
+    let direct = |used: Use| {
+        used.by
+            .is_some_and(|by| !proper.contains(&by) && !is_registration(code.name(by)))
+    };
+    let accessed = code
+        .find(|name| variables.contains(name))
+        .filter(|&(shadow, _)| code.uses_of(shadow).any(direct));
+    let Some(names) = Names::of(accessed.map(|(_, name)| name)) else {
+        return Vec::new();
+    };
+    let message = format!(
+        "Host code in {file} seems to use the device variable {names} as if it were the host's. The copy on the GPU is not affected."
+    );
+    vec![Hit::warning(&[file], message).about(names)]
+}

@@ -1,0 +1,49 @@
+use super::prelude::*;
+
+pub const PITFALL: Pitfall = Pitfall {
+    summary: "A kernel that is only a trap in the older PTX that the driver will compile.",
+    explanation: "\
+With no machine code for the GPU, the driver compiles the PTX of an older architecture.
+A kernel that is written for newer ones often has only a trap there, and host code that
+goes by the GPU's compute capability launches it all the same.
+
+It fires when the PTX that the GPU will use has such a kernel, in code compiled without
+`-rdc=true`. Host code may instead go by what was compiled, and never launch it.",
+    scenarios: &["architectures/host-picks-path-that-default-arch-lacks"],
+    fix: "Build for the GPU's architecture, with -arch=native or -gencode arch=compute_NN,code=sm_NN.",
+    installed_fix: "Install a build of {package} that supports this GPU, or build it from source. A new GPU needs a build for a newer CUDA, and an old one may need an older.",
+    usual_cause_of: &[(
+        Phase::Run.says(&["has no device code compatible with cuda arch"]),
+        1,
+    )],
+    can_give: &[Fault],
+    preview: Some("It has not been tried on real packages."),
+    requires: &[Need::Gpu],
+    detectors: &[Detector::File(check)],
+    ..DEFAULT
+};
+
+fn check(file: &File, target: &Target) -> Vec<Hit> {
+    let Some(sm) = target.sm else {
+        return Vec::new();
+    };
+    let mut trapping = Groups::new();
+    for module in file
+        .modules(Role::Whole)
+        .filter(|it| target.fit(it) == Fit::Compiled)
+    {
+        if let Some((arch, kernels)) = module
+            .kernels_that_only_trap(sm)
+            .filter(|(arch, _)| arch.number < sm)
+        {
+            trapping.entry(arch).or_default().extend(kernels);
+        }
+    }
+    let hit = |(arch, names): (_, Names)| {
+        let message = format!(
+            "On sm_{sm}, {file} runs its PTX for compute_{arch}, in which {names} only traps. Launching it will fail."
+        );
+        Hit::warning(&[file], message).about(names)
+    };
+    named(trapping).map(hit).collect()
+}

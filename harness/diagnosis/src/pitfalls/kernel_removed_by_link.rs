@@ -1,0 +1,57 @@
+use super::prelude::*;
+use crate::binary::{is_device_runtime, without_module_id};
+
+pub const PITFALL: Pitfall = Pitfall {
+    summary: "A kernel that nvlink dropped, yet is imported or looked up by name.",
+    explanation: "\
+nvlink removes the kernels that no host code in the link refers to.
+
+It fires when another file in the process imports a removed kernel, or when the file has
+the kernel's name in a string and calls `cuModuleGetFunction` or `cuLibraryGetKernel`.",
+    scenarios: &["driver-api/kernel-removed-by-the-device-link"],
+    fix: "Refer to the kernel from host code in the same link, or pass -Xnvlink --ignore-host-info.",
+    can_give: &[
+        Status("cudaErrorSymbolNotFound"),
+        Status("cudaErrorInvalidDeviceFunction"),
+    ],
+    detectors: &[Detector::Process(check)],
+    ..DEFAULT
+};
+
+fn check(process: &Process, _: &Target) -> Vec<Hit> {
+    let hit = |(_, file): (usize, &File)| {
+        if !file.image.is_device_linked()
+            || !super::device_link_architecture::passed_over(file).is_empty()
+        {
+            return None;
+        }
+        let kept: HashSet<_> = file
+            .final_code()
+            .flat_map(DeviceCode::kernels)
+            .map(|kernel| without_module_id(&kernel.name))
+            .collect();
+        // The device runtime always loses kernels of its own.
+        let by_name = ["cuModuleGetFunction", "cuLibraryGetKernel"]
+            .iter()
+            .any(|name| file.image.import(name).is_some())
+            && !file.image.linked_ids.keys().any(|id| is_device_runtime(id));
+        let wanted = |name: &str| {
+            (by_name && file.image.has_constant(name.as_bytes()))
+                || process
+                    .files()
+                    .any(|(_, other)| other.image.import(name).is_some())
+        };
+        // A link for a virtual architecture is left to the driver, and contains nothing.
+        file.code_of(Role::Linked).next()?;
+        let names = Names::of(
+            file.kernels
+                .iter()
+                .filter(|name| !kept.contains(name.as_str()) && wanted(name)),
+        )?;
+        let message = format!(
+            "The device link in {file} removed {names} as unused. Looking it up by name, or launching it from another image, will fail."
+        );
+        Some(Hit::warning(&[file], message).about(names))
+    };
+    process.files().filter_map(hit).collect()
+}

@@ -1,0 +1,103 @@
+use super::prelude::*;
+use crate::binary::Arch;
+
+pub const PITFALL: Pitfall = Pitfall {
+    summary: "One host stub for different machine code.",
+    explanation: "\
+The runtime knows a kernel by the address of its host stub. The linker and the loader
+merge the stubs of a template kernel that is compiled in several places. If the copies
+differ, one body runs for all.
+
+It fires when a merged kernel has different machine code, or comes from different
+virtual architectures, in two modules of one file or in two files that share a runtime.
+Different machine code may still do the same thing.",
+    scenarios: &["visibility/template-kernel-with-two-bodies"],
+    fix: "Build every copy with the same macros and architectures, or make the difference part of the kernel's name.",
+    can_give: &[Wrong],
+    outranks: &[PitfallId::FunctionWithTwoBodies],
+    sees_less_without: &[Need::X86HostCode, Need::SymbolTable],
+    detectors: &[
+        Detector::File(within_an_image),
+        Detector::Process(across_images),
+    ],
+    ..DEFAULT
+};
+
+/// For each architecture, the virtual architectures and digests that a kernel has.
+type Bodies = BTreeMap<Arch, BTreeSet<(Option<u32>, u64)>>;
+
+fn bodies(file: &File) -> HashMap<&str, Bodies> {
+    let mut found: HashMap<_, Bodies> = HashMap::new();
+    for code in file.final_code() {
+        for kernel in code.kernels().filter(|kernel| !kernel.local) {
+            let body = kernel.digest.map(|digest| (code.virtual_arch, digest));
+            found
+                .entry(kernel.name.as_str())
+                .or_default()
+                .entry(code.arch)
+                .or_default()
+                .extend(body);
+        }
+    }
+    found
+}
+
+fn within_an_image(file: &File, _: &Target) -> Vec<Hit> {
+    let mut differing = bodies(file);
+    differing.retain(|_, bodies| bodies.values().any(|bodies| bodies.len() > 1));
+    if differing.is_empty() || file.image.kind == ImageKind::Object {
+        return Vec::new();
+    }
+    // CUDA 13 gives each file a stub of its own.
+    let mut stubs: HashMap<_, usize> = HashMap::new();
+    for (_, name) in file
+        .named_code()
+        .into_iter()
+        .flat_map(|code| code.find(|name| differing.contains_key(name)))
+    {
+        *stubs.entry(name).or_default() += 1;
+    }
+    let merged = differing.keys().filter(|name| {
+        stubs
+            .get(*name)
+            .map_or(file.image.export(name).is_some(), |&count| count == 1)
+    });
+    let Some(names) = Names::of(merged) else {
+        return Vec::new();
+    };
+    let message = format!(
+        "{file} has one host stub for {names}, but two modules with different code for it. One body will run for both."
+    );
+    vec![Hit::warning(&[file], message).about(names)]
+}
+
+fn across_images(process: &Process, _: &Target) -> Vec<Hit> {
+    let mut hits = Vec::new();
+    for (member, file) in process.cuda_files() {
+        let mut merged = Groups::new();
+        for (name, winner) in process
+            .merged_kernels(member)
+            .filter(|&(_, winner)| !process.runtimes_differ(member, winner))
+        {
+            merged.entry(winner).or_default().push(name);
+        }
+        for (winner, kernels) in merged {
+            let winner = process.file(winner);
+            let (ours, theirs) = (bodies(file), bodies(winner));
+            let differs = |name: &&str| {
+                let (Some(ours), Some(theirs)) = (ours.get(name), theirs.get(name)) else {
+                    return false;
+                };
+                ours.iter()
+                    .any(|(arch, ours)| theirs.get(arch).is_some_and(|theirs| ours != theirs))
+            };
+            if let Some(names) = Names::of(kernels.into_iter().filter(differs)) {
+                let message = format!(
+                    "{winner} and {file} have different code for {names}, and the loader merges their host stubs. Either body may run for both."
+                );
+                hits.push(Hit::warning(&[winner, file], message).about(names));
+            }
+        }
+    }
+    hits
+}

@@ -1,0 +1,74 @@
+use super::prelude::*;
+
+pub const PITFALL: Pitfall = Pitfall {
+    summary: "A header's flag shared by libraries whose device data is not.",
+    explanation: "\
+The loader merges a static local of an inline function across libraries. If it guards
+something that each library's device code needs, such as an upload or a kernel's
+attribute, that is done for the first library only.
+
+It fires when two files with kernels share such a variable, and the code that uses it
+calls `cudaMemcpyToSymbol`, `cudaFuncSetAttribute` or `cudaFuncGetAttributes`.",
+    scenarios: &["visibility/once-flag-shared-between-libraries"],
+    fix: "Export only each library's own interface, with a version script or -fvisibility=hidden.",
+    can_give: &[Wrong],
+    preview: Some("It fires on PyTorch or JAX, which work."),
+    requires: &[Need::X86HostCode],
+    sees_less_without: &[Need::SymbolTable],
+    detectors: &[Detector::Process(check)],
+    ..DEFAULT
+};
+
+fn is_per_module(name: &str) -> bool {
+    [
+        "cudaMemcpyToSymbol",
+        "cudaFuncSetAttribute",
+        "cudaFuncGetAttributes",
+    ]
+    .iter()
+    .any(|prefix| name.starts_with(prefix))
+}
+
+fn check(process: &Process, _: &Target) -> Vec<Hit> {
+    let mut hits = Vec::new();
+    for (member, file) in process
+        .cuda_files()
+        .filter(|(_, file)| !file.kernels.is_empty())
+    {
+        let statics = file
+            .image
+            .exports()
+            .filter(|symbol| !symbol.function && is_static_local(&symbol.name));
+        let merged = statics
+            .filter_map(|symbol| Some((symbol.name.as_str(), process.resolve(member, symbol)?)));
+        let merged: HashMap<_, _> = merged
+            .filter(|&(_, winner)| winner != member && !process.file(winner).kernels.is_empty())
+            .collect();
+        let Some(code) = (!merged.is_empty()).then(|| file.host_code()).flatten() else {
+            continue;
+        };
+        let setting_up = code.reaching(2, is_per_module);
+        let users = |item| code.uses_of(item).filter_map(|used| used.by);
+        let mut groups = Groups::new();
+        for (flag, name) in code
+            .find(|name| merged.contains_key(name))
+            .filter(|&(flag, _)| code.items[flag].writable)
+        {
+            // The flag is read where the work is done, or through an accessor.
+            if users(flag)
+                .flat_map(|user| users(user).chain([user]))
+                .any(|user| setting_up.contains(&user))
+            {
+                groups.entry(merged[name]).or_default().push(name);
+            }
+        }
+        for (winner, names) in named(groups) {
+            let winner = process.file(winner);
+            let message = format!(
+                "{winner} and {file} share {names}, which seems to guard the setting up of their separate device code. Whichever comes second will skip it."
+            );
+            hits.push(Hit::warning(&[winner, file], message).about(names));
+        }
+    }
+    hits
+}

@@ -1,0 +1,38 @@
+use super::prelude::*;
+
+pub const PITFALL: Pitfall = Pitfall {
+    summary: "Machine code made from a much older `__CUDA_ARCH__`.",
+    explanation: "\
+`__CUDA_ARCH__` follows the virtual architecture, the `arch=` half of `-gencode`.
+Machine code made from an old one lacks whatever the source keeps for newer GPUs.
+
+It fires when code compiled without `-rdc=true` has machine code for a later major
+version than its virtual architecture, as with `arch=compute_80,code=sm_90`.",
+    scenarios: &["architectures/kernel-body-compiled-out"],
+    fix: "Raise the arch= half of -gencode along with the code= half.",
+    can_give: &[Wrong],
+    detectors: &[Detector::File(check)],
+    ..DEFAULT
+};
+
+fn check(file: &File, _: &Target) -> Vec<Hit> {
+    let mut old = Groups::new();
+    for code in file.code_of(Role::Whole) {
+        if let Some(source) = code
+            .virtual_arch
+            .filter(|source| (1..code.arch.number / 10).contains(&(source / 10)))
+            .filter(|&source| !code.arch.is_for(source))
+        {
+            old.entry((source, code.arch))
+                .or_default()
+                .extend(code.kernels().map(|kernel| &kernel.name));
+        }
+    }
+    let hit = |((source, arch), names)| {
+        let message = format!(
+            "In {file}, the sm_{arch} code of {names} was made from compute_{source}. Anything guarded for a later __CUDA_ARCH__ is missing from it."
+        );
+        Hit::warning(&[file], message).about(names)
+    };
+    named(old).map(hit).collect()
+}

@@ -1,0 +1,142 @@
+use super::prelude::*;
+use std::sync::Arc;
+
+use crate::binary::Symbol;
+use crate::check::process::Member;
+
+pub const PITFALL: Pitfall = Pitfall {
+    summary: "An older copy of a library is found first, and lacks a symbol or a version.",
+    explanation: "\
+Minor releases add functions without changing the SONAME, and the loader takes the first
+file of that name.
+
+It fires when that file lacks a version node that is needed, or a symbol that is known
+to belong to it: the symbol's version names the library, or another file of the same
+name has the symbol, later on the search path or among those being checked.
+
+It is a warning if a newer file is being checked but is not on the search path, since
+something else may load it first. It is also a warning for a program that a script
+beside it starts with its own library path. With both, it is silent.",
+    when: Some(
+        "There are two copies of the library, and `LD_DEBUG=libs` or `-Wl,--trace` shows the wrong one.",
+    ),
+    scenarios: &["mixed-versions/older-runtime-found-first"],
+    fix: "Take the other copy's folder out of LD_LIBRARY_PATH, where a system toolkit hides pip's libraries, or install the version that the program was built with.",
+    installed_fix: "Install {package} and what it depends on in one command, so that their versions agree; {checker}. Try without LD_LIBRARY_PATH too.",
+    is_of_installation: true,
+    usual_cause_of: &[
+        (UNDEFINED_VERSION_OF_CUDA, 1),
+        (UNDEFINED_LIBRARY_FUNCTION, 2),
+        (
+            Phase::Load.says(&[
+                r"undefined symbol: <\w+>, version lib<cu|nv>",
+                r"symbol <\w+,?> version lib<(cu|nv)\S+> not defined in file",
+                r"version lib<(cu|nv)\S+> not found",
+                "but source was compiled with",
+                "but jax was built against version",
+                "cudnn version incompatibility",
+            ]),
+            1,
+        ),
+        (UNBOUND_LIBRARY_FUNCTION, 1),
+        (UNBOUND_SYMBOL, 4),
+        (Status("CUBLAS_STATUS_NOT_INITIALIZED"), 2),
+        (Status("CUBLAS_STATUS_EXECUTION_FAILED"), 2),
+        (LIBRARY_FAILS, 2),
+    ],
+    can_give: &[Load],
+    outranks: &[PitfallId::MissingDeviceLink, PitfallId::UndefinedSymbol],
+    worst: Severity::Error,
+    detectors: &[Detector::Process(check)],
+    ..DEFAULT
+};
+
+/// What a member asks of a library.
+#[derive(Clone, Copy)]
+enum Wanted<'a> {
+    Symbol(&'a Symbol),
+    Version(&'a str),
+}
+
+/// Whether any of the files is another copy of `library`, and has what is needed.
+fn has_better(files: &[Arc<File>], library: &File, need: Wanted<'_>) -> bool {
+    let meets = |file: &File| match need {
+        Wanted::Symbol(symbol) => file.image.export(&symbol.name).is_some(),
+        Wanted::Version(version) => file.image.dynamic.versions.iter().any(|it| it == version),
+    };
+    files.iter().any(|file| {
+        !std::ptr::eq(&**file, library) && file.soname() == library.soname() && meets(file)
+    })
+}
+
+/// The library that should have defined an unresolved import.
+pub fn culprit(process: &Process, member: usize, symbol: &Symbol) -> Option<usize> {
+    let Member { needs, lookups, .. } = &process.members[member];
+    needs.iter().copied().find(|&needed| {
+        let library = process.file(needed);
+        match &symbol.version_file {
+            _ if !library.image.has_sections => false,
+            Some(file) => file == library.soname(),
+            None => [process.loadable.called(library.soname()), &lookups.copies]
+                .iter()
+                .any(|files| has_better(files, library, Wanted::Symbol(symbol))),
+        }
+    })
+}
+
+/// What a member will not get, each with the library that lacks it.
+fn unmet(process: &Process, member: usize) -> Vec<(usize, Wanted<'_>)> {
+    // A library with no program leaves much undefined; only a version says where it belongs.
+    let symbols: Vec<_> = process
+        .unresolved(member)
+        .filter(|symbol| symbol.version_file.is_some() || process.is_complete())
+        .filter_map(|symbol| Some((culprit(process, member, symbol)?, symbol)))
+        .collect();
+    // A symbol says more than the name of its version.
+    let versions = process
+        .missing_versions(member)
+        .filter(|&(library, version)| {
+            let mut lacked = symbols.iter().filter(|&&(other, _)| other == library);
+            !lacked.any(|(_, symbol)| symbol.version.as_deref() == Some(version))
+        });
+    let versions = versions.map(|(library, version)| (library, Wanted::Version(version)));
+    let symbols = symbols
+        .iter()
+        .map(|&(library, symbol)| (library, Wanted::Symbol(symbol)));
+    symbols.chain(versions).collect()
+}
+
+fn check(process: &Process, _: &Target) -> Vec<Hit> {
+    let mut lacking = Groups::new();
+    for (member, _) in process.files() {
+        for (library, need) in unmet(process, member) {
+            let better = |files| has_better(files, process.file(library), need);
+            let is_checked = better(process.loadable.called(process.file(library).soname()));
+            if is_checked && process.wrapped {
+                continue;
+            }
+            let certain = !process.wrapped
+                && (!is_checked || better(&process.members[member].lookups.copies));
+            let names = lacking.entry((member, library, certain)).or_default();
+            names.push(match need {
+                Wanted::Symbol(symbol) => symbol.name.as_str(),
+                Wanted::Version(version) => version,
+            });
+        }
+    }
+    let hit = |((member, library, certain), names)| {
+        let verb = if certain { "will" } else { "may" };
+        let mut versions = process.missing_versions(member);
+        let failure = match versions.find(|&(other, _)| other == library) {
+            Some((_, version)) => format!("\"version `{version}' not found\""),
+            None => "an undefined symbol".to_owned(),
+        };
+        let (file, library) = (process.file(member), process.file(library));
+        let message = format!(
+            "{file} needs {names}, which the {} that loads first lacks. It {verb} stop with {failure}.",
+            library.soname()
+        );
+        Hit::new(Severity::error_if(certain), &[file, library], message).about(names)
+    };
+    named(lacking).map(hit).collect()
+}

@@ -1,0 +1,77 @@
+use super::prelude::*;
+
+pub const PITFALL: Pitfall = Pitfall {
+    summary: "The toolkit's stub library on the search path, in place of the driver.",
+    explanation: "\
+The toolkit's `stubs` folder contains libraries to link against on a machine with no
+driver. Every call to one fails.
+
+It is an error if the loader would pick a stub. It is a warning if a run path names a
+`stubs` folder, or if a stub is on the search path under the name `libcuda.so`, which
+only `dlopen` asks for.",
+    when: Some("A `stubs` folder is in LD_LIBRARY_PATH or in the program's run path."),
+    scenarios: &["dynamic-loading/stub-driver-on-the-rpath"],
+    fix: "Name the stubs' folder with -L or -rpath-link, and keep it out of the run path and LD_LIBRARY_PATH.",
+    installed_fix: "Take the stubs folder out of LD_LIBRARY_PATH.",
+    is_of_installation: true,
+    usual_cause_of: &[
+        (Status("cudaErrorInsufficientDriver"), 3),
+        (Status("cudaErrorStubLibrary"), 1),
+    ],
+    can_give: &[Start],
+    outranks: &[PitfallId::MixedToolkitMajors],
+    worst: Severity::Error,
+    detectors: &[Detector::Process(check)],
+    ..DEFAULT
+};
+
+fn is_stub(file: &File) -> bool {
+    let image = &file.image;
+    // The driver imports hundreds of functions, and the other libraries' stubs say what they are.
+    let hollow = image.imports().filter(|symbol| !symbol.weak).count() <= 2;
+    let driver = file.soname() == "libcuda.so.1"
+        && image.dynamic.needed.is_empty()
+        && image.export("cuInit").is_some();
+    hollow && (driver || image.has_constant(b"using the stub version"))
+}
+
+fn check(process: &Process, _: &Target) -> Vec<Hit> {
+    let mut hits = Vec::new();
+    for (member, file) in process.files() {
+        let lookups = &process.members[member].lookups;
+        let [driver, unversioned] = [&lookups.driver, &lookups.unversioned_driver]
+            .map(|library| library.as_ref().filter(|library| is_stub(library)));
+        let linked = process.members[member]
+            .needs
+            .iter()
+            .map(|&needed| &process.members[needed].file)
+            .find(|library| is_stub(library));
+        // The runtime opens the driver itself.
+        let loaded = linked.or(driver);
+        let dynamic = &file.image.dynamic;
+        let mut run_path = dynamic
+            .runpath
+            .iter()
+            .chain(&dynamic.rpath)
+            .flat_map(|list| list.split(':'));
+        if let Some(stub) = loaded {
+            let message = format!(
+                "{file} will load the stub {stub} in place of the real library, and every call to it will fail."
+            );
+            hits.push(Hit::error(&[file, stub], message));
+        } else if let Some(folder) =
+            run_path.find(|folder| folder.trim_end_matches('/').ends_with("/stubs"))
+        {
+            let message = format!(
+                "The run path of {file} contains {folder}. Wherever that has a libcuda.so.1, it will be loaded in place of the driver."
+            );
+            hits.push(Hit::warning(&[file], message));
+        } else if let Some(stub) = unversioned {
+            let message = format!(
+                "The stub {stub} is on the search path of {file}. Code that opens libcuda.so, and not libcuda.so.1, will get it."
+            );
+            hits.push(Hit::warning(&[file, stub], message));
+        }
+    }
+    hits
+}

@@ -1,0 +1,161 @@
+use super::prelude::*;
+use crate::binary::{Symbol, is_runtime_function};
+use crate::check::process::{exports_starting, is_cuda_library, is_python_extension};
+
+pub const PITFALL: Pitfall = Pitfall {
+    summary: "A library imports a symbol that nothing in its scope defines.",
+    explanation: "\
+It fires when a file imports a symbol that neither its libraries nor the global scope
+define. It is an error if the symbol is bound when the program starts. A function that
+is bound lazily may never be called, and a plugin's host may open other libraries first,
+so those are warnings.
+
+A library checked with no program may get any symbol from that program. It draws a
+warning only for the runtime's functions, and for a symbol that its framework should
+have: no file being checked defines it, and a library that it needs has the function
+with other parameters or, for a Python extension module, others of the same namespace or
+prefix.",
+    when: Some("`readelf -d FILE` does not list the library that defines the symbol."),
+    scenarios: &["dynamic-loading/plugin-relies-on-rtld-global"],
+    fix: "Link the library against whatever defines the symbol, or rebuild it against the version that is installed; -Wl,--no-undefined makes the linker insist.",
+    installed_fix: "Install {package} and what it depends on in one command, so that their versions agree; {checker}. Try without LD_LIBRARY_PATH too.",
+    usual_cause_of: &[(UNBOUND_LIBRARY_FUNCTION, 2), (UNBOUND_SYMBOL, 2)],
+    can_give: &[Load],
+    worst: Severity::Error,
+    detectors: &[Detector::Process(check), Detector::Process(of_framework)],
+    ..DEFAULT
+};
+
+fn check(process: &Process, _: &Target) -> Vec<Hit> {
+    if !process.is_complete() {
+        return Vec::new();
+    }
+    // The driver's functions are `cuInit`, `nvmlInit`, `NvEncodeAPICreateInstance` and so on.
+    let of_absent_driver = |name: &str| {
+        !process.missing.is_empty()
+            && ["cu", "nv", "Nv"]
+                .iter()
+                .any(|prefix| name.starts_with(prefix))
+            && !is_runtime_function(name)
+    };
+    let hit = |(member, file): (usize, &File)| {
+        let ours = |symbol: &&Symbol| {
+            (process.has_program() || is_runtime_function(&symbol.name))
+                && !is_registration_symbol(&symbol.name)
+                && !of_absent_driver(&symbol.name)
+                && super::older_library::culprit(process, member, symbol).is_none()
+        };
+        let undefined: Vec<_> = process.unresolved(member).filter(ours).collect();
+        let bound_at_load =
+            file.image.dynamic.bind_now || undefined.iter().any(|symbol| symbol.eager);
+        let certain = bound_at_load
+            && process.has_program()
+            && !process.wrapped
+            && !process.was_opened(member);
+        let names = Names::of(undefined.iter().map(|symbol| &symbol.name))?;
+        let when = if certain {
+            "The program will not start"
+        } else {
+            "Unless it is in the global scope by then, loading or calling it will fail"
+        };
+        let message = format!("{file} needs {names}, which none of its libraries defines. {when}.");
+        Some(Hit::new(Severity::error_if(certain), &[file], message).about(names))
+    };
+    process.files().filter_map(hit).collect()
+}
+
+fn of_framework(process: &Process, _: &Target) -> Vec<Hit> {
+    let mut missing = process.missing.iter();
+    let has_frameworks = missing.all(|lost| lost.is_on_target() || is_cuda_library(&lost.name))
+        && process.files().all(|(_, file)| file.image.has_sections);
+    if process.has_program() || !has_frameworks {
+        return Vec::new();
+    }
+    let mut lacking = Groups::new();
+    for (member, file) in process.files() {
+        let is_extension = is_python_extension(file);
+        // A version names its library, which `older-library` reports.
+        for symbol in process.unresolved(member).filter(|it| it.version.is_none()) {
+            let prefixes = relatives(&symbol.name, is_extension);
+            // Weak definitions are inline functions, which any user of a header has.
+            let is_owner = |&needed: &usize| {
+                prefixes.iter().any(|prefix| {
+                    exports_starting(process.file(needed), prefix).any(|it| !it.weak && !it.unique)
+                })
+            };
+            let mut needs = process.members[member].needs.iter().copied();
+            if let Some(owner) = needs.find(is_owner)
+                && !process.loadable.define(&symbol.name)
+                && super::older_library::culprit(process, member, symbol).is_none()
+            {
+                lacking
+                    .entry((member, owner))
+                    .or_default()
+                    .push(&symbol.name);
+            }
+        }
+    }
+    let hit = |((member, owner), names)| {
+        let (file, owner) = (process.file(member), process.file(owner));
+        let message = format!(
+            "{file} needs {names}, which none of its libraries defines. It seems to be built for another version of {owner}, and to fail with an undefined symbol."
+        );
+        Hit::warning(&[file, owner], message).about(names)
+    };
+    named(lacking).map(hit).collect()
+}
+
+/// How the symbols start that are overloads of this one or, `widely`, of its outermost namespace.
+fn relatives(name: &str, widely: bool) -> Vec<String> {
+    let Some(mangled) = name.strip_prefix("_Z") else {
+        let is_ours = widely && !name.starts_with("Py") && !is_runtime_function(name);
+        let prefix = name.find('_').filter(|&end| is_ours && end > 0);
+        return Vec::from_iter(prefix.map(|end| name[..=end].to_owned()));
+    };
+    let nested = ["NK", "N", "TVN", "TIN"]
+        .iter()
+        .find_map(|start| mangled.strip_prefix(start));
+    let whole = nested.unwrap_or(mangled);
+    let Some(mut rest) = after_identifier(whole) else {
+        return Vec::new();
+    };
+    if nested.is_some() && !widely {
+        while let Some(next) = after_identifier(rest) {
+            rest = next;
+        }
+        // The next letter tells a function from the class of a constructor.
+        rest = rest.get(1..).unwrap_or_default();
+    }
+    let starts: &[_] = if nested.is_some() {
+        &["_ZN", "_ZNK"]
+    } else {
+        &["_Z"]
+    };
+    let shared = &whole[..whole.len() - rest.len()];
+    starts
+        .iter()
+        .map(|start| format!("{start}{shared}"))
+        .collect()
+}
+
+/// What follows the `3c10` at the start of a mangled name.
+fn after_identifier(text: &str) -> Option<&str> {
+    let (length, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit())?);
+    rest.get(length.parse().ok()?..)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(crate::support::testing::seeded())]
+
+        #[test]
+        fn relatives_start_as_the_name_does(name in "(_Z)?(N|NK|TVN)?([0-9]{0,2}[aé_E]{0,3}){0,4}", widely: bool) {
+            for prefix in super::relatives(&name, widely) {
+                prop_assert!(name.contains(prefix.trim_start_matches(['_', 'Z', 'N', 'K'])));
+            }
+        }
+    }
+}

@@ -1,0 +1,70 @@
+use super::prelude::*;
+use crate::binary::Format;
+
+pub const PITFALL: Pitfall = Pitfall {
+    summary: "A cubin or fatbin that is loaded but still needs a device link.",
+    explanation: "\
+The driver loads a cubin or a fatbin as it is, and links nothing.
+
+It fires on one that has undefined symbols or contains only LTO-IR, when it is named on
+the command line with a program that calls `cuModuleLoad` or `cuLibraryLoad` functions
+and uses neither `cuLink` nor nvJitLink.",
+    scenarios: &["driver-api/relocatable-image-not-linked"],
+    fix: "Device-link it first, with nvcc -dlink, and -dlto for LTO-IR.",
+    can_give: &[
+        Status("cudaErrorSymbolNotFound"),
+        Status("cudaErrorNoKernelImageForDevice"),
+    ],
+    detectors: &[Detector::Process(check)],
+    ..DEFAULT
+};
+
+fn check(process: &Process, _: &Target) -> Vec<Hit> {
+    let importer = |prefixes: &[&str]| {
+        process
+            .files()
+            .map(|(_, file)| file)
+            .find(|file| file.imports_any(prefixes))
+    };
+    let (Some(loader), None) = (
+        importer(&["cuModuleLoad", "cuLibraryLoad"]),
+        importer(&["cuLink", "nvJitLink", "__nvJitLink"]),
+    ) else {
+        return Vec::new();
+    };
+    let hit = |file: &File| {
+        let mut entries = file
+            .image
+            .modules
+            .iter()
+            .flat_map(|module| &module.entries)
+            .peekable();
+        let only_ir =
+            entries.peek().is_some() && entries.all(|entry| entry.format == Format::LtoIr);
+        let unlinked = file
+            .final_code()
+            .filter(|code| code.relocatable)
+            .flat_map(|code| &code.symbols);
+        // The driver supplies these itself.
+        let supplied =
+            |name: &str| ["vprintf", "malloc", "free"].contains(&name) || name.starts_with("__");
+        let names = Names::of(
+            unlinked
+                .filter(|symbol| !symbol.defined && !supplied(&symbol.name))
+                .map(|symbol| &symbol.name),
+        );
+        let what = match &names {
+            Some(names) => format!("leaves {names} undefined"),
+            None if only_ir => "contains only LTO-IR".to_owned(),
+            None => return None,
+        };
+        let message =
+            format!("{file} {what}, and {loader} has no means to link it. Loading it will fail.");
+        Some(Hit::warning(&[file, loader], message).about(names.unwrap_or_default()))
+    };
+    process
+        .device_code
+        .iter()
+        .filter_map(|file| hit(file))
+        .collect()
+}

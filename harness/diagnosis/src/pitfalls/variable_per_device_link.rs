@@ -1,0 +1,65 @@
+use super::prelude::*;
+use crate::binary::is_device_runtime;
+
+pub const PITFALL: Pitfall = Pitfall {
+    summary: "One device variable in two device links.",
+    explanation: "\
+Each device link has its own copy of every variable in its objects, even when the
+objects are the same. What one library stores in it, the other does not see.
+
+It fires when two files in a process device-link a common object, and both have a device
+variable that is not `static` and starts as zero.",
+    scenarios: &["device-link/state-split-between-device-links"],
+    fix: "Put all the users of the variable in one device link.",
+    can_give: &[Wrong],
+    preview: Some("It fires on many of `explore`'s programs that work."),
+    detectors: &[Detector::Process(check)],
+    ..DEFAULT
+};
+
+fn state(file: &File) -> HashSet<&str> {
+    let variables = file.code_of(Role::Linked).flat_map(DeviceCode::variables);
+    let own = variables.filter(|variable| {
+        !variable.local && variable.zeroed && variable.size > 1 && !variable.name.starts_with("__")
+    });
+    own.map(|variable| variable.name.as_str()).collect()
+}
+
+/// Whether a variable that both have is known to come from one source.
+fn related(first: &File, second: &File) -> bool {
+    let mut ids = first.image.linked_ids.keys();
+    // clang leaves no ids, so the variable's name is all that there is to go by.
+    (first.image.has_offload_entries && second.image.has_offload_entries)
+        || ids.any(|id| second.image.linked_ids.contains_key(id) && !is_device_runtime(id))
+}
+
+/// Each later copy of a variable is reported against the first.
+fn check(process: &Process, _: &Target) -> Vec<Hit> {
+    let mut holders: HashMap<_, Vec<usize>> = HashMap::new();
+    let mut hits = Vec::new();
+    for (member, second) in process
+        .files()
+        .filter(|(_, file)| file.image.is_device_linked())
+    {
+        let mut copied = Groups::new();
+        for name in state(second) {
+            let earlier = holders.entry(name).or_default();
+            if let Some(&first) = earlier
+                .iter()
+                .find(|&&it| related(process.file(it), second))
+            {
+                copied.entry(first).or_default().push(name);
+            }
+            earlier.push(member);
+        }
+        for (first, names) in named(copied) {
+            let first = process.file(first);
+            let message = format!(
+                "{first} and {second} each device-link their own {names}. What one stores in it, the other will not see."
+            );
+            let hit = Hit::warning(&[first, second], message).about(names);
+            hits.push(hit.blaming(first).blaming(second));
+        }
+    }
+    hits
+}

@@ -1,0 +1,123 @@
+use super::prelude::*;
+use crate::binary::{Module, demangle};
+
+pub const PITFALL: Pitfall = Pitfall {
+    summary: "A device variable copied into each source file, where a copy is read and never set.",
+    explanation: "\
+A `__device__` or `__constant__` variable that is `static`, or compiled without
+`-rdc=true`, is a separate variable in each source file that declares it.
+
+Many such copies are harmless. It fires on one that device code uses, that has no
+initialiser and that host code never names, while another of the same name has an
+initialiser or is named. Where the host code cannot be followed, only an initialiser
+counts.",
+    scenarios: &["visibility/static-constant-in-header"],
+    fix: "Define the variable once, declare it extern or inline, and compile with -rdc=true.",
+    can_give: &[Wrong],
+    sees_less_without: &[Need::X86HostCode, Need::SymbolTable],
+    detectors: &[Detector::File(check)],
+    ..DEFAULT
+};
+
+#[derive(Default)]
+struct Copies<'a> {
+    initialised: bool,
+    /// For each in the order of the link, whether it has no initialiser and device code may use it.
+    blank: Vec<bool>,
+    /// For each, where to look for its uses if the machine code does not show them.
+    in_ptx: Vec<Option<(&'a Module, &'a String)>>,
+    has_roles: [bool; 2],
+    /// For each of the host's stand-ins, in the same order, whether host code names it.
+    named: Vec<bool>,
+}
+
+impl Copies<'_> {
+    /// This takes decompressing the PTX, so it is left until a variable would be reported.
+    fn leave_out_unused(&mut self) {
+        for (blank, place) in self.blank.iter_mut().zip(&self.in_ptx) {
+            *blank = *blank && !place.is_some_and(|(module, name)| module.leaves_unused(name));
+        }
+    }
+
+    fn has_one_that_stays_zero(&self, sees_host: bool) -> bool {
+        let count = |all: &[bool]| all.iter().filter(|it| **it).count();
+        if !sees_host {
+            return self.initialised && count(&self.blank) > 0;
+        }
+        // Whole and relocatable modules lie apart, so their order is known only among themselves.
+        let is_paired = self.blank.len() == self.named.len() && self.has_roles != [true; 2];
+        let is_unset = match is_paired {
+            true => self
+                .blank
+                .iter()
+                .zip(&self.named)
+                .any(|(blank, named)| *blank && !named),
+            false => count(&self.blank) > count(&self.named),
+        };
+        is_unset && (self.initialised || count(&self.named) > 0)
+    }
+}
+
+fn check(file: &File, _: &Target) -> Vec<Hit> {
+    let mut variables: HashMap<String, Copies<'_>> = HashMap::new();
+    for (module, code) in file
+        .code()
+        .filter(|(module, _)| module.role != Role::Linked)
+    {
+        let (has_kernels, is_whole) = (code.kernels().next().is_some(), module.role == Role::Whole);
+        // Headers declare empty tag objects, of one byte, by the hundred. The device link makes one
+        // of a variable that is not `static`.
+        for variable in code
+            .variables()
+            .filter(|it| it.size > 1 && (is_whole || it.local))
+        {
+            let copies = variables.entry(demangle(&variable.name)).or_default();
+            let is_used = if is_whole {
+                has_kernels
+            } else {
+                variable.referenced
+            };
+            copies.initialised |= !variable.zeroed;
+            copies.has_roles[usize::from(is_whole)] = true;
+            copies.blank.push(variable.zeroed && is_used);
+            copies
+                .in_ptx
+                .push(is_whole.then_some((module, &variable.name)));
+        }
+    }
+    variables.retain(|_, copies| copies.blank.len() > 1 && copies.blank.contains(&true));
+    if variables.is_empty() {
+        return Vec::new();
+    }
+    let code = file.named_code();
+    for (code, shadow, name) in code.into_iter().flat_map(shadows) {
+        let own = variables.get_mut(&name).into_iter();
+        own.for_each(|it| it.named.push(used_outside_registration(code, shadow)));
+    }
+    variables.retain(|_, copies| {
+        copies.has_one_that_stays_zero(code.is_some()) && {
+            copies.leave_out_unused();
+            copies.has_one_that_stays_zero(code.is_some())
+        }
+    });
+    let Some(names) = Names::of(variables.keys()) else {
+        return Vec::new();
+    };
+    let message = format!(
+        "{file} has a separate {names} for each of several source files. What is stored in one is not seen in the others, which stay zero."
+    );
+    vec![Hit::warning(&[file], message).about(names)]
+}
+
+/// The host variables that may stand for device ones, each with its demangled name.
+fn shadows(code: &HostCode) -> impl Iterator<Item = (&HostCode, usize, String)> {
+    let variables = code
+        .find(|name| !name.starts_with("_ZZ") && !name.starts_with("_ZGV"))
+        .filter(|&(item, _)| code.items[item].writable);
+    variables.map(move |(item, name)| (code, item, demangle(name)))
+}
+
+fn used_outside_registration(code: &HostCode, shadow: usize) -> bool {
+    code.uses_of(shadow)
+        .any(|used| used.by.is_none_or(|by| !is_registration(code.name(by))))
+}
