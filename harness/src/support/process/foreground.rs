@@ -6,14 +6,35 @@ use std::io;
 use std::mem::zeroed;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use libc::{SIGALRM, SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
+use libc::{SIGCHLD, SIGCONT, SIGPIPE, SIGTSTP, SIGTTIN, SIGTTOU};
 use rustix::process::{Resource, Rlimit, Signal};
 
 use super::Ending;
+use super::signals::is_ignored;
+use super::witness::{SentTo, Witness};
 
-/// Those by which a user or a job scheduler stops a program, or speaks to it.
-const PASSED_ON: [i32; 7] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM];
+/// A shell must see this process stop and go on with the rest of its job.
+const JOB_CONTROL: [i32; 4] = [SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT];
+
+static WAS_CLOSED: [AtomicBool; 3] = [const { AtomicBool::new(false) }; 3];
+static IGNORED_SIGPIPE: AtomicBool = AtomicBool::new(false);
+
+/// Before `main`, Rust ignores SIGPIPE and opens `/dev/null` for each closed standard stream.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static BEFORE_RUST: extern "C" fn() = {
+    extern "C" fn remember() {
+        IGNORED_SIGPIPE.store(is_ignored(SIGPIPE), Ordering::Relaxed);
+        for (stream, was_closed) in (0..).zip(&WAS_CLOSED) {
+            // SAFETY: it only asks.
+            let flags = unsafe { libc::fcntl(stream, libc::F_GETFD) };
+            was_closed.store(flags < 0, Ordering::Relaxed);
+        }
+    }
+    remember
+};
 
 /// Returns its process id and how it ended. No other thread may be running, or it would take the
 /// signals.
@@ -24,11 +45,23 @@ pub fn run(
 ) -> io::Result<(u32, Ending)> {
     let blocked = BlockedSignals::new();
     let (mask, on_child) = (blocked.former_mask, blocked.former_on_child);
+    let witness = Witness::start(arguments.len() + 1)?;
+    let forget = witness.forgetter()?;
     let mut command = std::process::Command::new(program);
     command.args(arguments).envs(variables.iter().cloned());
-    // SAFETY: the closure makes three system calls, and neither allocates or locks.
+    // SAFETY: the closure only makes system calls, and neither allocates nor locks.
     unsafe {
         command.pre_exec(move || {
+            // What the group was sent until now did not reach the command.
+            forget();
+            for (stream, was_closed) in (0..).zip(&WAS_CLOSED) {
+                if was_closed.load(Ordering::Relaxed) {
+                    libc::close(stream);
+                }
+            }
+            if IGNORED_SIGPIPE.load(Ordering::Relaxed) {
+                libc::signal(SIGPIPE, libc::SIG_IGN);
+            }
             libc::signal(SIGCHLD, on_child);
             libc::sigprocmask(libc::SIG_SETMASK, &mask, null_mut());
             // SIGKILL cannot be passed on in any other way.
@@ -44,21 +77,36 @@ pub fn run(
             let exit = Ending::Exit(status.code().unwrap_or_default());
             return Ok((pid, status.signal().map_or(exit, Ending::Signal)));
         }
-        // SAFETY: the structure is plain data, which the call fills; the child is not yet reaped.
-        unsafe {
+        // SAFETY: the structure is plain data, which the call fills.
+        let (signal, info) = unsafe {
             let mut info: libc::siginfo_t = zeroed();
-            let signal = libc::sigwaitinfo(&blocked.signals, &mut info);
-            // The terminal signals the whole group, as does a command that signals its own. But a
-            // hangup goes to the session's leader alone.
-            let has_it = match info.si_code {
-                libc::SI_KERNEL if signal == SIGHUP => libc::getsid(0) != libc::getpid(),
-                libc::SI_KERNEL => signal != SIGALRM,
-                _ => info.si_pid() as u32 == pid,
-            };
-            if PASSED_ON.contains(&signal) && !has_it {
-                libc::kill(pid as i32, signal);
-            }
+            (libc::sigwaitinfo(&blocked.signals, &mut info), info)
+        };
+        if signal > 0 && signal != SIGCHLD {
+            pass_on(&info, pid as i32, &witness);
         }
+    }
+}
+
+/// Gives the command a signal that it would have had in this process's place, and has not had.
+fn pass_on(info: &libc::siginfo_t, command: i32, witness: &Witness) {
+    // SAFETY: the kernel has filled `info`, and the command is not yet reaped.
+    unsafe {
+        let (signal, sender, own) = (info.si_signo, info.si_pid(), libc::getpid());
+        // One that makes a group of its own, as `timeout` does, is out of reach of this one's.
+        let (group, its_group) = (libc::getpgrp(), libc::getpgid(command));
+        match witness.destination(signal, sender) {
+            // It was meant for the command's parent, or came of this process's own write.
+            _ if sender == command || sender == own => 0,
+            SentTo::Group | SentTo::Both if its_group == group => 0,
+            // In this process's place it would have led the group already.
+            SentTo::Group | SentTo::Both if group == own && its_group == command => {
+                libc::killpg(command, signal)
+            }
+            SentTo::Group => 0,
+            _ if info.si_code == libc::SI_QUEUE => libc::sigqueue(command, signal, info.si_value()),
+            _ => libc::kill(command, signal),
+        };
     }
 }
 
@@ -74,9 +122,9 @@ impl BlockedSignals {
         // SAFETY: the sets are plain data, and no handler is installed.
         unsafe {
             let mut blocked: Self = zeroed();
-            libc::sigemptyset(&mut blocked.signals);
-            for signal in PASSED_ON.into_iter().chain([SIGCHLD]) {
-                libc::sigaddset(&mut blocked.signals, signal);
+            libc::sigfillset(&mut blocked.signals);
+            for signal in JOB_CONTROL {
+                libc::sigdelset(&mut blocked.signals, signal);
             }
             libc::sigprocmask(libc::SIG_BLOCK, &blocked.signals, &mut blocked.former_mask);
             // While it is ignored, the kernel discards how the child ended.

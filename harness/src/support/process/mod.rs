@@ -10,6 +10,7 @@ mod sieve;
 mod signals;
 mod trouble;
 pub mod watch;
+mod witness;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;

@@ -50,11 +50,13 @@ pub fn catch_interrupts() -> Result<()> {
     Ok(())
 }
 
-fn is_ignored(signal: i32) -> bool {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
-    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
-    mask.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok())
-        .is_some_and(|mask| (mask >> (signal - 1)) & 1 == 1)
+pub(super) fn is_ignored(signal: i32) -> bool {
+    // SAFETY: the structure is plain data, which the call fills; no action is set.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action);
+        action.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 pub fn check_interrupt() -> Result<()> {
