@@ -6,7 +6,7 @@ use crate::binary::shorten;
 use crate::model::Finding;
 use crate::support::process::Ending;
 use crate::support::{count, files};
-use crate::trace::{Binding, Call, Diagnosis, Failure, LoadFailure, Nature, Verdict};
+use crate::trace::{Binding, Call, Diagnosis, Failure, LoadFailure, Nature, Note, Verdict};
 
 /// How many other findings and notes are shown; the JSON has them all.
 const MOST_SHOWN: usize = 5;
@@ -75,6 +75,12 @@ fn headline(diagnosis: &Diagnosis) -> String {
         (Verdict::PossibleLink, false) => ", and the cause may be a link problem",
         (Verdict::NotLink, true) => ", but a CUDA call failed; that is not a link problem",
         (Verdict::NotLink, false) => ", and the cause is not a link problem",
+        (Verdict::Unknown, true) if diagnosis.failure.is_none() => {
+            ", but not all of its processes were seen"
+        }
+        (Verdict::Unknown, false) if diagnosis.notes.iter().any(Note::is_of_unseen_process) => {
+            ", and no link problem was found in the processes that were seen"
+        }
         (Verdict::Unknown, true) => ", but a CUDA call failed, for a reason that is not known",
         (Verdict::Unknown, false) => ", and no link problem was found that explains it",
     };

@@ -126,14 +126,19 @@ impl Call {
     /// NVIDIA's libraries try kernels to choose among them, and a static runtime's calls to the
     /// driver cannot be told from its program's.
     pub fn is_serious(&self) -> bool {
-        let caller = self
-            .caller
-            .as_deref()
-            .map(|it| files::name_of(Path::new(it)));
         let loses_work = self.function.starts_with("cudaLaunch") && LAUNCH.is_match(&self.function)
             || self.function.starts_with("cudaMemcpy") && self.function.contains("Symbol")
             || self.status == 52;
-        self.is_fault() || loses_work && self.status != 4 && !caller.is_some_and(is_cuda_library)
+        self.is_fault() || loses_work && self.status != 4 && !self.is_nvidias()
+    }
+
+    /// Whether the program was told that it has no code for the GPU, and launched nothing after.
+    pub fn is_a_fallback(&self) -> bool {
+        (self.fails_with(209) || self.fails_with(222)) && !self.went_on && !self.is_nvidias()
+    }
+
+    fn is_nvidias(&self) -> bool {
+        (self.caller.as_deref()).is_some_and(|it| is_cuda_library(files::name_of(Path::new(it))))
     }
 
     /// Whether failing is how the call answers a question: whether there is a context, whether

@@ -83,7 +83,11 @@ pub struct Case<'a> {
 impl Case<'_> {
     pub fn lead(&self) -> Option<Lead> {
         let leads = match self.ending {
-            Ending::Exit(0) => vec![self.of_calls(), self.of_silent_finding()],
+            Ending::Exit(0) => vec![
+                self.of_calls(),
+                self.of_silent_finding(),
+                self.of_unwatched_calls(),
+            ],
             _ => vec![
                 self.of_load(),
                 self.of_calls(),
@@ -208,7 +212,7 @@ impl Case<'_> {
             return None;
         }
         let is_handled = call.is_refused_launch() && call.went_on && self.was_read(call);
-        if self.ending == Ending::Exit(0) && (!is_serious || is_handled) {
+        if self.ending == Ending::Exit(0) && (!is_serious || is_handled) && !call.is_a_fallback() {
             return None;
         }
         let explanation = self.explain(call);
@@ -284,6 +288,20 @@ impl Case<'_> {
             Verdict::Link,
             cause,
         ))
+    }
+
+    /// A success does not show that the user's kernels ran, if they have no code for the GPU and
+    /// no call was watched.
+    fn of_unwatched_calls(&self) -> Option<Lead> {
+        let cause = self.best(|it| {
+            it.severity == Severity::Error
+                && [209, 222]
+                    .iter()
+                    .any(|&status| shows_as(&it.rule, Sign::Status(status)))
+                && !it.files.iter().map(Path::new).any(is_installed)
+        })?;
+        (self.run.driver.is_some() && self.gpu_trouble.is_none() && !self.is_watched())
+            .then(|| Lead::inferred(Strength::FittingFinding, Verdict::PossibleLink, cause))
     }
 
     /// For a command that failed with nothing to show for it.

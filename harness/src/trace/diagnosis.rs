@@ -11,7 +11,7 @@ use super::cause::{Case, Failure, Verdict};
 use super::log::{Kind, Log};
 use super::run::{Cupti, Run};
 use super::streams::{self, Stream};
-use super::{Options, Pattern};
+use super::{Options, Pattern, unseen};
 use crate::binary::demangle;
 use crate::check::observed::{Observation, check_observed};
 use crate::check::{Request, Target, is_preview};
@@ -28,6 +28,14 @@ const LAST_RUNS: usize = 4;
 /// What could not be seen.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub enum Note {
+    #[error(
+        "any process that {0} started on another node or in a container was not seen; run trace there, as in `srun linkpit trace -- PROGRAM`"
+    )]
+    Elsewhere(String),
+    #[error(
+        "not seen: {0}, which ran without trace's variables or log, or is static, setuid, 32-bit or not linked to glibc"
+    )]
+    Silent(String),
     #[error("CUDA calls were not watched, because of --loader-only")]
     LoaderOnly,
     #[error("CUDA calls were not watched, because CUDA_INJECTION64_PATH is already set")]
@@ -52,8 +60,12 @@ pub enum Note {
     Unseen,
     #[error("a process was not followed: on aarch64 that needs glibc 2.35")]
     OldArmLoader,
-    #[error("a process was not followed: its libraries need static TLS, and that needs glibc 2.35")]
+    #[error(
+        "a process was not followed: this glibc cannot give its libraries their static TLS while it is watched"
+    )]
     NoStaticTls,
+    #[error("a process was not followed: valgrind would report the watching as an error")]
+    Valgrind,
     #[error("before glibc 2.35, tracing slows calls between libraries and makes `-z now` lazy")]
     OldLoader,
     #[error("this glibc's scopes cannot be read, so every dlopen is taken to be RTLD_LOCAL")]
@@ -64,6 +76,17 @@ pub enum Note {
     TooMany(usize),
     #[error("not checked: {0}")]
     Unread(String),
+}
+
+impl Note {
+    /// Whether it says that the loader was not watched in some process.
+    pub fn is_of_unseen_process(&self) -> bool {
+        use Note::*;
+        matches!(
+            self,
+            Elsewhere(_) | Silent(_) | Unseen | OldArmLoader | NoStaticTls | Valgrind
+        )
+    }
 }
 
 /// A symbol that one file was seen to get from another.
@@ -103,8 +126,10 @@ pub struct Diagnosis {
 
 impl Diagnosis {
     pub(super) fn of(log: &Log, command: Command, options: &Options) -> Self {
-        let streams = streams::split(&log.records());
+        let records = log.records();
+        let streams = streams::split(&records);
         let mut notes = BTreeSet::from_iter(log.has_overflowed().then_some(Note::Overflow));
+        notes.extend(unseen::notes(&records, &streams, &command));
         let mut runs = choose(&streams, &command, &mut notes);
         let (checked, places) = distinct(&mut runs, &mut notes);
         let (target, trouble) = target(&runs, options);
@@ -131,9 +156,12 @@ impl Diagnosis {
             Some((run, case.lead()?))
         });
         let (run, lead) = leads.min_by_key(|(_, lead)| lead.strength).unzip();
+        // Then the part that matters is likely to be the one that was not seen.
+        let is_blind =
+            notes.iter().any(Note::is_of_unseen_process) && !streams.iter().any(Stream::uses_cuda);
         let verdict = match (&lead, command.ending) {
             (Some(lead), _) => lead.verdict,
-            (None, Ending::Exit(0)) => Verdict::Healthy,
+            (None, Ending::Exit(0)) if !is_blind => Verdict::Healthy,
             (None, _) => Verdict::Unknown,
         };
         let pattern = lead.as_ref().and_then(|lead| lead.pattern);
@@ -179,18 +207,15 @@ fn choose(streams: &[Stream<'_>], command: &Command, notes: &mut BTreeSet<Note>)
     let mut chosen = Vec::new();
     for (at, stream) in streams.iter().enumerate() {
         let is_last = at + LAST_RUNS >= streams.len() || Some(at) == own;
-        if let Some(left) = stream.records.first().filter(|it| it.kind == Kind::Left) {
-            notes.insert(match left.number(0) {
-                0 => Note::OldArmLoader,
-                _ => Note::NoStaticTls,
-            });
-        } else if stream.has(Kind::Call) || stream.never_started() {
-            chosen.push((0, Reverse(at)));
-        } else if has_failed && is_last && !stream.records.is_empty() {
-            chosen.push((1, Reverse(at)));
-        } else if stream.uses_cuda() || stream.has(Kind::Failed) {
-            chosen.push((2, Reverse(at)));
-        }
+        let rank = match stream {
+            it if it.has(Kind::Call) || it.never_started() => 0,
+            it if it.has(Kind::Left) || it.records.is_empty() => continue,
+            _ if has_failed && is_last => 1,
+            it if it.uses_cuda() || it.has(Kind::Failed) => 2,
+            it if has_failed && !it.ended_well => 3,
+            _ => continue,
+        };
+        chosen.push((rank, Reverse(at)));
     }
     chosen.sort_unstable();
     if chosen.len() > MOST_RUNS {
@@ -251,7 +276,8 @@ fn target(runs: &[Run], options: &Options) -> (Target, Option<String>) {
     let folder = driver
         .parent()
         .filter(|it| it.join("libcuda.so.1").is_file());
-    let open = |folder: Option<&Path>| Gpu::open(folder, tempfile::tempdir().ok()?).ok();
+    let open =
+        |folder: Option<&Path>| Gpu::open(folder, super::scratch(options, |_| Ok(())).ok()?).ok();
     match open(folder) {
         Some(Ok(gpu)) => (target.sm, target.driver_cuda) = (Some(gpu.sm), Some(gpu.driver_cuda)),
         Some(Err(absent)) => return (target, Some(absent.to_string())),

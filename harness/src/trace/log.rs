@@ -32,6 +32,8 @@ pub enum Kind {
     Bound,
     Lookup,
     Left,
+    Program,
+    Succeeded,
     Cupti,
     Call,
     Module,
@@ -41,9 +43,9 @@ pub enum Kind {
 }
 
 #[rustfmt::skip]
-const KINDS: [Kind; 18] = {
+const KINDS: [Kind; 20] = {
     use Kind::*;
-    [Start, Fork, Ask, Found, Open, Ready, Failed, Message, Global, Bound, Lookup, Left, Cupti, Call, Module, Close, Launched, Exit]
+    [Start, Fork, Ask, Found, Open, Ready, Failed, Message, Global, Bound, Lookup, Left, Program, Succeeded, Cupti, Call, Module, Close, Launched, Exit]
 };
 
 #[derive(Clone, Copy, Debug)]

@@ -15,11 +15,14 @@ mod signs;
 mod streams;
 #[cfg(test)]
 mod tests;
+mod unseen;
 
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
 
 pub use calls::{Call, Nature};
 pub use cause::{Failure, Verdict};
@@ -55,14 +58,26 @@ pub struct Options {
     pub preview: bool,
 }
 
+/// A new folder that `fill` has succeeded in. The command may well run with a `TMPDIR` that is
+/// missing or full, as a batch job's often is on another node.
+fn scratch(options: &Options, fill: impl Fn(&Path) -> Result<()>) -> Result<TempDir> {
+    let within = |parent: &Path| {
+        let folder = std::path::absolute(parent)
+            .and_then(|it| TempDir::with_prefix_in("linkpit-trace", it))
+            .doing("create a folder in", parent)?;
+        fill(folder.path()).map(|()| folder)
+    };
+    within(&std::env::temp_dir()).or_else(|error| {
+        let others = ["/tmp", "/dev/shm"].map(Path::new).into_iter();
+        let mut others = others.chain(options.cache.as_deref());
+        others.find_map(|it| within(it).ok()).ok_or(error)
+    })
+}
+
 pub fn trace(program: &OsStr, arguments: &[OsString], options: &Options) -> Result<Diagnosis> {
-    let temporary = std::env::temp_dir();
-    let folder = std::path::absolute(&temporary)
-        .and_then(|it| tempfile::TempDir::with_prefix_in("linkpit-trace", it))
-        .doing("create a folder in", &temporary)?;
+    let folder = scratch(options, |it| Log::create(&it.join("log")))?;
     let modules = modules::install(options.cache.as_deref(), folder.path())?;
     let path = folder.path().join("log");
-    Log::create(&path)?;
     let log = File::open(&path).doing("open", &path)?;
     let (variables, note) = modules::variables(&modules, &path, options);
 

@@ -90,6 +90,8 @@ struct Reader<'a> {
     search: Option<Search>,
     /// The newest load, with what it was asked for by, until the next begins.
     load: Option<(Load, String)>,
+    /// The dependency that its last search did not find, with the library that needs it.
+    lacked: Option<(usize, String)>,
     is_ready: bool,
     failed_load: Option<Load>,
     /// The points of the log at which it last asked for a file, and last launched a kernel.
@@ -167,6 +169,7 @@ impl<'a> Reader<'a> {
             }
             Kind::Ask => {
                 self.end_search();
+                self.lacked = None;
                 if self.is_ready {
                     self.end_load();
                 }
@@ -233,7 +236,7 @@ impl<'a> Reader<'a> {
             }
             Kind::Launched => self.last_launched = record.number(0),
             Kind::Exit => self.run.failed_before_exit = record.number(0) != 0,
-            Kind::Fork | Kind::Left => {}
+            Kind::Fork | Kind::Left | Kind::Program | Kind::Succeeded => {}
         }
     }
 
@@ -295,9 +298,11 @@ impl<'a> Reader<'a> {
             return;
         };
         if let Some((load, _)) = self.load.as_mut().filter(|_| !self.is_ready) {
-            // Another name for a file that it has already.
-            load.found
-                .extend(search.found.map(|path| (search.name, path)));
+            match search.found {
+                // Another name for a file that it has already, or a file that it cannot load.
+                Some(path) => load.found.push((search.name, path)),
+                None => self.lacked = search.by.map(|by| (by, search.name)),
+            }
         } else if let Some(path) = &search.found
             && search.name.starts_with("libcuda.so")
             && !binary::may_be_binary(path)
@@ -348,7 +353,7 @@ impl<'a> Reader<'a> {
     }
 
     fn fail(&mut self) {
-        let search = self.search.take();
+        self.end_search();
         let Some((mut load, name)) = self.load.take() else {
             return;
         };
@@ -358,11 +363,7 @@ impl<'a> Reader<'a> {
             return;
         }
         load.has_failed = true;
-        match search.map(|it| (it.found, it.by, it.name)) {
-            Some((None, by, name)) => load.missing = by.map(|by| (by, name)),
-            Some((Some(path), _, name)) => load.found.push((name, path)),
-            None => {}
-        }
+        load.missing = self.lacked.take();
         self.run.observation.unfound = None;
         self.run.load_failure = Some(LoadFailure {
             at_start: load.libraries.first() == Some(&0),

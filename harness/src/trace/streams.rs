@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::log::{Kind, Record};
+use super::unseen::Started;
 use crate::support::files;
 
 /// One program in one process: an `exec` begins another, as does a `fork`.
@@ -11,6 +12,8 @@ pub struct Stream<'a> {
     /// The stream that it was forked from, and where in the log its share of that ends.
     parent: Option<(usize, u64)>,
     pub records: Vec<Record<'a>>,
+    /// It exited with 0, or became another program.
+    pub ended_well: bool,
 }
 
 impl Stream<'_> {
@@ -38,6 +41,14 @@ pub fn split<'a>(records: &[Record<'a>]) -> Vec<Stream<'a>> {
     let mut current: HashMap<u32, usize> = HashMap::new();
     for &record in records {
         let own = current.get(&record.pid).copied();
+        if matches!(record.kind, Kind::Program | Kind::Succeeded) {
+            let is_exec = |it: Started| it.pid == record.pid;
+            if let Some(own) = own {
+                streams[own].ended_well |=
+                    record.kind == Kind::Succeeded || Started::of(&record).is_some_and(is_exec);
+            }
+            continue;
+        }
         let parent = current.get(&(record.number(0) as u32)).copied();
         let parent = parent.filter(|_| record.kind == Kind::Fork);
         let own = match (record.kind, own) {
@@ -56,6 +67,7 @@ pub fn split<'a>(records: &[Record<'a>]) -> Vec<Stream<'a>> {
                 pid: record.pid,
                 parent: parent.map(|parent| (parent, record.number(1).min(record.offset))),
                 records: Vec::new(),
+                ended_well: false,
             });
             streams.len() - 1
         });

@@ -94,7 +94,10 @@ fn a_success_is_blamed_only_for_lost_work_or_a_certain_silent_mistake() {
         finding(Warning, "variable-per-file", "a.so"),
     ];
     let probes = [
-        call("cudaFuncGetAttributes", 209, "a.so"),
+        Call {
+            went_on: true,
+            ..call("cudaFuncGetAttributes", 209, "a.so")
+        },
         call("cudaLaunchKernel", 701, "/lib/libcudnn_ops.so.9"),
     ];
     assert_eq!(judged(Ending::Exit(0), &probes, &harmless), None);

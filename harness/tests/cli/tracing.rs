@@ -1,13 +1,19 @@
 //! `linkpit trace`. The loader is the real one; CUPTI is `fakes/cupti.c`.
 
 mod calls;
+mod glibcs;
 mod loading;
 mod patterns;
+mod processes;
+mod signals;
+mod tls;
 mod transparency;
 
 use serde_json::Value;
 
 use crate::support::{CHECKOUT, Fixture, Ran};
+
+const LINKPIT: &str = env!("CARGO_BIN_EXE_linkpit");
 
 struct Traced {
     ran: Ran,
@@ -62,8 +68,9 @@ fn build(fixture: &Fixture, name: &str, source: &str, flags: &str) {
     };
     let paths =
         "-L. -Wl,--no-as-needed,--allow-shlib-undefined,--enable-new-dtags,-rpath,'$ORIGIN'";
+    let glibc = glibcs::flags();
     fixture.shell(&format!(
-        "cc -w {kind} {name}.c -o {name} {paths} {flags} -ldl"
+        "cc -w {kind} {glibc} {name}.c -o {name} {paths} {flags} -ldl"
     ));
 }
 

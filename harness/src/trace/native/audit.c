@@ -10,8 +10,7 @@
 #include "maps.h"
 
 enum { LA_ACT_CONSISTENT = 0, LA_SER_ORIG = 1, LA_SYMB_DLSYM = 8, BIND_TO_AND_FROM = 3 };
-enum { AT_PHDR = 3, AT_BASE = 7 };
-enum { OLD_ARM_LOADER, NO_STATIC_TLS };
+enum { AT_PHDR = 3, AT_BASE = 7, AT_EXECFN = 31 };
 
 static char **arguments, **environment;
 static unsigned version;
@@ -56,22 +55,32 @@ static const char *absolute(const char *name) {
   return append(append(path, "/"), name);
 }
 
-static const char *program_path(void) {
-  // Then the loader itself was run, and given the program.
-  if (!auxiliary(AT_BASE)) return absolute(or_empty(arguments[0]));
+static const char *executable(void) {
   long size = sys(READLINKAT, HERE, (word) "/proc/self/exe", (word)path, sizeof path - 1, 0, 0);
   path[size < 0 ? 0 : size] = 0;
   return path;
 }
 
+static const char *program_path(void) {
+  // With no base the loader itself was run, and given the program.
+  return auxiliary(AT_BASE) ? executable() : absolute(or_empty(arguments[0]));
+}
+
+#include "lifetime.h"
+#include "restart.h"
 #include "static_tls.h"
 
 EXPORT unsigned la_version(unsigned offered) {
-  // The second variable is ldd's, which only lists.
-  if (variable("LD_TRACE_LOADED_OBJECTS=") || !open_log(variable("LINKPIT_TRACE_LOG="))) return 0;
+  // This is ldd's, which only lists.
+  if (variable("LD_TRACE_LOADED_OBJECTS=")) return 0;
+  // On another machine, or after the command has ended.
+  if (!open_log(variable("LINKPIT_TRACE_LOG="))) return start_again_alone(), 0;
+  // It reports what the loader allocates for any auditor as an error of the program's.
+  const char *name = file_name(executable());
+  if (equal(name, "valgrind") || equal(name, "valgrind.bin")) return leave(VALGRIND);
 #if defined __aarch64__
   // Before glibc 2.35, an audited call loses the register that says where its result goes.
-  if (offered < 2) return WRITE(LEFT, "", "", OLD_ARM_LOADER), 0;
+  if (offered < 2) return leave(OLD_ARM_LOADER);
 #endif
   return version = offered < 2 ? offered : 2;
 }
@@ -116,7 +125,7 @@ static void catch_up(void) {
   for (const struct map *map = read_up_to ? read_up_to->next : program; map; map = map->next) {
     own = range_of(map);
     other.high = 0;
-    any_slot(map, write_binding);
+    any_slot(map, OF_ADDRESSES, write_binding);
     read_up_to = map;
   }
 }
@@ -156,7 +165,7 @@ EXPORT unsigned la_objopen(struct map *map, long space, word *cookie) {
   // The kernel's own library has no file, and so no stamp.
   word stamp = stamp_of(name);
   if (stamp) WRITE(OPEN, name, "", (word)map, map->base, range.low, range.high, stamp, is_deep);
-  if (!has_started && map != program) make_room_for_tls(map);
+  if (!has_started) make_room_for_tls(map);
   is_loading = 1;
   is_unproven = has_started;
   return BIND_TO_AND_FROM;
@@ -176,21 +185,32 @@ EXPORT void la_activity(word *cookie, unsigned activity) {
   }
 }
 
-// Before relocation a slot has 0, or an address without the base.
-static int is_unrelocated(const struct map *map, struct slot slot) {
-  if (slot.symbol->info >> 4 == STB_WEAK || slot.symbol->section) return 0;
-  return slot.value < map->base && slot.value < range_of(map).high - map->base &&
-         !holds(range_of(program), slot.value);
+// Before relocation a pointer is 0, or an address without the base.
+static int is_raw(const struct map *map, word pointer) {
+  return pointer < map->base && pointer < range_of(map).high - map->base &&
+         !holds(range_of(program), pointer);
 }
 
-// A dlopen that fails closes what it had mapped.
+static int is_unrelocated(const struct map *map, struct slot slot) {
+  return slot.symbol->info >> 4 != STB_WEAK && !slot.symbol->section && is_raw(map, slot.value);
+}
+
+// Whether the loader gave up before it had relocated the file, or half way.
+static int is_unfinished(const struct map *map) {
+  const word *constructors = dynamic_address(map, DT_INIT_ARRAY);
+  return (dynamic_value(map, DT_INIT_ARRAYSZ) && is_raw(map, *constructors)) ||
+         any_slot(map, OF_ADDRESSES, is_unrelocated);
+}
+
+// A dlopen that fails closes what it had mapped. From glibc 2.39 it first calls the load consistent,
+// even if a dependency is missing.
 EXPORT unsigned la_objclose(word *cookie) {
   // At exit every file is closed, the program first.
   static int is_exiting;
   const struct map *map = (const struct map *)*cookie;
   is_exiting |= map == program;
   if (!map || map == program) return 0;
-  if (is_unproven && (is_loading || any_slot(map, is_unrelocated))) {
+  if (is_unproven && (is_loading || is_unfinished(map))) {
     WRITE_TEXT(FAILED, "");
     is_unproven = is_loading = 0;
   } else if (uses_cuda && !is_exiting) {
@@ -289,6 +309,13 @@ EXPORT word la_symbind64(struct symbol *symbol, unsigned index, word *from, word
     WRAP(nvJitLinkComplete, wrapped_nvJitLinkComplete)
   } else if (!(*flags & LA_SYMB_DLSYM)) {
     WRAP(dlerror, logged_dlerror)
+    WRAP(execv, wrapped_execv)
+    WRAP(execve, wrapped_execve)
+    WRAP(execvp, wrapped_execvp)
+    WRAP(execvpe, wrapped_execvpe)
+    WRAP(posix_spawn, wrapped_posix_spawn)
+    WRAP(posix_spawnp, wrapped_posix_spawnp)
+    WRAP(_exit, wrapped__exit)
   }
   return symbol->value;
 }

@@ -64,7 +64,7 @@ static void copy_text(char *to, word from) {
   word near = 4096 - from % 4096;
   if (near > NAME_BYTES - 1) near = NAME_BYTES - 1;
   word local[] = {(word)to, NAME_BYTES - 1}, remote[] = {from, near, from + near, NAME_BYTES - 1 - near};
-  long size = sys(READ_MEMORY, sys(GETPID, 0, 0, 0, 0, 0, 0), (word)local, 1, (word)remote, 2, 0);
+  long size = sys(READ_MEMORY, own_pid(), (word)local, 1, (word)remote, 2, 0);
   to[size < 0 ? 0 : size] = 0;
 }
 
@@ -91,7 +91,7 @@ static word subject_of(const struct callback_data *call, char *name) {
 
 static word known_failures(void) {
   // A child of fork must not count in its parent's records.
-  word pid = sys(GETPID, 0, 0, 0, 0, 0, 0);
+  word pid = own_pid();
   if (failures_pid != pid) memset(failures, 0, sizeof failures), failure_count = 0, failures_pid = pid;
   return failure_count < COUNT(failures) ? failure_count : COUNT(failures);
 }

@@ -15,7 +15,7 @@
 typedef uint64_t word;
 
 #if defined __x86_64__
-enum { CLOSE = 3, LSEEK = 8, MMAP = 9, GETPID = 39, EXECVE = 59, GETCWD = 79 };
+enum { READ = 0, CLOSE = 3, LSEEK = 8, MMAP = 9, GETPID = 39, EXECVE = 59, GETCWD = 79 };
 enum { OPENAT = 257, STATAT = 262, READLINKAT = 267, READ_MEMORY = 310 };
 
 static long sys(long number, word a, word b, word c, word d, word e, word f) {
@@ -27,7 +27,7 @@ static long sys(long number, word a, word b, word c, word d, word e, word f) {
   return number;
 }
 #elif defined __aarch64__
-enum { CLOSE = 57, LSEEK = 62, MMAP = 222, GETPID = 172, EXECVE = 221, GETCWD = 17 };
+enum { READ = 63, CLOSE = 57, LSEEK = 62, MMAP = 222, GETPID = 172, EXECVE = 221, GETCWD = 17 };
 enum { OPENAT = 56, STATAT = 79, READLINKAT = 78, READ_MEMORY = 270 };
 
 static long sys(long number, word a, word b, word c, word d, word e, word f) {
@@ -110,6 +110,8 @@ enum kind {
   BOUND,      // from, to; the symbol
   LOOKUP,     // the file that dlsym found it in; the symbol
   LEFT,       // why the process is not followed
+  PROGRAM,    // the numbers in lifetime.h; the file given to exec or posix_spawn
+  SUCCEEDED,  // the process ends with 0
   CUPTI,      // a `cupti_state`, CUPTI's result; its path
   CALL,       // the numbers of `call_field`; the function, the kernel or variable
   MODULE,     // ; a file given to cuModuleLoad
@@ -139,6 +141,8 @@ static word log_size;
 static word log_pid, log_known;
 static word log_written;
 
+static word own_pid(void) { return sys(GETPID, 0, 0, 0, 0, 0, 0); }
+
 static int open_log(const char *path) {
   const int read_write = 2, close_on_exec = 02000000, from_end = 2, shared = 1;
   long file = path ? sys(OPENAT, HERE, (word)path, read_write | close_on_exec, 0, 0, 0) : -1;
@@ -149,7 +153,7 @@ static int open_log(const char *path) {
   if (address < 0) return 0;
   log_file = (void *)address;
   log_size = size;
-  log_pid = sys(GETPID, 0, 0, 0, 0, 0, 0);
+  log_pid = own_pid();
   return 1;
 }
 
@@ -164,13 +168,8 @@ static int has_room(enum kind kind, word end) {
 }
 
 // Takes no lock, and so may be called from any thread. Null if there is no room.
-static struct record *write_record(enum kind kind, const word *numbers, size_t count,
-                                   const char *first, const char *second) {
-  word pid = sys(GETPID, 0, 0, 0, 0, 0, 0), parent = log_pid;
-  if (pid != parent) {
-    log_pid = pid;
-    write_record(FORK, (word[]){parent, log_known}, 2, "", "");
-  }
+static struct record *append_record(enum kind kind, const word *numbers, size_t count,
+                                    const char *first, const char *second) {
   size_t sizes[] = {length(first), length(second)};
   word size = (sizeof(struct record) + 8 * count + sizes[0] + sizes[1] + 2 + 7) & ~7;
   word at = __atomic_load_n(&log_file->used, __ATOMIC_RELAXED);
@@ -183,14 +182,27 @@ static struct record *write_record(enum kind kind, const word *numbers, size_t c
                                         __ATOMIC_RELAXED));
   struct record *record = (void *)((char *)log_file + at);
   __atomic_store_n(&record->size, size, __ATOMIC_SEQ_CST);
-  record->pid = pid;
+  record->pid = own_pid();
   record->count = count;
   char *text = (char *)memcpy(record->numbers, numbers, 8 * count) + 8 * count;
   memcpy(text, first, sizes[0]);
   memcpy(text + sizes[0] + 1, second, sizes[1]);
   __atomic_store_n(&record->kind, kind, __ATOMIC_RELEASE);
   log_written += size;
-  if (log_known < at + size) log_known = at + size;
+  return record;
+}
+
+// The same for what the statics describe. A child of fork first says whose those were.
+static struct record *write_record(enum kind kind, const word *numbers, size_t count,
+                                   const char *first, const char *second) {
+  word pid = own_pid(), parent = log_pid;
+  if (pid != parent) {
+    log_pid = pid;
+    write_record(FORK, (word[]){parent, log_known}, 2, "", "");
+  }
+  struct record *record = append_record(kind, numbers, count, first, second);
+  word end = record ? (word)record - (word)log_file + record->size : 0;
+  if (log_known < end) log_known = end;
   return record;
 }
 

@@ -1,12 +1,13 @@
 // What glibc's loader knows of a loaded file, read from its link map.
 
-enum { DT_PLTRELSZ = 2, DT_STRTAB = 5, DT_SYMTAB = 6, DT_RELA = 7, DT_RELASZ = 8 };
-enum { DT_JMPREL = 23, DT_FLAGS = 30, DT_RELACOUNT = 0x6ffffff9, DF_STATIC_TLS = 16 };
+enum { DT_PLTRELSZ = 2, DT_HASH = 4, DT_STRTAB = 5, DT_SYMTAB = 6, DT_RELA = 7, DT_RELASZ = 8 };
+enum { DT_JMPREL = 23, DT_INIT_ARRAY = 25, DT_INIT_ARRAYSZ = 27 };
+enum { DT_GNU_HASH = 0x6ffffef5, DT_RELACOUNT = 0x6ffffff9 };
 enum { PT_LOAD = 1, PT_TLS = 7, STB_WEAK = 2 };
 #if defined __x86_64__
-enum { GLOB_DAT = 6, JUMP_SLOT = 7 };
+enum { GLOB_DAT = 6, JUMP_SLOT = 7, STATIC_TLS_OFFSET = 18 };
 #else
-enum { GLOB_DAT = 1025, JUMP_SLOT = 1026 };
+enum { GLOB_DAT = 1025, JUMP_SLOT = 1026, STATIC_TLS_OFFSET = 1030 };
 #endif
 
 struct segment {
@@ -108,33 +109,48 @@ static const void *dynamic_address(const struct map *map, word tag) {
   return (const void *)(value && value < map->base ? value + map->base : value);
 }
 
-// A word of the global offset table, which the loader fills with a symbol's address.
+// The file's own symbol of that name, or null.
+static const struct symbol *definition(const struct map *map, const char *name) {
+  const struct symbol *symbols = dynamic_address(map, DT_SYMTAB);
+  const char *names = dynamic_address(map, DT_STRTAB);
+  const uint32_t *gnu = dynamic_address(map, DT_GNU_HASH), *old = dynamic_address(map, DT_HASH);
+  // The symbols to compare: the name's chain in the one table, or all that the other counts.
+  uint32_t at = 0, end = old ? old[1] : 0;
+  if (gnu && gnu[0]) {
+    uint32_t hash = 5381;
+    for (const char *letter = name; *letter; letter++) hash = hash * 33 + (uint8_t)*letter;
+    const uint32_t *buckets = gnu + 4 + 2 * gnu[2], *chains = buckets + gnu[0];
+    if (!(at = end = buckets[hash % gnu[0]])) return 0;
+    while (!(chains[end++ - gnu[1]] & 1)) continue;
+  }
+  for (; at < end; at++)
+    if (symbols[at].section && equal(names + symbols[at].name, name)) return &symbols[at];
+  return 0;
+}
+
+// A word of the global offset table, which the loader fills for a symbol.
 struct slot {
   const struct symbol *symbol;
   const char *name;
   word value;
 };
 
+enum slots { OF_ADDRESSES, OF_STATIC_TLS };
+
 // Stops at the first slot for which `visit` is true, and says whether there was one.
-static int any_slot(const struct map *map, int (*visit)(const struct map *, struct slot)) {
+static int any_slot(const struct map *map, enum slots wanted, int (*visit)(const struct map *, struct slot)) {
   const struct symbol *symbols = dynamic_address(map, DT_SYMTAB);
   const char *names = dynamic_address(map, DT_STRTAB);
   for (int plt = 0; plt < 2 && symbols && names; plt++) {
     const struct relocation *table = dynamic_address(map, plt ? DT_JMPREL : DT_RELA);
     size_t count = table ? dynamic_value(map, plt ? DT_PLTRELSZ : DT_RELASZ) / sizeof *table : 0;
     for (size_t i = plt ? 0 : dynamic_value(map, DT_RELACOUNT); i < count; i++) {
-      if (table[i].type != GLOB_DAT && table[i].type != JUMP_SLOT) continue;
+      uint32_t type = table[i].type;
+      if (wanted == OF_STATIC_TLS ? type != STATIC_TLS_OFFSET : type != GLOB_DAT && type != JUMP_SLOT) continue;
       const struct symbol *symbol = &symbols[table[i].symbol];
       word value = *(const word *)(map->base + table[i].offset);
       if (visit(map, (struct slot){symbol, names + symbol->name, value})) return 1;
     }
   }
   return 0;
-}
-
-// What it takes of the block that each thread has from its start.
-static word static_tls_of(const struct map *map) {
-  size_t at = 0;
-  const struct segment *tls = next_segment(map, PT_TLS, &at);
-  return tls && dynamic_value(map, DT_FLAGS) & DF_STATIC_TLS ? tls->size + tls->alignment : 0;
 }

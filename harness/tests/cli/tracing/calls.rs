@@ -66,6 +66,26 @@ fn the_failing_calls_of_a_healthy_program_are_not_blamed() {
 }
 
 #[test]
+fn a_program_that_finds_no_kernel_image_and_falls_back_is_not_healthy() {
+    let fixture = with_cupti();
+    for (call, verdict) in [
+        (r#"LAUNCH(209, "k"); LAUNCH(0, "ok")"#, "link"),
+        (
+            r#"RUNTIME("cudaFuncGetAttributes", 209, 0, main)"#,
+            "possible-link",
+        ),
+        (r#"DRIVER("cuModuleLoadData", 222, 0)"#, "possible-link"),
+        // It had another build to try.
+        (
+            r#"DRIVER("cuModuleLoadData", 209, 0); LAUNCH(0, "ok")"#,
+            "healthy",
+        ),
+    ] {
+        run(&fixture, &format!("cuInit(); {call};"), "").is(0, verdict);
+    }
+}
+
+#[test]
 fn a_failure_that_is_no_link_problem_is_called_that_even_after_a_kill() {
     let fixture = with_cupti();
     let fault = r#"cuInit(); DRIVER("cuCtxSynchronize", 700, 0); RUNTIME("cudaDeviceSynchronize", 700, 0);

@@ -6,7 +6,7 @@ use super::*;
 
 /// Opens each argument: `n`ow, `l`azily, `g`lobally or `d`eeply, and calls its `run`. A capital
 /// letter goes on after a failure.
-const HOST: &str = r#"int main(int count, char **words) {
+pub const HOST: &str = r#"int main(int count, char **words) {
   for (int i = 1; i < count; i++) {
     char how = words[i][0] | 32;
     int mode = how == 'l' ? RTLD_LAZY : RTLD_NOW | (how == 'g' ? RTLD_GLOBAL : how == 'd' ? RTLD_DEEPBIND : 0);
@@ -17,7 +17,7 @@ const HOST: &str = r#"int main(int count, char **words) {
   }
 }"#;
 
-fn with_plugins() -> Fixture {
+pub fn with_plugins() -> Fixture {
     let fixture = Fixture::real();
     build(&fixture, "host", HOST, "-D_GNU_SOURCE");
     build(&fixture, "libcore.so", "void core() {}", "");
@@ -106,7 +106,24 @@ fn a_library_that_is_closed_has_not_failed() {
 fn a_plugin_that_lacks_a_dependency_or_is_damaged_is_named() {
     let fixture = with_plugins();
     build(&fixture, "libneedy.so", "", "-lcore");
-    fixture.shell("rm libcore.so; seq 100 > libtext.so");
+    build(
+        &fixture,
+        "libouter.so",
+        "void run() { puts(\"\"); }",
+        "-lneedy",
+    );
+    build(&fixture, "libcuda.so.1", "", "");
+    build(&fixture, "libgpu.so", "", "-l:libcuda.so.1");
+    fixture.shell("rm libcore.so libcuda.so.1; seq 100 > libtext.so");
+    trace(&fixture, "-- ./host l:libouter.so")
+        .is(1, "link")
+        .blames("library-not-found")
+        .says("libouter.so in host failed: libcore.so was not found.");
+    // Where this machine has a driver, the plugin loads.
+    match Ran::of(fixture.command_of("./host").arg("n:libgpu.so")).code {
+        0 => trace(&fixture, "--sm 90 -- ./host n:libgpu.so").is(0, "healthy"),
+        _ => trace(&fixture, "-- ./host n:libgpu.so").is(1, "not-link"),
+    };
     trace(&fixture, "-- ./host n:libneedy.so")
         .is(1, "link")
         .blames("library-not-found")
@@ -114,6 +131,32 @@ fn a_plugin_that_lacks_a_dependency_or_is_damaged_is_named() {
     trace(&fixture, "-- ./host n:libtext.so")
         .is(1, "possible-link")
         .says("dlerror said: ");
+}
+
+#[test]
+fn a_plugin_that_needs_a_newer_library_is_named() {
+    let fixture = with_plugins();
+    fixture.write("old.map", "V1 { global: core; };");
+    fixture.write("new.map", "V2 { global: core; };");
+    let core = |map| {
+        build(
+            &fixture,
+            "libcore.so",
+            "void core() {}",
+            &format!("-Wl,--version-script,{map}"),
+        )
+    };
+    core("new.map");
+    build(
+        &fixture,
+        "libnew.so",
+        "void core(); void run() { core(); }",
+        "-lcore",
+    );
+    core("old.map");
+    trace(&fixture, "-- ./host n:libnew.so")
+        .is(1, "link")
+        .blames("older-library");
 }
 
 #[test]
@@ -204,6 +247,11 @@ fn a_merged_kernel_stub_is_seen_in_the_bindings_of_a_program_that_succeeds() {
         .is(0, "link")
         .blames("merged-kernel-stub")
         .says("seen: The loader bound `fill<int>(int*)` in right.so to the one in left.so.");
+
+    // No call is watched, so its success does not show that a kernel ran.
+    trace(&fixture, "--sm 80 -- ./host n:./left.so")
+        .is(0, "possible-link")
+        .blames("no-image-for-gpu");
 
     let failing = "-- sh -c './host n:./left.so; exit 1'";
     let line = format!("--sm 80 {failing}");

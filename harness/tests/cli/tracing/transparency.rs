@@ -1,14 +1,10 @@
 //! The command behaves as it does when it is not traced.
 
 use std::io::{BufRead, BufReader, Read};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Stdio};
 
-use rustix::process::{Pid, Signal, kill_process};
-
 use super::*;
-
-const LINKPIT: &str = env!("CARGO_BIN_EXE_linkpit");
 
 #[test]
 fn it_keeps_its_streams_descriptors_signals_limits_and_exit_code() {
@@ -16,12 +12,14 @@ fn it_keeps_its_streams_descriptors_signals_limits_and_exit_code() {
     let probe = "cat; ls /proc/$$/fd; grep -E '^Sig(Blk|Ign)' /proc/self/status; ulimit -a; \
         cut -d' ' -f5,6 /proc/$$/stat; echo \"$OWN\" \"$1\"; echo seven >&7; echo error >&2; exit 42";
     fixture.write("probe.sh", probe);
-    let run = |prefix: &str| {
+    let run = |prefix: &str, ignored: &str| {
         let line =
-            format!("trap '' USR1 HUP; echo in | OWN='a b' {prefix} sh probe.sh --json 7>&1");
-        Ran::of(fixture.command_of("sh").args(["-c", &line])).exits(42)
+            format!("trap '' USR1 HUP $0; echo in | OWN='a b' {prefix} sh probe.sh --json 7>&1");
+        Ran::of(fixture.command_of("sh").args(["-c", &line, ignored])).exits(42)
     };
-    let (plain, traced) = (run(""), run(&format!("'{LINKPIT}' trace --")));
+    let tracing = format!("'{LINKPIT}' trace --");
+    assert_eq!(run(&tracing, "PIPE").stdout, run("", "PIPE").stdout);
+    let (plain, traced) = (run("", "USR2"), run(&tracing, "USR2"));
     assert_eq!(traced.stdout, plain.stdout);
     assert!(plain.stdout.starts_with("in\n") && plain.stdout.ends_with("a b --json\nseven\n"));
     let verdict =
@@ -56,33 +54,18 @@ fn a_killed_command_is_diagnosed_and_linkpit_dies_of_the_same_signal() {
     }
 }
 
-fn started(fixture: &Fixture, script: &str) -> (Child, impl Read + use<>) {
+/// In a process group of its own, once it has printed a line.
+pub fn started(fixture: &Fixture, script: &str) -> (Child, impl Read + use<>) {
     let mut command = fixture.command("trace -- sh -c");
     let command = command
         .arg(script)
+        .process_group(0)
         .stdin(Stdio::piped())
         .stderr(Stdio::null());
     let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
     let mut stdout = BufReader::new(child.stdout.take().unwrap());
     stdout.read_line(&mut String::new()).unwrap();
     (child, stdout)
-}
-
-#[test]
-fn signals_to_linkpit_reach_the_command() {
-    let mut fixture = Fixture::real();
-    fixture.set("TMPDIR", fixture.path(""));
-    let script = "trap 'echo caught; exit 5' TERM; echo ready; while sleep 0.1; do :; done";
-    for (signal, code, said) in [
-        (Signal::TERM, Some(5), "caught\n"),
-        (Signal::KILL, None, ""),
-    ] {
-        let (mut child, stdout) = started(&fixture, script);
-        kill_process(Pid::from_child(&child), signal).unwrap();
-        // This ends only once the command has.
-        assert_eq!(std::io::read_to_string(stdout).unwrap(), said);
-        assert_eq!(child.wait().unwrap().code(), code);
-    }
 }
 
 #[test]
@@ -117,24 +100,43 @@ fn the_users_own_auditor_and_injection_still_work() {
 }
 
 #[test]
-fn static_tls_is_neither_taken_away_nor_added() {
+fn a_closed_stream_stays_closed() {
     let fixture = Fixture::real();
-    for (name, size) in [("large", 100_000), ("small", 1000), ("huge", 3000)] {
-        let source =
-            format!("__thread char {name}[{size}]; char *get_{name}() {{ return {name}; }}");
-        build(
-            &fixture,
-            &format!("lib{name}.so"),
-            &source,
-            "-ftls-model=initial-exec",
-        );
+    let source = "#include <fcntl.h>\n\
+        int main() { int closed = 0; for (int i = 0; i < 3; i++) closed |= (fcntl(i, F_GETFD) < 0) << i; return closed; }";
+    build(&fixture, "app", source, "");
+    for (closing, code) in [("<&-", 1), (">&-", 2), ("2>&-", 4), ("<&- >&- 2>&-", 7)] {
+        let line = format!("'{LINKPIT}' trace -- ./app {closing}");
+        Ran::of(fixture.command_of("sh").args(["-c", &line])).exits(code);
     }
-    let source = r#"int main(int n, char **v) { return dlopen(v[1], RTLD_NOW) ? 0 : (puts(dlerror()), 1); }"#;
-    build(&fixture, "app", source, "-llarge");
-    fixture.shell("./app libsmall.so; ! ./app libhuge.so");
-    trace(&fixture, "-- ./app libsmall.so").is(0, "healthy");
-    let traced = trace(&fixture, "-- ./app libhuge.so").ran.exits(1);
-    assert!(traced.stdout.contains("static TLS"), "{traced:?}");
+}
+
+#[test]
+fn a_missing_temporary_folder_is_the_commands_own_affair() {
+    let mut fixture = Fixture::real();
+    let driver = fixture.add_fake_driver("900.10.01");
+    let source =
+        r#"int main() { return puts(getenv("TMPDIR")), !!dlopen("libcuda.so.1", RTLD_NOW); }"#;
+    build(&fixture, "app", source, "");
+    crate::support::write(&fixture.aside("sick"), "");
+    fixture.set("LD_LIBRARY_PATH", driver);
+    fixture.set("TMPDIR", fixture.aside("absent"));
+    let traced = trace(&fixture, "-- ./app").is(1, "not-link");
+    assert!(traced.ran.stdout.ends_with("/absent\n"));
+    traced.says("the driver says CUDA_ERROR_UNKNOWN");
+}
+
+#[test]
+#[ignore = "needs valgrind: apt-get install valgrind"]
+fn valgrind_finds_only_the_programs_own_errors() {
+    let fixture = Fixture::real();
+    let source = "int main(int n) { void *it = malloc(1); free(it); if (n > 1) free(it); }";
+    build(&fixture, "app", source, "");
+    let line = "-- valgrind -q --error-exitcode=9 ./app";
+    trace(&fixture, line)
+        .is(0, "unknown")
+        .says("not followed: valgrind");
+    trace(&fixture, &format!("{line} twice")).is(9, "unknown");
 }
 
 #[test]
