@@ -24,11 +24,11 @@ static void start_again(const char *names[2], char *entries[2]) {
   for (char **entry = environment; *entry; entry++)
     if (!after(*entry, names[0]) && !after(*entry, names[1])) *end++ = *entry;
   end[0] = entries[0], end[1] = entries[1], end[2] = 0;
-  // A process is named for the path that it was started by, unless that is a script's.
-  const char *file = executable(), *given = (const char *)auxiliary(AT_EXECFN);
-  if (stamp_of(given) == stamp_of(file)) file = given;
   char **words = auxiliary(AT_BASE) ? arguments : words_of_loader();
-  if (words) sys(EXECVE, (word)file, (word)words, (word)changed, 0, 0, 0);
+  if (!words) return;
+  // A process is named for the path that it was started by, unless that is a script's.
+  const char *file = executable(), *given = words == arguments ? (const char *)auxiliary(AT_EXECFN) : *words;
+  sys(EXECVE, (word)(stamp_of(given) == stamp_of(file) ? given : file), (word)words, (word)changed, 0, 0, 0);
 }
 
 // Without this module. To decline in la_version is not enough, since the loader has by then laid

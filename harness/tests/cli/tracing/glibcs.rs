@@ -23,14 +23,13 @@ pub fn flags() -> String {
     )
 }
 
-fn version(fixture: &Fixture) -> String {
-    let source = "#include <gnu/libc-version.h>\nint main() { puts(gnu_get_libc_version()); }";
-    build(fixture, "version", source, "");
-    fixture.shell("./version").stdout.trim().to_owned()
-}
-
-pub fn is_before_2_35(fixture: &Fixture) -> bool {
-    version(fixture).as_str() < "2.35"
+/// Whether programs get a loader without glibc 2.35's auditing, which Red Hat has added to its 2.28.
+pub fn has_old_loader(fixture: &Fixture) -> bool {
+    let auditor =
+        "int la_version(int offered) { if (offered < 2) write(1, \"old\", 3); _exit(0); }";
+    build(fixture, "libversion.so", auditor, "");
+    build(fixture, "empty", "int main() {}", "");
+    fixture.shell("LD_AUDIT=./libversion.so ./empty").stdout == "old"
 }
 
 /// `variable` names a conda environment with that sysroot.
@@ -54,14 +53,24 @@ fn run_under(variable: &str, version: &str) {
 }
 
 #[test]
-fn an_old_glibc_is_said_to_be_old() {
+fn an_old_loader_is_said_to_be_old() {
     let fixture = Fixture::real();
-    println!("glibc {}", version(&fixture));
-    let traced = trace(&fixture, "-- sh -c './version; exit 1'").is(1, "unknown");
+    let source = "#include <gnu/libc-version.h>\n\
+        int main() { return printf(\"glibc %s\", gnu_get_libc_version()), 1; }";
+    build(&fixture, "app", source, "");
+    let Traced { ran, .. } = trace(&fixture, "-- ./app").is(1, "unknown");
+    // For `run_under`.
+    println!("{}", ran.stdout);
     assert_eq!(
-        traced.ran.stderr.contains("before glibc 2.35"),
-        is_before_2_35(&fixture)
+        ran.stderr.contains("before glibc 2.35"),
+        has_old_loader(&fixture)
     );
+}
+
+#[test]
+#[ignore = "needs glibc 2.17: micromamba create -p \"$GLIBC_2_17\" -c conda-forge sysroot_linux-64=2.17"]
+fn glibc_2_17() {
+    run_under("GLIBC_2_17", "2.17");
 }
 
 #[test]

@@ -61,7 +61,7 @@ fn a_librarys_variable_may_be_used_by_the_program_or_by_any_other_library() {
         ] {
             build(&fixture, "app", source, libraries);
             let traced = works(&fixture, "./app");
-            match glibcs::is_before_2_35(&fixture) {
+            match glibcs::has_old_loader(&fixture) {
                 true => traced.is(0, "unknown").says("their static TLS"),
                 false => traced.is(0, "healthy"),
             };

@@ -169,8 +169,13 @@ fn a_cache_that_the_loader_cannot_use_and_a_small_file_limit_are_no_obstacle() {
 #[test]
 fn a_static_program_runs_and_is_said_to_be_unseen() {
     let fixture = Fixture::real();
-    fixture.write("app.c", "int main() { return 3; }");
-    fixture.shell("cc -static app.c -o app");
+    // Not every distribution's compiler comes with a static libc.
+    let exit = match std::env::consts::ARCH {
+        "x86_64" => "mov $3, %edi; mov $60, %eax; syscall",
+        _ => "mov x0, 3; mov x8, 93; svc 0",
+    };
+    fixture.write("app.s", &format!(".globl _start\n_start: {exit}\n"));
+    fixture.shell("cc -static -nostdlib app.s -o app");
     trace(&fixture, "-- ./app")
         .is(3, "unknown")
         .says("the loader was not seen");
