@@ -107,10 +107,14 @@ fn is_named_ptx(path: &Path) -> bool {
 pub fn may_be_binary(path: &Path) -> bool {
     let mut start = [0; 8];
     let read = fs::File::open(path).and_then(|mut file| file.read(&mut start));
-    read.is_err()
-        || start.starts_with(b"\x7fELF")
-        || archive::is_archive(&start)
-        || fatbin::is_fatbin(&start)
+    read.is_err() || starts_as_binary(path, &start)
+}
+
+/// The same, given those bytes.
+pub fn starts_as_binary(path: &Path, start: &[u8]) -> bool {
+    start.starts_with(b"\x7fELF")
+        || archive::is_archive(start)
+        || fatbin::is_fatbin(start)
         || is_named_ptx(path)
 }
 

@@ -1,7 +1,7 @@
 //! Findings that a project has accepted for now: the JSON of an earlier check.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+use std::path::{Component, Path, PathBuf};
 
 use serde::Deserialize;
 
@@ -20,13 +20,16 @@ pub enum Error {
     Format(u32),
 }
 
-/// A finding's rule and one of its files, in a form that outlives a rebuild in another folder.
-/// Files are known one by one, since which of them share a finding changes as others come and go.
-/// Last is the GPU, so that what was accepted for one hides nothing of another.
+/// A finding's rule, its severity and one of its files. Files are known one by one, since which of
+/// them share a finding changes as others come and go. Last is the GPU, so that what was accepted for
+/// one hides nothing of another.
 type Key = (String, Severity, String, Option<u32>);
 
 // Files from before findings had `sm` name the GPU in the message.
 pattern!(GPU = r"(?:has no machine code for|^On) sm_([0-9]+)");
+
+// What changes in the name of a folder or a package from one release to the next.
+pattern!(VERSION = r"(-\d|\d+\.\d).*");
 
 pub struct Baseline(HashMap<Key, HashSet<String>>);
 
@@ -60,7 +63,7 @@ impl Baseline {
             for sm in gpus(finding) {
                 for file in &finding.files {
                     known
-                        .entry(key(finding, finding.severity, file, sm))
+                        .entry((finding.rule.clone(), finding.severity, file.clone(), sm))
                         .or_default()
                         .extend(symbols(finding));
                 }
@@ -69,11 +72,59 @@ impl Baseline {
         Ok(Self(known))
     }
 
+    /// The same findings, each about those of `files` that its own file has become. The project may
+    /// have been built elsewhere, so a file's path must agree only below the folder or package in
+    /// `named` that it is in. Of several that agree, those that agree furthest are meant.
+    pub(super) fn among<'a>(
+        &self,
+        files: impl Iterator<Item = &'a str>,
+        named: &[PathBuf],
+    ) -> Self {
+        let named = HashSet::<&Path>::from_iter(named.iter().map(PathBuf::as_path));
+        let files = HashSet::<&str>::from_iter(files);
+        let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
+        for file in &files {
+            let below = Path::new(file)
+                .ancestors()
+                .position(|it| named.contains(it));
+            let place = Place::of(file);
+            let alike = by_name.entry(place.lasting.first().cloned()).or_default();
+            alike.push((*file, below.unwrap_or(0), place));
+        }
+        let heirs = |old: &str| -> Vec<&str> {
+            if let Some(same) = files.get(old) {
+                return vec![same];
+            }
+            let old = Place::of(old);
+            let alike = by_name
+                .get(&old.lasting.first().cloned())
+                .into_iter()
+                .flatten();
+            let scored = alike.map(|(file, below, place)| (*file, *below, place.agreement(&old)));
+            let scored = Vec::from_iter(scored.filter(|it| it.2.0 >= it.1.min(old.exact.len())));
+            let best = scored.iter().map(|it| it.2).max();
+            let best = scored.iter().filter(|it| Some(it.2) == best);
+            best.map(|it| it.0).collect()
+        };
+        let mut known: HashMap<_, HashSet<_>> = HashMap::new();
+        for ((rule, severity, old, sm), symbols) in &self.0 {
+            for file in heirs(old) {
+                let key = (rule.clone(), *severity, file.to_owned(), *sm);
+                known
+                    .entry(key)
+                    .or_default()
+                    .extend(symbols.iter().cloned());
+            }
+        }
+        Self(known)
+    }
+
     /// A finding is new if it has one more file, symbol or GPU than before, or has become an error.
-    pub fn has(&self, finding: &Finding) -> bool {
+    pub(super) fn has(&self, finding: &Finding) -> bool {
         let is_known = |file: &str, sm| {
             let severities = [Severity::Error, finding.severity].into_iter();
-            let keys = severities.flat_map(|it| [sm, None].map(|sm| key(finding, it, file, sm)));
+            let key = |severity, sm| (finding.rule.clone(), severity, file.to_owned(), sm);
+            let keys = severities.flat_map(|it| [sm, None].map(|sm| key(it, sm)));
             keys.filter_map(|key| self.0.get(&key))
                 .any(|known| symbols(finding).all(|symbol| known.contains(&symbol)))
         };
@@ -91,12 +142,48 @@ fn gpus(finding: &Finding) -> Vec<Option<u32>> {
     }
 }
 
-fn key(finding: &Finding, severity: Severity, path: &str, sm: Option<u32>) -> Key {
-    let name = path.rsplit('/').next().unwrap_or_default();
-    let name = name
-        .split_once(".so.")
-        .map_or_else(|| name.to_owned(), |(stem, _version)| format!("{stem}.so"));
-    (finding.rule.clone(), severity, name, sm)
+/// The names in a path, from the file's upwards.
+struct Place {
+    exact: Vec<String>,
+    /// Without their versions.
+    lasting: Vec<String>,
+}
+
+impl Place {
+    fn of(path: &str) -> Self {
+        let mut exact = Vec::new();
+        for part in Path::new(path).components() {
+            match part {
+                Component::Normal(name) => exact.push(name.to_string_lossy().into_owned()),
+                Component::ParentDir => drop(exact.pop()),
+                _ => {}
+            }
+        }
+        exact.reverse();
+        let library = |name: &String| match name.split_once(".so.") {
+            Some((stem, _version)) => format!("{stem}.so"),
+            None => name.clone(),
+        };
+        let folders = exact
+            .iter()
+            .skip(1)
+            .map(|it| VERSION.replace(it, "").into());
+        let lasting = exact
+            .first()
+            .map(library)
+            .into_iter()
+            .chain(folders)
+            .collect();
+        Self { exact, lasting }
+    }
+
+    /// How many names the two end in alike, and how many of those have one version too.
+    fn agreement(&self, other: &Self) -> (usize, usize) {
+        let lasting = self.lasting.iter().zip(&other.lasting);
+        let alike = lasting.take_while(|(a, b)| a == b).count();
+        let exact = self.exact.iter().zip(&other.exact).take(alike);
+        (alike, exact.filter(|(a, b)| a == b).count())
+    }
 }
 
 /// A module id contains a hash of its source's path, so only the source's name is kept.

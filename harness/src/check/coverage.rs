@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use super::{File, Inputs, Process, Target};
+use super::{Error, File, Inputs, Process, Target};
 use crate::support::count;
 
 #[derive(Default)]
@@ -31,9 +31,15 @@ impl Coverage {
             self.add_file(&member.file);
         }
         for lost in process.missing.iter().filter(|lost| !lost.is_on_target()) {
-            let known = self.missing.entry(lost.name.clone());
-            known.or_insert_with(|| lost.cause.clone());
+            let known = self.missing.entry(lost.name.clone()).or_default();
+            *known = known.take().or(lost.cause.clone());
         }
+    }
+
+    /// The libraries that the loader would come to, and that cannot be read.
+    pub fn damaged(&self) -> Vec<Error> {
+        let causes = self.missing.values().flatten();
+        causes.cloned().map(Error::Told).collect()
     }
 
     pub fn notes(&self, inputs: &Inputs, target: &Target) -> Vec<String> {
@@ -67,12 +73,6 @@ impl Coverage {
                 not_found.join(", ")
             ));
         }
-        notes.extend(
-            self.missing
-                .values()
-                .flatten()
-                .map(|cause| format!("not checked: {cause}")),
-        );
         let bare = self.files.iter().filter(|file| !file.image.has_sections);
         notes.extend(match &Vec::from_iter(bare)[..] {
             [] => None,

@@ -20,6 +20,8 @@ pub struct File {
     pub runtime: Runtime,
     /// The host names of its kernels, whether or not a device link kept them.
     pub kernels: BTreeSet<String>,
+    /// It is one of NVIDIA's libraries, or a member of one.
+    pub is_nvidias: bool,
     soname: String,
     runtime_major: OnceLock<Option<u32>>,
     host_code: OnceLock<Option<HostCode>>,
@@ -27,7 +29,12 @@ pub struct File {
 
 impl File {
     /// Reads the device code now, so that no rule meets a damaged module.
-    pub fn new(path: &Path, member: Option<String>, image: Image) -> Result<Arc<Self>, Error> {
+    pub fn new(
+        path: &Path,
+        member: Option<String>,
+        image: Image,
+        is_nvidias: bool,
+    ) -> Result<Arc<Self>, Error> {
         let mut kernels = BTreeSet::new();
         for module in &image.modules {
             let code = module.code().map_err(|cause| cause.at(path))?;
@@ -47,6 +54,7 @@ impl File {
             image,
             runtime,
             kernels,
+            is_nvidias,
             host_code: OnceLock::new(),
         }))
     }

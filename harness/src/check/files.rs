@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use super::{Error, File, Request};
+use super::{Error, File, Request, nvidia};
 use crate::binary::{self, Contents, Image};
 use crate::support::{locked, on_all_cores};
 
@@ -115,8 +115,10 @@ impl Files {
             paths.iter().zip(opened),
             |(path, images): (_, Result<Images, Error>)| {
                 let path = path.as_ref();
-                let files = images?.into_iter();
-                let files = files.map(|(member, image)| File::new(path, member, image));
+                let images = images?;
+                let is_nvidias = nvidia::is_library(path, images.iter().map(|it| &it.1));
+                let files = images.into_iter();
+                let files = files.map(|(member, image)| File::new(path, member, image, is_nvidias));
                 let files: Vec<_> = files.collect::<Result<_, _>>()?;
                 locked(&self.known).insert(identity(&metadata(path)?), files.clone());
                 Ok(files)

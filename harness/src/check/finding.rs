@@ -81,7 +81,7 @@ impl Hit {
             files: paths,
             symbols: Vec::new(),
             message,
-            nvidias: files.iter().all(|file| nvidia::is_nvidias(file)),
+            nvidias: files.iter().all(|file| file.is_nvidias),
         }
     }
 
@@ -96,7 +96,7 @@ impl Hit {
     /// Says that there is no cure but one that changes this file.
     pub fn blaming(self, file: &File) -> Self {
         Self {
-            nvidias: self.nvidias || nvidia::is_nvidias(file),
+            nvidias: self.nvidias || file.is_nvidias,
             ..self
         }
     }

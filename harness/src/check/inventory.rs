@@ -55,6 +55,8 @@ pub struct Inventory {
     /// How many binaries were read.
     pub read: usize,
     pub unreadable: Vec<Error>,
+    /// What was left unread, and is no reason to fail.
+    pub notes: Vec<String>,
 }
 
 pub fn inspect(paths: &[PathBuf], exclude: &[Glob], targets: &[Target]) -> Inventory {
@@ -72,15 +74,19 @@ pub fn inspect(paths: &[PathBuf], exclude: &[Glob], targets: &[Target]) -> Inven
     let count = read.len();
     let mut files = Vec::new();
     for (path, mut stock) in read.into_iter().flatten() {
-        (stock.path, stock.package) = (listing.places.shown_path(path), owners.of(path));
+        (stock.path, stock.package) = (listing.unpacked.shown_path(path), owners.of(path));
         files.push(stock);
     }
     files.sort_by(|a, b| a.package.cmp(&b.package));
+    if count == 0 && unreadable.is_empty() && !listing.has_packages {
+        unreadable.push(Error::NothingToCheck);
+    }
     let unreadable = unreadable.into_iter();
     Inventory {
         files,
         read: count,
-        unreadable: Vec::from_iter(unreadable.map(|it| listing.places.shown_error(it))),
+        notes: listing.notes.clone(),
+        unreadable: Vec::from_iter(unreadable.map(|it| listing.unpacked.shown_error(it))),
     }
 }
 

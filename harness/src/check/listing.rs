@@ -1,18 +1,43 @@
-//! The files that the named paths come to.
+//! The binaries that the named paths come to. Whatever may hold one is opened, or is reported.
 
 use std::collections::HashSet;
+use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::Error;
 use super::files::distinct;
-use super::package::InputPaths;
+use super::package::kind::{self, Format, Kind, Unread};
+use super::package::{self, Allowance, Unpacked};
 use crate::binary;
-use crate::support::{Glob, on_all_cores};
+use crate::support::{Glob, count, join, on_all_cores, pattern};
 
+/// How many archives may lie one in another.
+const DEEPEST: usize = 8;
+/// How many links a note names.
+const LINKS_NAMED: usize = 3;
+
+// Where Python's packages are installed, whose tests have archives that are damaged on purpose.
+pattern!(INSTALLED = r"/((site|dist)-packages|lib(64)?/python\d\.\d+t?)/");
+
+#[derive(Clone)]
 struct Listed {
     path: PathBuf,
-    /// The named folder that it was found in.
-    folder: Option<usize>,
+    /// The position of the named path that it was found in. `None` if it was named itself.
+    within: Option<usize>,
+    /// How many archives it lies in, and what the outermost may still unpack to.
+    packed: Option<(usize, Arc<Allowance>)>,
+}
+
+impl Listed {
+    fn at(&self, path: PathBuf) -> Self {
+        let (within, packed) = (self.within, self.packed.clone());
+        Self {
+            path,
+            within,
+            packed,
+        }
+    }
 }
 
 impl AsRef<Path> for Listed {
@@ -21,55 +46,65 @@ impl AsRef<Path> for Listed {
     }
 }
 
+#[derive(Default)]
 pub struct Listing {
-    pub places: InputPaths,
+    pub unpacked: Unpacked,
+    /// Whether a wheel or a conda package was opened.
+    pub has_packages: bool,
+    /// What was left unread, and is no reason to fail.
+    pub notes: Vec<String>,
     /// Those that were named come first.
     files: Vec<Listed>,
 }
 
+struct Lister<'a> {
+    listing: Listing,
+    named: &'a [PathBuf],
+    exclude: &'a [Glob],
+    unreadable: &'a mut Vec<Error>,
+    /// The real paths of the folders that walks have started from.
+    walked: HashSet<PathBuf>,
+    /// The named paths in which something was found.
+    filled: HashSet<Option<usize>>,
+    dangling: Vec<PathBuf>,
+}
+
 impl Listing {
     pub fn new(named: &[PathBuf], exclude: &[Glob], unreadable: &mut Vec<Error>) -> Self {
-        let is_excluded = |path: &Path| exclude.iter().any(|glob| glob.matches(path));
-        let places = InputPaths::open(named, is_excluded, unreadable);
-        let (mut files, mut in_folders) = (Vec::new(), Vec::new());
-        for (index, path) in places.paths.iter().enumerate() {
-            if !path.is_dir() {
-                let path = path.clone();
-                files.push(Listed { path, folder: None });
-                continue;
-            }
-            let walk = walkdir::WalkDir::new(path).sort_by_file_name().into_iter();
-            for entry in walk.filter_entry(|it| {
-                exclude.is_empty() || !is_excluded(places.shown_path(it.path()).as_ref())
-            }) {
-                match entry {
-                    // This follows a link to a file, and passes over a dangling one.
-                    Ok(entry) if entry.file_type().is_file() || entry.path().is_file() => {
-                        let (path, folder) = (entry.into_path(), Some(index));
-                        in_folders.push(Listed { path, folder });
-                    }
-                    Ok(_) => {}
-                    Err(error) => {
-                        let path = error.path().unwrap_or(path).to_owned();
-                        let cause = error.into();
-                        unreadable.push(binary::Error::Io { path, cause }.into());
-                    }
-                }
-            }
+        let mut lister = Lister {
+            listing: Self::default(),
+            named,
+            exclude,
+            unreadable,
+            walked: HashSet::new(),
+            filled: HashSet::new(),
+            dangling: Vec::new(),
+        };
+        let (mut files, mut folders) = (Vec::new(), Vec::new());
+        for (index, path) in named.iter().enumerate() {
+            let within = path.is_dir().then_some(index);
+            let list = if path.is_dir() {
+                &mut folders
+            } else {
+                &mut files
+            };
+            let (path, packed) = (path.clone(), None);
+            list.extend((!lister.is_excluded(&path)).then_some(Listed {
+                path,
+                within,
+                packed,
+            }));
         }
-        // Nearly all of an environment is sources and data.
-        let is_binary = on_all_cores(&in_folders, |it| binary::may_be_binary(&it.path));
-        let in_folders = in_folders.into_iter().zip(is_binary);
-        let in_folders: Vec<_> = in_folders.filter_map(|(it, is)| is.then_some(it)).collect();
-        let filled: HashSet<_> = in_folders.iter().filter_map(|it| it.folder).collect();
-        for (index, path) in places.paths.iter().enumerate() {
-            if path.is_dir() && !filled.contains(&index) && !places.may_be_empty(path) {
-                unreadable.push(Error::EmptyFolder(path.clone()));
-            }
+        let named_folders = folders.clone();
+        while !files.is_empty() || !folders.is_empty() {
+            files.extend(lister.walk(folders));
+            let archives = lister.sort(std::mem::take(&mut files));
+            folders = lister.unpack(archives);
         }
-        files.extend(in_folders);
-        let files = distinct(files);
-        Self { places, files }
+        let empty = named_folders.into_iter();
+        let empty = empty.filter(|it| !lister.filled.contains(&it.within));
+        (lister.unreadable).extend(empty.map(|it| Error::EmptyFolder(it.path)));
+        lister.finish()
     }
 
     pub fn paths(&self) -> Vec<&Path> {
@@ -85,7 +120,7 @@ impl Listing {
     ) -> [Vec<T>; 2] {
         let (mut named, mut in_folders) = (Vec::new(), Vec::new());
         for (listed, read) in self.files.iter().zip(read) {
-            match (read, listed.folder) {
+            match (read, listed.within) {
                 (Ok(found), None) => named.extend(found),
                 (Ok(found), Some(_)) => in_folders.extend(found),
                 (Err(Error::NotBinary(_) | Error::Foreign(_)), Some(_)) => {}
@@ -93,5 +128,223 @@ impl Listing {
             }
         }
         [named, in_folders]
+    }
+}
+
+impl Lister<'_> {
+    fn shown(&self, path: &Path) -> String {
+        self.listing.unpacked.shown_path(path)
+    }
+
+    fn is_excluded(&self, path: &Path) -> bool {
+        self.exclude
+            .iter()
+            .any(|glob| glob.matches(self.shown(path)))
+    }
+
+    fn fail(&mut self, at: &Listed, error: Error) {
+        self.filled.insert(at.within);
+        self.unreadable.push(error);
+    }
+
+    fn cannot_read(&mut self, at: &Listed, cause: io::Error) {
+        let path = at.path.clone();
+        self.fail(at, binary::Error::Io { path, cause }.into());
+    }
+
+    /// What a program reads as its data is only noted.
+    fn fail_unless_data(&mut self, file: &Listed, is_data: bool, error: Error) {
+        let whole = std::path::absolute(self.shown(&file.path)).unwrap_or_default();
+        let is_data = is_data || INSTALLED.is_match(&whole.to_string_lossy());
+        match is_data && file.within.is_some() {
+            true => self.listing.notes.push(format!("not checked: {error}")),
+            false => self.fail(file, error),
+        }
+    }
+
+    /// The files in the folders, and then in those that their links lead to.
+    fn walk(&mut self, folders: Vec<Listed>) -> Vec<Listed> {
+        let (mut files, mut links) = (Vec::new(), Vec::new());
+        for folder in &folders {
+            self.walked.extend(folder.path.canonicalize());
+            self.walk_one(folder, &mut files, &mut links);
+        }
+        while let Some(link) = links.pop() {
+            let real = link.path.canonicalize().unwrap_or_default();
+            let top = link
+                .within
+                .and_then(|it| self.named[it].canonicalize().ok());
+            if real.ancestors().any(|it| self.walked.contains(it)) {
+                continue;
+            }
+            if top.is_some_and(|top| top.starts_with(&real)) {
+                self.listing.notes.push(format!(
+                    "not followed: {} leads to a folder above the one that is checked",
+                    link.path.display()
+                ));
+                continue;
+            }
+            self.walked.insert(real);
+            self.walk_one(&link, &mut files, &mut links);
+        }
+        files
+    }
+
+    fn walk_one(&mut self, folder: &Listed, files: &mut Vec<Listed>, links: &mut Vec<Listed>) {
+        let mut walk = walkdir::WalkDir::new(&folder.path)
+            .sort_by_file_name()
+            .into_iter();
+        while let Some(entry) = walk.next() {
+            let entry = match entry {
+                Ok(entry) => entry,
+                Err(error) => {
+                    let at = folder.at(error.path().unwrap_or(&folder.path).to_owned());
+                    let cause = error.into_io_error().unwrap_or(io::ErrorKind::Other.into());
+                    self.cannot_read(&at, cause);
+                    continue;
+                }
+            };
+            let is_folder = entry.depth() == 0 || entry.file_type().is_dir();
+            let (own, found) = (entry.file_type(), folder.at(entry.into_path()));
+            let is_excluded = self.is_excluded(&found.path);
+            if is_excluded || is_folder && kind::is_image(&found.path) {
+                if !is_excluded {
+                    self.fail(&found, Error::Unread(found.path.clone(), Unread::Image));
+                }
+                is_folder.then(|| walk.skip_current_dir());
+            } else if own.is_file() {
+                files.push(found);
+            } else if own.is_symlink() && !is_folder {
+                match found.path.metadata() {
+                    Ok(target) if target.is_file() => files.push(found),
+                    Ok(target) => links.extend(target.is_dir().then_some(found)),
+                    Err(cause) if cause.kind() == io::ErrorKind::PermissionDenied => {
+                        self.cannot_read(&found, cause);
+                    }
+                    Err(_) => self.dangling.push(found.path),
+                }
+            }
+        }
+    }
+
+    /// Keeps the binaries, and returns the archives. Nearly all of an environment is neither.
+    fn sort(&mut self, files: Vec<Listed>) -> Vec<(Listed, Format)> {
+        let kinds = on_all_cores(&files, |it| match it.within {
+            // Whoever reads it will say what is wrong with it. Opening a pipe would wait.
+            None if !it.path.is_file() => Ok(Kind::Data),
+            _ => Kind::of_file(&it.path),
+        });
+        let mut archives = Vec::new();
+        for (file, kind) in files.into_iter().zip(kinds) {
+            match kind {
+                Err(cause) => self.cannot_read(&file, cause),
+                Ok(Kind::Data) if file.within.is_some() => {}
+                Ok(Kind::Data | Kind::Binary) => {
+                    self.filled.insert(file.within);
+                    self.listing.files.push(file);
+                }
+                Ok(Kind::Archive(_)) if self.is_in_condas_cache(&file) => {
+                    let cache = file.path.parent().unwrap_or(&file.path).display();
+                    let note = format!("not checked: the archives in conda's cache {cache}");
+                    self.listing.notes.push(note);
+                }
+                Ok(Kind::Archive(format)) => archives.push((file, format)),
+                Ok(Kind::Unread(why)) => {
+                    let error = Error::Unread(file.path.clone(), why);
+                    // pip writes a wheel's link as text.
+                    match matches!(why, Unread::Closed(_) | Unread::Text)
+                        || !kind::is_named_library(&file.path)
+                    {
+                        true => self.fail_unless_data(&file, false, error),
+                        false => self.fail(&file, error),
+                    }
+                }
+            }
+        }
+        archives
+    }
+
+    /// conda keeps each of them unpacked beside it.
+    fn is_in_condas_cache(&self, file: &Listed) -> bool {
+        let cache = file.path.parent().unwrap_or(&file.path);
+        cache.ends_with("pkgs")
+            && file.within.is_some_and(|it| self.named[it] != cache)
+            && cache.with_file_name("conda-meta").is_dir()
+    }
+
+    /// Returns the folders that they have become.
+    fn unpack(&mut self, archives: Vec<(Listed, Format)>) -> Vec<Listed> {
+        let first = distinct(archives.iter().map(|(it, _)| it.path.clone()).collect());
+        let mut first = HashSet::<PathBuf>::from_iter(first);
+        let mut jobs = Vec::new();
+        for (archive, format) in archives {
+            if first.remove(&archive.path) {
+                let root = self.listing.unpacked.place_for(&archive.path);
+                let is_data =
+                    archive.within.is_some() && !kind::is_named_as_software(&archive.path);
+                jobs.push((archive, format, is_data, root));
+            } else {
+                self.filled.insert(archive.within);
+            }
+        }
+        let done = on_all_cores(jobs, |(archive, format, is_data, root)| {
+            let unpack = || {
+                let (depth, allowance) = match archive.packed.clone() {
+                    Some((DEEPEST, _)) => return Err(package::UnpackError::TooDeep(DEEPEST)),
+                    Some(outer) => outer,
+                    None => (0, Arc::new(Allowance::of(&archive.path)?)),
+                };
+                let root = root?;
+                let astray = package::unpack(&archive.path, format, is_data, &root, &allowance)?;
+                Ok((root, (depth + 1, allowance), astray))
+            };
+            let unpacked = unpack();
+            (archive, is_data, unpacked)
+        });
+        let mut folders = Vec::new();
+        for (archive, is_data, unpacked) in done {
+            match unpacked {
+                Ok((root, packed, astray)) => {
+                    let position = || self.named.iter().position(|it| *it == archive.path);
+                    let within = archive.within.or_else(position);
+                    if package::is_package(&archive.path, &root) {
+                        self.listing.has_packages = true;
+                        self.filled.insert(within);
+                    }
+                    self.dangling.extend(astray);
+                    let (path, packed) = (root, Some(packed));
+                    folders.extend(path.is_dir().then_some(Listed {
+                        path,
+                        within,
+                        packed,
+                    }));
+                }
+                Err(cause) => {
+                    let path = archive.path.clone();
+                    self.fail_unless_data(&archive, is_data, Error::Package { path, cause });
+                }
+            }
+        }
+        folders
+    }
+
+    fn finish(mut self) -> Listing {
+        let mut listing = self.listing;
+        self.dangling.sort();
+        if !self.dangling.is_empty() {
+            let names = self.dangling.iter().map(|it| it.display().to_string());
+            let more = (self.dangling.len() > LINKS_NAMED).then(|| "...".to_owned());
+            listing.notes.push(format!(
+                "not checked: {} to nothing, or out of a package ({})",
+                count(self.dangling.len(), "link"),
+                join(names.take(LINKS_NAMED).chain(more), ", ")
+            ));
+        }
+        listing.notes.dedup();
+        for note in &mut listing.notes {
+            *note = listing.unpacked.shown(note);
+        }
+        listing.files = distinct(listing.files);
+        listing
     }
 }

@@ -77,9 +77,11 @@ pub enum Error {
         path: PathBuf,
         cause: package::UnpackError,
     },
-    /// One of the others, with a package's name in the place of its temporary folder.
+    #[error("{} {why}", .0.display(), why = .1)]
+    Unread(PathBuf, package::kind::Unread),
+    /// The text of one of the others, as with a package's name in the place of its temporary folder.
     #[error("{0}")]
-    InPackage(String),
+    Told(String),
     #[error("{} is not a baseline, which is the output of `linkpit check --json`: {cause}", path.display())]
     Baseline {
         path: PathBuf,
@@ -142,10 +144,11 @@ pub fn check_for(request: &Request, gpus: &[u32]) -> Report {
         report.absorb(for_gpu(Some(*sm)));
     }
     report.unreadable.splice(..0, unreadable);
-    if report.checked == 0 && report.unreadable.is_empty() && !listing.places.has_packages() {
+    if report.checked == 0 && report.unreadable.is_empty() && !listing.has_packages {
         report.unreadable.push(Error::NothingToCheck);
     }
-    report.locate(&listing.places);
+    report.notes.splice(..0, listing.notes.iter().cloned());
+    report.locate(&listing.unpacked);
     let is_excluded = |file: &String| {
         let mut globs = request.exclude.iter();
         globs.any(|glob| glob.matches(without_member(file)))
@@ -195,6 +198,8 @@ fn check_listed(listing: &Listing, request: &Request) -> Report {
     of_objects.extend(upgrade::in_objects(&inputs, request));
     report.parts = [of_files.concat(), of_processes.concat(), of_objects].concat();
     report.checked = coverage.files.len();
+    report.files = coverage.files.iter().map(|file| file.place()).collect();
+    report.add_unreadable(coverage.damaged());
     report.notes = coverage.notes(&inputs, target);
     report
         .notes

@@ -1,10 +1,10 @@
 //! The result of a check.
 
-use std::collections::HashMap;
-use std::path::Path;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use super::merge::merged;
-use super::package::{InputPaths, Owners, Package};
+use super::package::{Owners, Package, Unpacked};
 use super::summary::Summary;
 use super::suppression::without_member;
 use super::{Baseline, Error, Suppression};
@@ -27,6 +27,8 @@ pub struct Report {
     /// How many files were read, dependencies and archive members included.
     pub checked: usize,
     pub summary: Summary,
+    /// Those files, as findings name them.
+    pub(super) files: Vec<String>,
     /// The package of each file of a finding that has one.
     pub(super) owners: HashMap<String, Package>,
     /// `findings`, before those with one cause were joined.
@@ -51,14 +53,18 @@ impl Report {
             .into_iter()
             .filter(|it| !self.notes.contains(it));
         self.notes.extend(Vec::from_iter(notes));
-        let known: Vec<_> = self.unreadable.iter().map(Error::to_string).collect();
-        let unreadable = other.unreadable.into_iter();
+        self.add_unreadable(other.unreadable);
+    }
+
+    pub(super) fn add_unreadable(&mut self, errors: Vec<Error>) {
+        let known: HashSet<_> = self.unreadable.iter().map(Error::to_string).collect();
+        let unreadable = errors.into_iter();
         self.unreadable
             .extend(unreadable.filter(|it| !known.contains(&it.to_string())));
     }
 
     /// Looks up who owns each file, and calls those in packages by the package's name.
-    pub(super) fn locate(&mut self, places: &InputPaths) {
+    pub(super) fn locate(&mut self, places: &Unpacked) {
         let (mut owners, mut parts) = (Owners::default(), std::mem::take(&mut self.parts));
         for finding in &mut parts {
             finding.message = places.shown(&finding.message);
@@ -69,7 +75,8 @@ impl Report {
             }
         }
         self.set_findings(parts);
-        self.notes.iter_mut().for_each(|it| *it = places.shown(it));
+        let texts = self.notes.iter_mut().chain(&mut self.files);
+        texts.for_each(|it| *it = places.shown(it));
         self.summary.rename_files(|it| places.shown(it));
         let unreadable = self.unreadable.drain(..);
         self.unreadable = unreadable.map(|it| places.shown_error(it)).collect();
@@ -96,7 +103,14 @@ impl Report {
         self.set_findings(left);
     }
 
-    pub fn set_aside(&mut self, baseline: &Baseline) {
+    /// `named` are the paths that the check was given.
+    pub fn set_aside(&mut self, baseline: &Baseline, named: &[PathBuf]) {
+        let files = self
+            .parts
+            .iter()
+            .flat_map(|it| &it.files)
+            .chain(&self.files);
+        let baseline = baseline.among(files.map(String::as_str), named);
         let (known, new): (Vec<_>, _) = self.parts.drain(..).partition(|it| baseline.has(it));
         self.known = merged(&known);
         self.set_findings(new);

@@ -3,8 +3,8 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use super::complain;
 use super::output::Output;
+use super::{complain, print, say, say_verbatim};
 use crate::check::{self, Baseline, Report, Request, Selection, Target};
 use crate::frontend::Exit;
 use crate::frontend::check_settings::{CheckSettings, OutputFormat, Release};
@@ -13,14 +13,16 @@ use crate::model::Severity;
 use crate::render::check::{github, json, sarif, text};
 use crate::store::{OutputKind, keep_apart};
 use crate::support::process::check_interrupt;
-use crate::support::{Error, IoContext, Result, free_large_blocks_at_once, use_cores};
+use crate::support::{
+    Error, IoContext, Result, free_large_blocks_at_once, printable, tell, unbroken, use_cores,
+};
 use crate::toolchain::gpu::Gpu;
 
 #[derive(clap::Args)]
 #[command(mut_arg("json", |arg| arg.value_parser(output_of(OutputKind::Findings))))]
 pub struct Args {
     /// Executables, libraries, objects and static libraries, taken as loaded together; or folders,
-    /// wheels, conda packages and tar archives, in which each executable is a process of its own
+    /// wheels, conda packages and other archives, in which each executable is a process of its own
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Take the settings from this file [default: the nearest linkpit.toml or pyproject.toml]
@@ -45,6 +47,7 @@ pub fn main(args: Args) -> Result<Exit> {
         None if args.isolated => CheckSettings::default(),
         None => CheckSettings::find(&here)?,
     });
+    let about_settings = settings.note();
     let sarif_file = settings
         .sarif
         .map(|it| OutputKind::Sarif.at(it))
@@ -78,26 +81,42 @@ pub fn main(args: Args) -> Result<Exit> {
     check_interrupt()?;
     report.suppress(&settings.suppress, |rule| request.runs(rule));
     if let Some(baseline) = &baseline {
-        report.set_aside(baseline);
+        report.set_aside(baseline, &request.paths);
     }
+    report.notes.splice(..0, about_settings);
 
-    report.unreadable.iter().for_each(complain);
+    complain_of(&report.unreadable);
+    let is_whole = report.unreadable.is_empty();
     let format = settings.output_format.unwrap_or_default();
-    let lines = match format {
-        _ if sarif_file.iter().any(|it| it.is_stdout()) => Vec::new(),
-        _ if report.checked == 0 && !report.unreadable.is_empty() => Vec::new(),
-        OutputFormat::Full => text::full(&report),
-        OutputFormat::Concise => text::concise(&report),
-        OutputFormat::Github => github::annotations(&report),
-    };
-    match format {
-        OutputFormat::Github => args.output.show_verbatim(lines, json::of(&report)),
-        _ => args.output.show(lines, json::of(&report)),
-    }?;
+    if report.checked == 0 && !is_whole {
+        text::notes(&report.notes).for_each(|it| tell(&it));
+    } else if !sarif_file.iter().any(|it| it.is_stdout()) && !args.output.takes_stdout() {
+        match format {
+            OutputFormat::Full => text::full(&report).iter().for_each(say),
+            OutputFormat::Concise => text::concise(&report).iter().for_each(say),
+            OutputFormat::Github => {
+                // These alone are meant as workflow commands.
+                github::annotations(&report)
+                    .iter()
+                    .for_each(|it| print(&printable(it)));
+                text::ending(&report).iter().for_each(say_verbatim);
+            }
+        }
+    }
+    // A package of Python alone passes, and is no reason to forget what a baseline knows.
+    let finished = is_whole && report.checked > 0;
+    args.output
+        .if_finished(finished)?
+        .write(json::of(&report))?;
     if let Some(file) = sarif_file {
-        file.write_json(&sarif::of(&report, &here))?;
+        file.if_finished(finished)?
+            .write_json(&sarif::of(&report, &here))?;
     }
     Ok(exit(&report, settings.deny_warnings == Some(true)))
+}
+
+pub fn complain_of(unreadable: &[check::Error]) {
+    unreadable.iter().for_each(|it| complain(&unbroken(it)));
 }
 
 /// The GPUs that were named, each once, or else this machine's; and the rest of the target.

@@ -50,7 +50,7 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
     let mut answer = explain::answer(&pitfalls, &query);
     let report = (!args.check.is_empty()).then(|| check_files(args));
     let unreadable = report.as_ref().map_or(&[][..], |it| &it.unreadable);
-    unreadable.iter().for_each(complain);
+    super::check::complain_of(unreadable);
     if let Some(report) = report.as_ref().filter(|it| it.checked > 0) {
         answer.decide(&report.findings, &pitfalls);
     }

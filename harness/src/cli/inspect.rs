@@ -2,8 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::check::targets;
-use super::complain;
+use super::check::{complain_of, targets};
 use super::output::Output;
 use crate::check::Target;
 use crate::check::inventory::inspect;
@@ -40,11 +39,11 @@ pub fn main(args: Args) -> Result<Exit> {
     let targets: Vec<_> = targets.collect();
     let found = inspect(&args.files, &args.exclude, &targets);
     check_interrupt()?;
-    found.unreadable.iter().for_each(complain);
+    complain_of(&found.unreadable);
     let is_whole = found.unreadable.is_empty();
     let lines = (is_whole || found.read > 0).then(|| inventory::text(&found, &gpus));
-    let json = inventory::json(&found, &gpus);
-    args.output.show(lines.unwrap_or_default(), json)?;
+    let output = args.output.if_finished(is_whole && found.read > 0)?;
+    output.show(lines.unwrap_or_default(), inventory::json(&found, &gpus))?;
     Ok(if is_whole {
         Exit::Success
     } else {

@@ -37,7 +37,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::frontend::{Exit, Places};
 use crate::support::terminal::{Look, STDOUT};
-use crate::support::{Error, IoContext, Result, complain};
+use crate::support::{Error, IoContext, Result, complain, tell};
 
 /// Finds, explains and reproduces CUDA linking mistakes, and tests toolchains against them.
 #[derive(Parser)]
@@ -107,7 +107,15 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let matches = help::added_to(Cli::command()).get_matches();
+    let matches = match help::added_to(Cli::command()).try_get_matches() {
+        Ok(matches) => matches,
+        // It quotes the arguments.
+        Err(error) if error.context().next().is_some() => {
+            tell(error.render().to_string().trim_end());
+            return Exit::BadInput.into();
+        }
+        Err(error) => error.exit(),
+    };
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     // Their exit code is the verdict, whether or not anyone can read the rest.
     let gives_verdict = matches!(cli.command, Command::Run(_) | Command::Build(_));
@@ -163,7 +171,7 @@ fn dispatch(Cli { command, places }: Cli) -> Result<Exit> {
 }
 
 fn say(text: impl AsRef<str>) {
-    print(&STDOUT.apply(text.as_ref()));
+    print(&STDOUT.for_people(text.as_ref()));
 }
 
 /// For a script, JSON or Markdown, which no terminal's colours or width may change.

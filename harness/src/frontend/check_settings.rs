@@ -8,7 +8,7 @@ use serde::{Deserialize, Deserializer};
 
 use super::parse_gpu;
 use crate::check::{RuleId, Suppression};
-use crate::support::{Error, Glob, IoContext, Result, Version, files};
+use crate::support::{Error, Glob, IoContext, Result, Version, files, join};
 
 const OWN_FILE: &str = "linkpit.toml";
 const PYTHONS_FILE: &str = "pyproject.toml";
@@ -58,6 +58,10 @@ pub struct CheckSettings {
     pub baseline: Option<PathBuf>,
     #[arg(skip)]
     pub suppress: Vec<Suppression>,
+    /// The file that these were read from.
+    #[arg(skip)]
+    #[serde(skip)]
+    file: Option<PathBuf>,
 
     /// Exit with 1 on a warning too
     #[arg(long, help_heading = "Output", value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
@@ -184,7 +188,23 @@ impl CheckSettings {
             _ => toml::from_str(&text).map(Some),
         };
         let read: Option<Self> = read.map_err(|cause| Error::bad_file(path, cause))?;
-        Ok(read.map(|it| it.relative_to(&path.with_file_name(""))))
+        Ok(read.map(|it| Self {
+            file: Some(path.to_owned()),
+            ..it.relative_to(&path.with_file_name(""))
+        }))
+    }
+
+    /// Names the file, and what is left out with no count of it in the report.
+    pub fn note(&self) -> Option<String> {
+        let mut note = format!("the settings are from {}", self.file.as_ref()?.display());
+        for (what, list) in [
+            ("only these rules ran", join(&self.select, ", ")),
+            ("these rules did not run", join(&self.ignore, ", ")),
+            ("these files are left out", join(&self.exclude, ", ")),
+        ] {
+            note.extend((!list.is_empty()).then(|| format!("; {what}: {list}")));
+        }
+        Some(note)
     }
 
     fn relative_to(mut self, folder: &Path) -> Self {
@@ -208,6 +228,7 @@ impl CheckSettings {
             ignore: ignored.chain(self.ignore).collect(),
             exclude: [file.exclude, self.exclude].concat(),
             suppress: file.suppress,
+            file: file.file,
             select: or(self.select, file.select),
             sm: or(self.sm, file.sm),
             library_path: or(self.library_path, file.library_path),

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::support::unbroken;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {
@@ -50,7 +52,12 @@ pub struct Finding {
 
 impl Finding {
     pub fn headline(&self) -> String {
-        format!("{}[{}]: {}", self.severity, self.rule, self.message)
+        format!(
+            "{}[{}]: {}",
+            self.severity,
+            self.rule,
+            unbroken(&self.message)
+        )
     }
 }
 
@@ -58,7 +65,7 @@ impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{}", self.headline())?;
         for file in &self.files {
-            writeln!(f, "  file: {file}")?;
+            writeln!(f, "  file: {}", unbroken(file))?;
         }
         writeln!(f, "   fix: {}", self.fix)?;
         write!(f, "   see: linkpit explain {}", self.rule)

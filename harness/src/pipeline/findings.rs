@@ -10,6 +10,9 @@ use crate::pipeline::run::Program;
 use crate::scenario::{StepKind, Variant};
 use crate::support::{Version, files};
 
+/// With no run there is no library path, so this rule would miss even the toolkit's runtime.
+const NOT_FOUND: &str = "library-not-found";
+
 /// Checks a variant that has built as it should.
 pub fn after_build(case: &mut Case, variant: &Variant, system_files: &SystemFiles) {
     let Some(folder) = case.sandbox.as_ref().map(|sandbox| sandbox.path()) else {
@@ -22,7 +25,11 @@ pub fn after_build(case: &mut Case, variant: &Variant, system_files: &SystemFile
         None => for_unfinished(case, variant, folder),
     };
     request.system_files = Some(system_files.clone());
-    let findings = find(&request);
+    let mut findings = find(&request);
+    let mut named = variant.expect.iter().flat_map(|clause| &clause.finds);
+    if case.program.is_none() && !named.any(|rule| *rule == NOT_FOUND) {
+        findings.retain(|it| it.rule != NOT_FOUND);
+    }
     let mut checks = vec![Checked::new(None, &findings)];
     // An expectation that depends on the driver is tried with the oldest that would run this
     // toolkit's programs, and with the toolkit's own.
@@ -58,6 +65,7 @@ pub fn after_failed_build(case: &mut Case, variant: &Variant) {
         let mut observed = case.measured.build.iter().flat_map(|it| &it.observed);
         let lacks_it = observed.any(|it| it.diagnostic.contains("__cudaRegisterLinkedBinary"));
         findings.retain(|it| lacks_it || it.rule != "missing-device-link");
+        findings.retain(|it| it.rule != NOT_FOUND);
         case.measured.findings = findings;
     }
 }

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use indicatif::DecimalBytes;
 use serde_json::{Value, json};
 
+use super::check::text::notes;
 use crate::binary::{Arch, Format, Runtime};
 use crate::check::Runs;
 use crate::check::inventory::{Amount, Inventory, OnGpu, Stock};
-use crate::support::{count, files, join};
+use crate::support::{count, files, join, unbroken};
 
 const FORMATS: [(Format, &str, &str); 5] = [
     (Format::Cubin, "Machine code", "machine-code"),
@@ -21,7 +22,7 @@ const FORMATS: [(Format, &str, &str); 5] = [
 pub fn text(inventory: &Inventory, gpus: &[u32]) -> Vec<String> {
     let (stocks, read) = (&inventory.files, count(inventory.read, "file"));
     if stocks.is_empty() {
-        return vec![format!("no CUDA in {read}")];
+        return Vec::from_iter(notes(&inventory.notes).chain([format!("no CUDA in {read}")]));
     }
     let formats = FORMATS.iter().filter(|(format, ..)| {
         *format <= Format::Ptx
@@ -36,6 +37,7 @@ pub fn text(inventory: &Inventory, gpus: &[u32]) -> Vec<String> {
         lines.extend(table(by_architecture(stocks, &formats)));
     }
     lines.push(String::new());
+    lines.extend(notes(&inventory.notes));
     let driver = stocks.iter().filter_map(|it| it.driver).max();
     let driver = driver.map(|it| format!("; the least driver is one for CUDA {}", release(it)));
     lines.push(format!(
@@ -131,6 +133,10 @@ fn by_architecture(stocks: &[Stock], formats: &[(Format, &str)]) -> Vec<Vec<Stri
 }
 
 fn table(rows: Vec<Vec<String>>) -> Vec<String> {
+    let rows = Vec::from_iter(
+        rows.iter()
+            .map(|row| Vec::from_iter(row.iter().map(unbroken))),
+    );
     let mut widths = vec![0; rows.first().map_or(0, Vec::len)];
     for row in rows.iter().filter(|row| row.len() > 1) {
         for (width, cell) in widths.iter_mut().zip(row) {
@@ -185,6 +191,7 @@ pub fn json(inventory: &Inventory, gpus: &[u32]) -> Value {
     json!({
         "files": Value::from_iter(inventory.files.iter().map(file)),
         "read": inventory.read,
+        "notes": inventory.notes,
         "unreadable": Value::from_iter(inventory.unreadable.iter().map(ToString::to_string)),
     })
 }

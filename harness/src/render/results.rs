@@ -49,17 +49,21 @@ impl Rerun {
         let mut observed = measured.last_phase()?.observed.iter();
         let bad = observed.find(|it| !it.outcome.is_good());
         let is_other = |it: &&Pitfall| it.scenario.id != measured.scenario;
-        let found = measured.findings.iter().find_map(|finding| {
+        let query = bad.map(|it| Query::new(&format!("{}\n{}", it.outcome, it.diagnostic)));
+        let matches = query.map(|it| explain::rank(&self.pitfalls, &it));
+        let matches = matches.unwrap_or_default();
+        // Most findings are about what a run would do, which is not why a build fails.
+        let fits = |id: &str| {
+            measured.run.is_some() || matches.iter().any(|it| it.pitfall.scenario.id == id)
+        };
+        let mut fitting = measured.findings.iter().filter(|it| fits(&it.scenario));
+        let found = fitting.find_map(|finding| {
             let mut others = self.pitfalls.iter().filter(is_other);
             others.find(|it| it.scenario.id == finding.scenario)
         });
         let said = || {
-            let query = Query::new(&format!("{}\n{}", bad?.outcome, bad?.diagnostic));
-            let matches = explain::rank(&self.pitfalls, &query).into_iter();
-            matches
-                .filter(|it| it.is_specific())
-                .map(|it| it.pitfall)
-                .find(is_other)
+            let specific = matches.iter().filter(|it| it.is_specific());
+            specific.map(|it| it.pitfall).find(is_other)
         };
         let scenario = &found.or_else(said)?.scenario;
         let command = shell_line(["linkpit", "explain", &scenario.id]);

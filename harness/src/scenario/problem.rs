@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
 use crate::support::yaml::Span;
-use crate::support::{Error, printable};
+use crate::support::{Error, printable, unbroken};
 
 const MOST_SHOWN: usize = 50;
 
@@ -80,7 +80,7 @@ impl Invalid {
     }
 
     fn render(&self, problem: &Problem) -> String {
-        let path = self.path.display().to_string();
+        let path = unbroken(self.path.display());
         let Some(span) = &problem.span else {
             return printable(&format!("error: {path} {}", problem.message));
         };
@@ -109,7 +109,11 @@ impl fmt::Display for Invalid {
         f.write_str(shown.strip_prefix("error: ").unwrap_or(&shown))?;
         match self.problems.len().saturating_sub(MOST_SHOWN) {
             0 => Ok(()),
-            more => write!(f, "\n\nand {more} more in {}", self.path.display()),
+            more => write!(
+                f,
+                "\n\nand {more} more in {}",
+                unbroken(self.path.display())
+            ),
         }
     }
 }

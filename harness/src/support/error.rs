@@ -4,6 +4,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::unbroken;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 type Cause = Arc<dyn std::error::Error + Send + Sync>;
@@ -22,14 +24,14 @@ pub enum Error {
 
 /// A snapshot, result file or bundle that cannot be used.
 #[derive(Debug, thiserror::Error)]
-#[error("{}: {cause}", path.display())]
+#[error("{}: {cause}", unbroken(path.display()))]
 pub struct BadFile {
     path: PathBuf,
     cause: Cause,
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("cannot {action} {}: {source}", path.display())]
+#[error("cannot {action} {}: {source}", unbroken(path.display()))]
 pub struct IoError {
     pub action: &'static str,
     path: PathBuf,

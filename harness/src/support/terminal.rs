@@ -10,7 +10,7 @@ use regex::Regex;
 use terminal_size::terminal_size_of;
 use textwrap::{Options, WordSplitter};
 
-use super::{pattern, printable};
+use super::{pattern, printable, unbroken};
 
 /// Longer lines are hard to read, however wide the window is.
 const WIDEST: usize = 120;
@@ -58,6 +58,22 @@ pattern!(WHOLE = r"^(?:linkpit [a-z]|\d* ?\||-->|To record )|\S  +\S");
 // A field that has such text, on its own line and on those that are indented under it.
 pattern!(WHOLE_FIELD = r"^ +(?:command|output|rerun|accept|files?): ");
 
+// What GitHub's runner obeys at the start of a line, and its older form and Azure's, anywhere in one.
+pattern!(
+    WORKFLOW_COMMAND = r"(?imx)(^[^\S\n]*:|\#)((?::|\#\[)
+        (?:error|warning|notice|debug|group|endgroup|echo|(?:add|remove|set|save|stop|internal)-)
+        | \#vso\[)"
+);
+
+/// The arguments that have a line break in them, as a name from a shell's pattern may.
+static BROKEN_ARGUMENTS: LazyLock<Vec<String>> = LazyLock::new(|| {
+    let arguments = std::env::args_os().map(|it| it.to_string_lossy().into_owned());
+    let is_broken = |it: &String| {
+        it.trim().contains('\n') || it.contains('\n') && std::path::Path::new(it).exists()
+    };
+    arguments.filter(is_broken).collect()
+});
+
 #[derive(Clone, Copy)]
 pub struct Look {
     pub colour: bool,
@@ -91,11 +107,12 @@ impl Look {
         }
     }
 
-    /// Control characters in `text` are spelled out, so that only these colours reach the terminal.
+    /// Control characters in `text` are spelled out, so that only these colours reach the terminal,
+    /// and nothing in it is left for a CI runner to obey.
     pub fn apply(self, text: &str) -> String {
         let text = printable(text);
         if !self.colour && self.width.is_none() {
-            return text;
+            return inert(&text);
         }
         let (mut shown, mut fence, mut field) = (Vec::new(), None, None);
         for line in text.split('\n') {
@@ -109,16 +126,27 @@ impl Look {
             }
             let is_whole = field.is_some() || fence.is_some();
             let wrapped = self.width.filter(|_| !is_whole).map(|it| wrap(line, it));
-            let wrapped = wrapped.unwrap_or_else(|| line.to_owned());
+            let wrapped = inert(wrapped.as_deref().unwrap_or(line));
             shown.push(match fence {
                 _ if !self.colour || is_in_field => wrapped,
-                Some("```diff") => paint_change(line),
+                Some("```diff") => paint_change(&wrapped),
                 Some(_) => wrapped,
                 None => paint(&wrapped),
             });
         }
         shown.join("\n")
     }
+
+    /// The same for text that people read, in which an argument that is quoted starts no line.
+    pub fn for_people(self, text: &str) -> String {
+        let arguments = BROKEN_ARGUMENTS.iter();
+        self.apply(&arguments.fold(text.to_owned(), |text, it| text.replace(it, &unbroken(it))))
+    }
+}
+
+/// With a space in the mark that starts each workflow command.
+fn inert(text: &str) -> String {
+    WORKFLOW_COMMAND.replace_all(text, "$1 $2").into_owned()
 }
 
 /// No word is broken, since a path or a symbol has to survive being copied.
@@ -171,7 +199,7 @@ fn paint_change(line: &str) -> String {
 
 /// Writes a line to standard error. Unlike `eprintln!`, it survives a full disk or a closed pipe.
 pub fn tell(line: &str) {
-    writeln!(stderr(), "{}", STDERR.apply(line)).ok();
+    writeln!(stderr(), "{}", STDERR.for_people(line)).ok();
 }
 
 pub fn notice(text: &str) {
@@ -197,6 +225,28 @@ mod tests {
     #[test]
     fn every_start_is_a_valid_pattern() {
         assert_eq!(STARTS.len(), 19);
+    }
+
+    #[test]
+    fn no_workflow_command_is_left() {
+        for (text, shown) in [
+            (
+                "::error::x\n \t::Stop-Commands::y",
+                ": :error::x\n \t: :Stop-Commands::y",
+            ),
+            (
+                "a##[add-mask]b ###vso[task.complete]",
+                "a# #[add-mask]b ## #vso[task.complete]",
+            ),
+            (
+                "::cuda::f(a::error) ${x##[a-z]}",
+                "::cuda::f(a::error) ${x##[a-z]}",
+            ),
+        ] {
+            assert_eq!(Look::PLAIN.apply(text), shown);
+        }
+        let wrapped = narrow(&format!("{} ::error::x", "a".repeat(40)));
+        assert!(wrapped.ends_with("\n  : :error::x"), "{wrapped}");
     }
 
     #[test]

@@ -34,6 +34,11 @@ pub fn printable(text: &str) -> String {
     shown
 }
 
+/// A name, or a line that has names in it, with its line breaks spelled out.
+pub fn unbroken(text: impl ToString) -> String {
+    text.to_string().replace('\n', "\\n")
+}
+
 /// Whether `text` is safe to link to.
 pub fn is_web_address(text: &str) -> bool {
     text.starts_with("https://") || text.starts_with("http://")

@@ -55,6 +55,110 @@ fn settings_come_from_the_nearest_file_as_an_editor_saved_it_and_flags_win() {
 }
 
 #[test]
+fn a_settings_file_is_named_in_every_format_with_what_it_leaves_out() {
+    let fixture = with_findings();
+    fixture.write(
+        "linkpit.toml",
+        &format!("ignore = ['{RULE}']\nexclude = ['tests']"),
+    );
+    let from_below = |line: &str| Ran::of(fixture.command(line).current_dir(fixture.path("out")));
+    let note =
+        format!("linkpit.toml; these rules did not run: {RULE}; these files are left out: tests");
+    for flags in [
+        "",
+        "--output-format concise",
+        "--output-format github",
+        "--json",
+        "--sarif -",
+    ] {
+        from_below(&format!("check . {flags}")).exits(0).says(&note);
+    }
+    from_below("check tests").exits(2).says(&note);
+}
+
+#[test]
+fn a_baseline_hides_nothing_of_another_file_with_the_same_name() {
+    let fixture = with_findings();
+    fixture.linkpit("check out --json known.json").exits(1);
+    fixture.shell("mv out moved");
+    let check = || fixture.linkpit("check moved --baseline known.json --json");
+    check().exits(0);
+    fixture.shell("cp moved/a.so moved/tests/a.so");
+    let json = check().exits(1).json();
+    assert_eq!(json["findings"][0]["files"], json!(["moved/tests/a.so"]));
+}
+
+#[test]
+fn a_check_that_read_nothing_or_not_all_replaces_no_file() {
+    let fixture = with_findings();
+    crate::shipping::add_zip(&fixture, "pure.whl", &[("pure.py", b"")]);
+    let outputs = "--json known.json --sarif log.sarif";
+    fixture.linkpit(&format!("check out {outputs}")).exits(1);
+    fixture.linkpit("inspect out --json inside.json").exits(0);
+    let saved = || ["known.json", "log.sarif", "inside.json"].map(|it| fixture.read(it));
+    let before = saved();
+    for (paths, code) in [("typo.so", 2), ("out/a.so typo.so", 2), ("pure.whl", 0)] {
+        let ran = fixture.linkpit(&format!("check {paths} --baseline known.json {outputs}"));
+        ran.exits(code).says("known.json is left as it was");
+        fixture
+            .linkpit(&format!("inspect {paths} --json inside.json"))
+            .exits(code);
+        assert_eq!(saved(), before, "{paths}");
+    }
+    fixture.linkpit("check pure.whl --sarif new.sarif").exits(0);
+    assert!(fixture.path("new.sarif").exists());
+}
+
+#[test]
+fn a_vtable_is_no_device_variable() {
+    let fixture = Fixture::real_with_nvcc();
+    let header = "struct Shape { virtual ~Shape(); };
+        template <int N> struct Polygon : Shape { ~Polygon() override; };
+        extern template struct Polygon<3>;";
+    let defines =
+        "Shape::~Shape() {} template <int N> Polygon<N>::~Polygon() {} template struct Polygon<3>;";
+    let uses = "__device__ int sides; __global__ void count() { sides++; }
+        Shape *make() { count<<<1, 1>>>(); return new Polygon<3>; }
+        int peek() { return sides; }";
+    fixture.write("shapes.cu", &format!("{header}\n{defines}"));
+    fixture.write("user.cu", &format!("{header}\n{uses}"));
+    add_kernel_library(&fixture, "libk.so", "-O2 -rdc=true shapes.cu user.cu");
+    let json = fixture
+        .linkpit("check libk.so --preview --select host-shadow-accessed --json")
+        .json();
+    let expected = if cfg!(target_arch = "x86_64") {
+        json!(["sides"])
+    } else {
+        Value::Null
+    };
+    assert_eq!(json["findings"][0]["symbols"], expected);
+}
+
+#[test]
+fn a_failed_link_is_not_blamed_on_the_loaders_search() {
+    let fixture = Fixture::real();
+    let yaml = "
+title: t
+sources:
+  k.cu: '__global__ void k() {} void launch() { k<<<1, 1>>>(); }'
+  main.cu: 'void absent(); int main() { absent(); }'
+build:
+  libk.so: { kind: shared, inputs: k.cu, cudart: shared }
+  app: { kind: executable, inputs: [main.cu, libk.so], cudart: shared }
+expect: success";
+    fixture.write("link.yaml", yaml);
+    let ran = fixture
+        .linkpit("build link.yaml")
+        .exits(1)
+        .says("host-link-error");
+    assert!(
+        !ran.stdout.contains("library-not-found") && !ran.stdout.contains("runpath"),
+        "{}",
+        ran.stdout
+    );
+}
+
+#[test]
 fn a_mistake_in_the_settings_names_the_file_and_the_cure() {
     let fixture = with_findings();
     for (text, cause) in [
@@ -186,7 +290,7 @@ fn sarif_has_every_finding_with_its_rule_place_and_suppression() {
 }
 
 #[test]
-#[ignore = "needs check-jsonschema, and SARIF_SCHEMA set to the schema's file"]
+#[ignore = "needs check-jsonschema: pip install it, and set SARIF_SCHEMA to the schema's file"]
 fn sarif_is_valid_against_its_schema() {
     let fixture = with_findings();
     sarif(&fixture);

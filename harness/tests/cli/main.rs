@@ -20,6 +20,7 @@ mod gating;
 mod importing;
 mod keeping;
 mod lanes;
+mod opening;
 mod orphans;
 mod outputs;
 mod passing;

@@ -26,7 +26,7 @@ pub fn add_kernel_library(fixture: &Fixture, name: &str, flags: &str) {
     fixture.shell(&nvcc);
 }
 
-fn add_zip(fixture: &Fixture, name: &str, entries: &[(&str, &[u8])]) {
+pub fn add_zip(fixture: &Fixture, name: &str, entries: &[(&str, &[u8])]) {
     fixture.write(name, "");
     let mut zip = zip::ZipWriter::new(fs::File::create(fixture.path(name)).unwrap());
     for (name, bytes) in entries {
@@ -37,8 +37,29 @@ fn add_zip(fixture: &Fixture, name: &str, entries: &[(&str, &[u8])]) {
     zip.finish().unwrap();
 }
 
+/// Writes and returns a tar archive of the folders. `tree/.` stands for what is in `tree`.
+pub fn add_tar(fixture: &Fixture, name: &str, folders: &[&str]) -> Vec<u8> {
+    let mut tar = tar::Builder::new(Vec::new());
+    tar.follow_symlinks(false);
+    for folder in folders {
+        let inside = folder.rsplit('/').next().unwrap();
+        tar.append_dir_all(inside, fixture.path(folder)).unwrap();
+    }
+    let bytes = tar.into_inner().unwrap();
+    fixture.write(name, "");
+    fs::write(fixture.path(name), &bytes).unwrap();
+    bytes
+}
+
+/// Stored as it is, so that a test can damage one byte.
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::none());
+    gzip.write_all(bytes).unwrap();
+    gzip.finish().unwrap()
+}
+
 /// The wheel `dist/my_ext-1.2-py3-none-any.whl`, whose one module is broken.
-fn with_wheel() -> Fixture {
+pub fn with_wheel() -> Fixture {
     let mut fixture = Fixture::fake();
     fs::create_dir(fixture.aside("tmp")).unwrap();
     fixture.set("TMPDIR", fixture.aside("tmp"));
@@ -53,7 +74,7 @@ fn with_wheel() -> Fixture {
 }
 
 #[track_caller]
-fn only_finding(fixture: &Fixture, path: &str) -> Value {
+pub fn only_finding(fixture: &Fixture, path: &str) -> Value {
     let json = fixture
         .linkpit(&format!("check {path} --json"))
         .exits(1)
@@ -82,8 +103,8 @@ fn tar_archives_and_conda_packages_are_read_in_any_letter_case() {
         "tree/info/index.json",
         r#"{"name": "my-ext", "version": "1.2"}"#,
     );
-    fixture.shell("tar -C tree -cf a.tar . && tar -C tree -czf A.TAR.GZ .");
-    let tar = fs::read(fixture.path("a.tar")).unwrap();
+    let tar = add_tar(&fixture, "a.tar", &["tree/."]);
+    fs::write(fixture.path("A.TAR.GZ"), gzip(&tar)).unwrap();
     let zstd = zstd::encode_all(&tar[..], 1).unwrap();
     fs::write(fixture.path("a.tar.zst"), &zstd).unwrap();
     add_zip(&fixture, "a.conda", &[("pkg-a.tar.zst", &zstd)]);
@@ -91,8 +112,7 @@ fn tar_archives_and_conda_packages_are_read_in_any_letter_case() {
     let mut bzip2 = bzip2::write::BzEncoder::new(file("a.tar.bz2"), bzip2::Compression::fast());
     bzip2.write_all(&tar).unwrap();
     bzip2.finish().unwrap();
-    fixture.shell("tar -C tree -cJf a.tar.xz .");
-    for name in "a.tar A.TAR.GZ a.tar.zst a.conda a.tar.bz2 a.tar.xz".split(' ') {
+    for name in "a.tar A.TAR.GZ a.tar.zst a.conda a.tar.bz2".split(' ') {
         let finding = only_finding(&fixture, name);
         assert_eq!(finding["files"], json!([format!("{name}/my_ext/_c.so")]));
         assert_eq!(finding["packages"][0]["installer"], "conda");
@@ -100,15 +120,27 @@ fn tar_archives_and_conda_packages_are_read_in_any_letter_case() {
 }
 
 #[test]
+#[ignore = "needs tar and xz: install tar and xz-utils"]
+fn what_tar_and_xz_write_is_read() {
+    let fixture = with_wheel();
+    fixture.shell("tar -C tree -cJf a.tar.xz .");
+    let finding = only_finding(&fixture, "a.tar.xz");
+    assert_eq!(finding["files"], json!(["a.tar.xz/my_ext/_c.so"]));
+}
+
+#[test]
 fn a_thin_archive_does_not_lead_out_of_its_package() {
     let fixture = with_wheel();
     fixture.shell("mkdir in out && echo 'int f;' | cc -c -xc - -o in/f.o && cp in/f.o f.o");
     fixture.shell("(cd in && ar rcT f.a f.o) && ar rcT out/f.a \"$PWD/f.o\"");
-    fixture.shell(
-        "tar -cf in.tar in && tar -cf out.tar out tree && echo x >>f.o && truncate -s 70 f.o",
-    );
+    add_tar(&fixture, "in.tar", &["in"]);
+    add_tar(&fixture, "out.tar", &["out", "tree"]);
+    fixture.shell("truncate -s 70 f.o");
     fixture.linkpit("check in.tar").exits(0).says("2 files");
     only_finding(&fixture, "out.tar");
+    fixture
+        .linkpit("check out.tar")
+        .says("out of a package (out.tar/out/f.a)");
 }
 
 #[test]

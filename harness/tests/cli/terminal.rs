@@ -30,6 +30,7 @@ fn in_terminal(fixture: &Fixture, variables: &str, line: &str) -> String {
 }
 
 #[test]
+#[ignore = "needs script: install util-linux, or bsdutils on Debian"]
 fn a_terminal_gets_colour_unless_no_color_is_set_and_a_pipe_gets_none() {
     let fixture = fixture();
     for line in COMMANDS {
@@ -42,6 +43,7 @@ fn a_terminal_gets_colour_unless_no_color_is_set_and_a_pipe_gets_none() {
 }
 
 #[test]
+#[ignore = "needs script: install util-linux, or bsdutils on Debian"]
 fn a_terminal_gets_the_same_words_wrapped_to_its_width() {
     let fixture = fixture();
     for line in ["check a.so", "explain missing-device-link"] {
@@ -76,6 +78,50 @@ fn what_a_program_reads_is_never_coloured() {
     ] {
         let text = fixture.linkpit(line).stdout;
         assert!(!text.is_empty() && !text.contains('\x1b'), "{line}");
+    }
+}
+
+#[test]
+fn a_files_name_starts_no_line_and_no_workflow_command() {
+    let fixture = fixture();
+    let name = "a\n::error::x\nforged ##[error]";
+    add_unlinked(&fixture, &format!("out/{name}.so"));
+    add_unlinked(&fixture, "::error::y.so");
+    fixture.write(&format!("out/{name}-empty.so"), "");
+    fixture.write(&format!("out/{name}.zip"), "no zip");
+    fixture.write(&format!("out/{name}.json"), "no results");
+    let ptx = ".version 8.4\n.target sm_90\n.visible .entry k()\n{\nret;\n}\n";
+    fixture.write(&format!("out/{name}.ptx"), ptx);
+    fixture.scenario(name, "title: [");
+    let mut lines = Vec::from(
+        [
+            "validate",
+            "list",
+            "build",
+            "accept out",
+            "inspect out ::error::y.so",
+        ]
+        .map(String::from),
+    );
+    lines.extend(
+        ["full", "concise", "github"]
+            .map(|it| format!("check out ::error::y.so --output-format {it}")),
+    );
+    lines.extend([
+        "explain 'undefined symbol' --check out".to_owned(),
+        format!("check a.so --sm '{name}'"),
+        format!("report -o 'new/{name}.html'"),
+        format!("trace -- './{name}'"),
+    ]);
+    for line in lines {
+        let ran = fixture.linkpit(&line);
+        let text = ran.stdout + &ran.stderr;
+        assert!(text.contains("forged"), "{line}: {text}");
+        let is_own = |it: &&str| it.starts_with("::error title=linkpit");
+        for shown in text.lines().filter(|it| !is_own(it)).map(str::trim_start) {
+            let is_forged = shown.starts_with("::") || shown.starts_with("forged");
+            assert!(!is_forged && !shown.contains("##["), "{line}: {text}");
+        }
     }
 }
 

@@ -5,7 +5,6 @@ mod replay;
 mod search;
 #[cfg(test)]
 mod tests;
-mod wrapper;
 
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -65,7 +64,6 @@ pub fn load(launch: &Launch, search: &Search, files: &Files, inputs: &Inputs) ->
     for member in 0..loader.process.members.len() {
         loader.process.members[member].lookups = loader.lookups(member);
     }
-    loader.process.wrapped = loader.is_wrapped();
     loader.process
 }
 
@@ -94,21 +92,6 @@ impl Loader<'_> {
             .get(library.soname())
             .is_none_or(is_opened_by_path)
             && !self.members.contains_key(&Arc::as_ptr(library))
-    }
-
-    /// The folder is read only for a program that would fail as it is.
-    fn is_wrapped(&self) -> bool {
-        let process = &self.process;
-        let fails = || {
-            process.missing.iter().any(|lost| !lost.is_on_target())
-                || process
-                    .members
-                    .iter()
-                    .any(|it| !it.lookups.copies.is_empty())
-        };
-        process.has_program()
-            && fails()
-            && wrapper::is_wrapped(&process.file(0).path, &process.members[0].origin)
     }
 
     fn copies(&self, member: usize) -> Vec<Arc<File>> {

@@ -1,86 +1,62 @@
 //! Software as it is shipped and installed: wheels, conda packages, tar archives and environments.
 
+pub mod kind;
 mod owners;
+mod stream;
 mod unpack;
 
+use std::io;
 use std::path::{Path, PathBuf};
 
 pub use owners::{Installer, Owners, Package};
 use tempfile::TempDir;
-pub use unpack::Error as UnpackError;
-use unpack::Format;
+pub use unpack::{Allowance, Error as UnpackError, unpack};
 
 use super::Error;
 use crate::support::process::catch_interrupts;
-use crate::support::{files, on_all_cores};
 
-/// A package in a temporary folder, which lasts as long as this does.
-struct Unpacked {
-    archive: PathBuf,
-    root: PathBuf,
-    _folder: TempDir,
-}
-
-/// The paths that were named, with a folder in the place of each package.
+/// A temporary folder with one numbered folder for each archive. It lasts as long as this does.
 #[derive(Default)]
-pub struct InputPaths {
-    pub paths: Vec<PathBuf>,
-    unpacked: Vec<Unpacked>,
+pub struct Unpacked {
+    /// With its real path.
+    folder: Option<(TempDir, PathBuf)>,
+    /// What the user would call each.
+    archives: Vec<String>,
 }
 
-impl InputPaths {
-    /// A folder's wheels and conda packages are opened too, if they lie directly in it, as in
-    /// `dist/`. Further down they are test data, or an installer's cache.
-    pub fn open(
-        named: &[PathBuf],
-        is_excluded: impl Fn(&Path) -> bool,
-        unreadable: &mut Vec<Error>,
-    ) -> Self {
-        let (mut places, mut archives) = (Self::default(), Vec::new());
-        for path in named.iter().filter(|path| !is_excluded(path)) {
-            if let Some(format) = Format::of(path) {
-                archives.push((path.clone(), format));
-                continue;
+impl Unpacked {
+    /// The folder to unpack `archive` into, which is not there yet.
+    pub fn place_for(&mut self, archive: &Path) -> io::Result<PathBuf> {
+        let (number, name) = (self.archives.len(), self.shown_path(archive));
+        let (_, top) = match &mut self.folder {
+            Some(made) => made,
+            none => {
+                // Or Ctrl-C would leave it behind. It is made even if that cannot be caught.
+                catch_interrupts().ok();
+                let folder = TempDir::with_prefix("linkpit-")?;
+                let real = folder.path().canonicalize()?;
+                none.insert((folder, real))
             }
-            places.paths.push(path.clone());
-            let inside = files::entries(path).into_iter();
-            archives.extend(inside.filter(|it| !is_excluded(it)).filter_map(|it| {
-                let format = Format::of(&it).filter(|format| format.is_package())?;
-                Some((it, format))
-            }));
-        }
-        archives.sort();
-        archives.dedup();
-        if !archives.is_empty() {
-            // Or Ctrl-C would leave them behind. They are unpacked even if it cannot be caught.
-            catch_interrupts().ok();
-        }
-        for unpacked in on_all_cores(&archives, |(path, format)| Unpacked::new(path, *format)) {
-            match unpacked {
-                Ok(unpacked) => {
-                    places.paths.push(unpacked.root.clone());
-                    places.unpacked.push(unpacked);
-                }
-                Err(error) => unreadable.push(error),
-            }
-        }
-        places
+        };
+        self.archives.push(name);
+        Ok(top.join(number.to_string()))
     }
 
-    pub fn has_packages(&self) -> bool {
-        !self.unpacked.is_empty()
-    }
-
-    /// Whether `folder` may well have no binary: it is a package of Python alone, or contains packages.
-    pub fn may_be_empty(&self, folder: &Path) -> bool {
-        let mut unpacked = self.unpacked.iter();
-        unpacked.any(|it| it.root == folder || it.archive.parent() == Some(folder))
-    }
-
-    /// `text`, with each temporary folder called by its package's name.
+    /// `text`, with each temporary folder called by its archive's name.
     pub fn shown(&self, text: &str) -> String {
-        self.unpacked.iter().fold(text.to_owned(), |text, it| {
-            text.replace(&*it.root.to_string_lossy(), &it.archive.to_string_lossy())
+        let Some((_, top)) = &self.folder else {
+            return text.to_owned();
+        };
+        let top = format!("{}/", top.display());
+        let mut parts = text.split(&top);
+        let first = parts.next().unwrap_or_default().to_owned();
+        parts.fold(first, |shown, part| {
+            let rest = part.trim_start_matches(|c: char| c.is_ascii_digit());
+            let number = part[..part.len() - rest.len()].parse::<usize>().ok();
+            match number.and_then(|it| self.archives.get(it)) {
+                Some(archive) => shown + archive + rest,
+                None => shown + &top + part,
+            }
         })
     }
 
@@ -92,26 +68,14 @@ impl InputPaths {
         let text = error.to_string();
         match self.shown(&text) {
             shown if shown == text => error,
-            shown => Error::InPackage(shown),
+            shown => Error::Told(shown),
         }
     }
 }
 
-impl Unpacked {
-    fn new(archive: &Path, format: Format) -> Result<Self, Error> {
-        let unpack = || {
-            let folder = TempDir::with_prefix("linkpit-")?;
-            let root = folder.path().canonicalize()?;
-            unpack::unpack(archive, format, &root)?;
-            Ok(Self {
-                archive: archive.to_owned(),
-                root,
-                _folder: folder,
-            })
-        };
-        unpack().map_err(|cause| Error::Package {
-            path: archive.to_owned(),
-            cause,
-        })
-    }
+/// Whether the archive, now in `root`, is a wheel or a conda package. One of Python alone has no binary.
+pub fn is_package(archive: &Path, root: &Path) -> bool {
+    let ending = archive.extension();
+    ending.is_some_and(|it| it.eq_ignore_ascii_case("whl") || it.eq_ignore_ascii_case("conda"))
+        || root.join("info/index.json").is_file()
 }

@@ -8,14 +8,17 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
 use std::os::unix::fs::symlink;
 use std::path::{Component, Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use tar::EntryType;
 use zip::ZipArchive;
 
-use crate::support::files;
+use super::kind::{self, Format, Kind, start_of};
+use super::stream::{Gzip, Meter, Metered};
+use crate::support::pattern;
 use crate::support::process::check_interrupt;
 
-const MAX_ENTRIES: usize = 500_000;
+const MAX_ENTRIES: u64 = 500_000;
 const MAX_BYTES: u64 = 32 << 30;
 /// An archive may unpack to this many times its size, and to `ALLOWANCE` more. Real ones stay under 20.
 const MAX_RATIO: u64 = 100;
@@ -24,6 +27,10 @@ const ALLOWANCE: u64 = 256 << 20;
 const MAX_HEADER: u64 = 1 << 20;
 /// What xz may use for its dictionary, in KiB. `xz -9` needs 65 MiB.
 const MAX_XZ_MEMORY: u32 = 256 << 10;
+const TAR_BLOCK: u64 = 512;
+
+// The files that say which package a binary is in, or that the archive is an image.
+pattern!(LIST = r"/(RECORD|pyvenv\.cfg|oci-layout|(manifest|info/index|conda-meta/[^/]*)\.json)$");
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -37,77 +44,84 @@ pub enum Error {
     TooMany,
     #[error("its entry {} leads out of the archive", .0.display())]
     Escapes(PathBuf),
+    #[error("it lies within {0} other archives; unpack them yourself, and name the folder")]
+    TooDeep(usize),
+    #[error("it is cut short")]
+    Cut,
     #[error("interrupted")]
     Interrupted,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Format {
-    Wheel,
-    Zip,
-    /// A zip file with two `.tar.zst` in it.
-    Conda,
-    Tar,
-    Gzip,
-    Bzip2,
-    Xz,
-    Zstd,
+/// What an archive may unpack to, together with the archives in it.
+pub struct Allowance {
+    limit: u64,
+    bytes: AtomicU64,
+    entries: AtomicU64,
 }
 
-impl Format {
-    /// By the end of a file's name.
-    pub fn of(path: &Path) -> Option<Self> {
-        #[rustfmt::skip]
-        const ENDINGS: [(&str, Format); 11] = [
-            (".whl", Format::Wheel), (".zip", Format::Zip), (".conda", Format::Conda),
-            (".tar", Format::Tar), (".tar.gz", Format::Gzip), (".tgz", Format::Gzip),
-            (".tar.bz2", Format::Bzip2), (".tbz2", Format::Bzip2), (".tar.xz", Format::Xz),
-            (".txz", Format::Xz), (".tar.zst", Format::Zstd),
-        ];
-        let name = files::name_of(path).to_ascii_lowercase();
-        let found = ENDINGS.iter().find(|(ending, _)| name.ends_with(ending));
-        found.map(|(_, format)| *format).filter(|_| path.is_file())
+impl Allowance {
+    pub fn of(archive: &Path) -> io::Result<Self> {
+        let by_ratio = archive.metadata()?.len().saturating_mul(MAX_RATIO);
+        Ok(Self {
+            limit: by_ratio.saturating_add(ALLOWANCE).min(MAX_BYTES),
+            bytes: 0.into(),
+            entries: 0.into(),
+        })
     }
 
-    pub fn is_package(self) -> bool {
-        matches!(self, Self::Wheel | Self::Conda)
+    fn spend(&self, entries: u64, size: u64) -> Result<(), Error> {
+        check_interrupt().map_err(|_| Error::Interrupted)?;
+        let add = |sum: &AtomicU64, more| sum.fetch_add(more, Ordering::Relaxed) + more;
+        let bytes = add(&self.bytes, size.min(MAX_BYTES + 1));
+        match (
+            add(&self.entries, entries) > MAX_ENTRIES,
+            bytes > self.limit,
+        ) {
+            (true, _) => Err(Error::TooMany),
+            (_, true) => Err(Error::TooLarge(self.limit)),
+            _ => Ok(()),
+        }
     }
 }
 
-pub fn unpack(archive: &Path, format: Format, root: &Path) -> Result<(), Error> {
-    let file = File::open(archive)?;
-    let by_ratio = file.metadata()?.len().saturating_mul(MAX_RATIO);
-    let limit = by_ratio.saturating_add(ALLOWANCE).min(MAX_BYTES);
+/// Writes the entries that a check has a use for, and returns the libraries among them that were links
+/// to nothing in the archive. The other entries are read for their checksums, unless it `is_data`.
+pub fn unpack(
+    archive: &Path,
+    format: Format,
+    is_data: bool,
+    root: &Path,
+    allowance: &Allowance,
+) -> Result<Vec<PathBuf>, Error> {
     let mut folder = Folder {
+        archive,
+        is_data,
         root,
-        limit,
-        bytes: 0,
-        entries: 0,
+        allowance,
         links: Vec::new(),
         thin_members: Vec::new(),
     };
-    let file = BufReader::new(file);
+    let file = BufReader::new(File::open(archive)?);
     match format {
-        Format::Wheel | Format::Zip => folder.add_zip(ZipArchive::new(file)?),
-        Format::Conda => folder.add_conda(ZipArchive::new(file)?),
+        Format::Zip => folder.add_zip(ZipArchive::new(file)?),
         Format::Tar => folder.add_tar(file),
-        Format::Gzip => folder.add_tar(flate2::bufread::MultiGzDecoder::new(file)),
-        Format::Bzip2 => folder.add_tar(bzip2::bufread::MultiBzDecoder::new(file)),
-        Format::Xz => folder.add_tar(lzma_rust2::XzReader::new_mem_limit(
+        Format::Gzip => folder.add_stream(Gzip::new(file)),
+        Format::Bzip2 => folder.add_stream(bzip2::bufread::MultiBzDecoder::new(file)),
+        Format::Xz => folder.add_stream(lzma_rust2::XzReader::new_mem_limit(
             file,
             true,
             MAX_XZ_MEMORY,
         )),
-        Format::Zstd => folder.add_tar(zstd::Decoder::with_buffer(file)?),
+        Format::Zstd => folder.add_stream(zstd::Decoder::with_buffer(file)?),
     }?;
     folder.make_links()
 }
 
 struct Folder<'a> {
+    archive: &'a Path,
+    is_data: bool,
     root: &'a Path,
-    limit: u64,
-    bytes: u64,
-    entries: usize,
+    allowance: &'a Allowance,
     /// Each link with its target. They are made last, so that nothing is written through one.
     links: Vec<(PathBuf, PathBuf)>,
     /// Each thin archive with a file that it stands for, which makes it a link of a kind.
@@ -116,13 +130,20 @@ struct Folder<'a> {
 
 impl Folder<'_> {
     fn add_zip(&mut self, mut zip: ZipArchive<BufReader<File>>) -> Result<(), Error> {
-        if zip.decompressed_size() > Some(self.limit.into()) {
-            return Err(Error::TooLarge(self.limit));
+        let limit = self.allowance.limit;
+        if zip.decompressed_size() > Some(limit.into()) {
+            return Err(Error::TooLarge(limit));
         }
+        let ending = self.archive.extension();
+        let is_conda = ending.is_some_and(|it| it.eq_ignore_ascii_case("conda"));
         for index in 0..zip.len() {
             let entry = zip.by_index(index)?;
             let (name, size) = (PathBuf::from(&*entry.name()?), entry.size());
-            self.count(size)?;
+            if is_conda && entry.name()?.ends_with(".tar.zst") {
+                self.add_tar(zstd::Decoder::new(entry)?)?;
+                continue;
+            }
+            self.allowance.spend(1, size)?;
             if entry.is_symlink() {
                 let target = io::read_to_string(entry.take(MAX_HEADER))?;
                 self.add_link(&name, target.into())?;
@@ -134,47 +155,50 @@ impl Folder<'_> {
         Ok(())
     }
 
-    fn add_conda(&mut self, mut zip: ZipArchive<BufReader<File>>) -> Result<(), Error> {
-        for index in 0..zip.len() {
-            let entry = zip.by_index(index)?;
-            if entry.name()?.ends_with(".tar.zst") {
-                self.add_tar(zstd::Decoder::new(entry)?)?;
-            }
+    /// A compressed tar archive, or one compressed file.
+    fn add_stream(&mut self, mut stream: impl Read) -> Result<(), Error> {
+        let start = start_of(&mut stream)?;
+        let stream = start.as_slice().chain(stream);
+        if kind::is_named_tar(self.archive) || Format::of(&start) == Some(Format::Tar) {
+            return self.add_tar(stream);
         }
-        Ok(())
+        let name = Path::new(self.archive.file_stem().unwrap_or_default());
+        let spent = self.allowance.bytes.load(Ordering::Relaxed);
+        let most = self.allowance.limit.saturating_sub(spent) + 1;
+        let mut stream = stream.take(most);
+        self.add_file(name, &mut stream)?;
+        self.allowance.spend(1, most - stream.limit())
     }
 
     fn add_tar(&mut self, stream: impl Read) -> Result<(), Error> {
         // The crate reads a long name into memory, however long it claims to be.
-        let allowed = std::cell::Cell::new(MAX_HEADER);
-        let mut archive = tar::Archive::new(Metered(stream, &allowed));
+        let (meter, mut end) = (Meter::default(), 0);
+        meter.allow(MAX_HEADER);
+        let mut archive = tar::Archive::new(Metered(stream, &meter));
+        // It then reads on to the checksum of a compressed stream, and into an archive that was appended.
+        archive.set_ignore_zeros(true);
         for entry in archive.entries()? {
-            let entry = entry?;
-            self.count(entry.size())?;
-            allowed.set(entry.size() + MAX_HEADER);
+            let mut entry = entry?;
+            self.allowance.spend(1, entry.size())?;
+            meter.allow(entry.size() + MAX_HEADER);
             let name = entry.path()?.into_owned();
             let target = entry.link_name()?.unwrap_or_default().into_owned();
             match entry.header().entry_type() {
                 EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => {
-                    self.add_file(&name, entry)?;
-                    allowed.set(MAX_HEADER);
+                    self.add_file(&name, &mut entry)?;
                 }
                 EntryType::Symlink => self.add_link(&name, target)?,
                 EntryType::Link => self.add_link(&name, self.place(&target)?)?,
                 _ => {}
             }
+            io::copy(&mut entry, &mut io::sink())?;
+            end = meter.given.get().next_multiple_of(TAR_BLOCK);
+            meter.allow(MAX_HEADER);
         }
-        Ok(())
-    }
-
-    fn count(&mut self, size: u64) -> Result<(), Error> {
-        check_interrupt().map_err(|_| Error::Interrupted)?;
-        self.entries += 1;
-        self.bytes = self.bytes.saturating_add(size);
-        match (self.entries > MAX_ENTRIES, self.bytes > self.limit) {
-            (true, _) => Err(Error::TooMany),
-            (_, true) => Err(Error::TooLarge(self.limit)),
-            _ => Ok(()),
+        // A whole archive ends in a block of zeros.
+        match meter.given.get() < end + TAR_BLOCK {
+            true => Err(Error::Cut),
+            false => Ok(()),
         }
     }
 
@@ -198,8 +222,18 @@ impl Folder<'_> {
     }
 
     fn add_file(&mut self, name: &Path, mut contents: impl Read) -> Result<(), Error> {
-        let path = self.make_room(name)?;
-        io::copy(&mut contents, &mut File::create(&path)?)?;
+        let (path, start) = (self.place(name)?, start_of(&mut contents)?);
+        let is_wanted = Kind::of(&path, &start) != Kind::Data
+            || kind::is_named_library(&path)
+            || LIST.is_match(&path.to_string_lossy());
+        let mut contents = start.as_slice().chain(contents);
+        if !is_wanted {
+            if !self.is_data {
+                io::copy(&mut contents, &mut io::sink())?;
+            }
+            return Ok(());
+        }
+        io::copy(&mut contents, &mut File::create(self.make_room(name)?)?)?;
         let members = crate::binary::thin_members(&path).into_iter();
         self.thin_members
             .extend(members.map(|it| (path.clone(), it)));
@@ -212,7 +246,7 @@ impl Folder<'_> {
     }
 
     /// Every folder is there by now, so no link can take the place of one that another link lies in.
-    fn make_links(self) -> Result<(), Error> {
+    fn make_links(self) -> Result<Vec<PathBuf>, Error> {
         let made = self.links.iter().filter(|(at, to)| symlink(to, at).is_ok());
         let made: Vec<_> = made.map(|(path, _)| path).collect();
         let is_inside = |link: &Path| {
@@ -222,20 +256,12 @@ impl Folder<'_> {
         let thin = self.thin_members.iter().filter(|(_, to)| !is_inside(to));
         let astray = made.into_iter().filter(|it| !is_inside(it));
         let astray = BTreeSet::from_iter(astray.chain(thin.map(|(at, _)| at)));
-        Ok(astray.into_iter().try_for_each(fs::remove_file)?)
-    }
-}
-
-/// A reader that fails once it has given the bytes that it is allowed.
-struct Metered<'a, R>(R, &'a std::cell::Cell<u64>);
-
-impl<R: Read> Read for Metered<'_, R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let read = self.0.read(buffer)?;
-        let left = self.1.get().checked_sub(read as u64);
-        self.1
-            .set(left.ok_or_else(|| io::Error::other("a tar header is over 1 MiB long"))?);
-        Ok(read)
+        astray.iter().try_for_each(fs::remove_file)?;
+        let is_static = |path: &Path| path.extension().is_some_and(|it| it == "a");
+        let libraries = astray
+            .into_iter()
+            .filter(|it| kind::is_named_library(it) || is_static(it));
+        Ok(libraries.cloned().collect())
     }
 }
 
@@ -244,6 +270,11 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::support::files;
+
+    fn unpack(archive: &Path, format: Format, root: &Path) -> Result<Vec<PathBuf>, Error> {
+        super::unpack(archive, format, false, root, &Allowance::of(archive)?)
+    }
 
     /// A tar archive whose names are written as they are, which the crate's setters would refuse.
     fn tar(entries: &[(EntryType, String, String)]) -> Vec<u8> {
@@ -253,9 +284,9 @@ mod tests {
             header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
             header.as_old_mut().linkname[..target.len()].copy_from_slice(target.as_bytes());
             header.set_entry_type(*kind);
-            header.set_size(0);
+            header.set_size(4);
             header.set_cksum();
-            builder.append(&header, io::empty()).unwrap();
+            builder.append(&header, &b"\x7fELF"[..]).unwrap();
         }
         builder.into_inner().unwrap()
     }
@@ -286,6 +317,15 @@ mod tests {
 
     proptest! {
         #![proptest_config(crate::support::testing::seeded())]
+
+        #[test]
+        fn an_archive_that_ends_before_its_mark_is_refused(blocks in 0..5usize, more in prop_oneof![Just(0), 0..512usize]) {
+            let folder = tempfile::tempdir().unwrap();
+            let archive = folder.path().join("a.tar");
+            let whole = tar(&["a", "b"].map(|name| (EntryType::Regular, name.to_owned(), String::new())));
+            fs::write(&archive, &whole[..blocks * 512 + more]).unwrap();
+            prop_assert!(unpack(&archive, Format::Tar, &folder.path().join("root")).is_err());
+        }
 
         #[test]
         fn nothing_is_written_or_reached_outside_the_folder(entries in prop::collection::vec((

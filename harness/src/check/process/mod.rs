@@ -96,8 +96,6 @@ pub struct Process {
     pub opened_globally: bool,
     /// It had files that cannot be read now, or the loader stopped before it had them all.
     pub is_partial: bool,
-    /// The program lacks something, and a script starts it with another library path.
-    pub wrapped: bool,
     /// The executables and libraries that are being checked, in this process or not.
     pub loadable: Arc<Loadable>,
     /// The cubins and fatbins that it may load.

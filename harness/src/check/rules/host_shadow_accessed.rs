@@ -22,7 +22,9 @@ fn check(file: &File, _: &Target) -> Vec<Hit> {
     let variables = file
         .code_of(Role::Linked)
         .flat_map(DeviceCode::variables)
-        .filter(|variable| !variable.local && variable.size > 1);
+        .filter(|variable| !variable.local && variable.size > 1)
+        // The compiler makes vtables, VTTs and type information for each side. None is a shadow.
+        .filter(|variable| !variable.name.starts_with("_ZT"));
     let variables: HashSet<_> = variables.map(|variable| variable.name.as_str()).collect();
     let Some(code) = (!variables.is_empty()).then(|| file.named_code()).flatten() else {
         return Vec::new();

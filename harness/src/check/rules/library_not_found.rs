@@ -13,8 +13,8 @@ runs the program may have other search paths.
 A library checked with no program may be given its libraries by that program. Then only
 the toolkit's, cuDNN and NCCL are reported, and only if they are not among the files
 being checked: a framework loads NVIDIA's wheels before its own libraries. The same goes
-for a program that a script starts with its own library path, and for one for another
-processor.",
+for a program for another processor. If a script starts the program with a library
+path of its own, give that with `--library-path`.",
     scenario: "dynamic-loading/runpath-not-inherited",
     fix: "Install the library, or give the file that asks for it a run path of its own, such as -Wl,-rpath,'$ORIGIN'.",
     worst: Severity::Warning,
@@ -26,7 +26,7 @@ processor.",
 
 fn needed(process: &Process, _: &Target) -> Vec<Hit> {
     let matters = |lost: &&Missing| {
-        if process.has_program() && !process.wrapped && !lost.foreign {
+        if process.has_program() && !lost.foreign {
             !lost.is_driver()
         } else {
             is_cuda_library(&lost.name) && !process.is_among_inputs(&lost.name)

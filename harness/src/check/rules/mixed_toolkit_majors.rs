@@ -1,7 +1,6 @@
 use super::prelude::*;
 use crate::binary::is_runtime_library;
 use crate::check::file::major_in_soname;
-use crate::check::nvidia::is_nvidias;
 use crate::check::process::RuntimeCopy;
 
 pub const RULE: Rule = Rule {
@@ -32,7 +31,7 @@ is needed and was not found. Every call then fails with `cudaErrorInsufficientDr
 };
 
 fn major_of(process: &Process, member: usize) -> Option<u32> {
-    if is_nvidias(process.file(member)) {
+    if process.file(member).is_nvidias {
         return None;
     }
     match process.runtime(member)? {

@@ -16,8 +16,8 @@ to belong to it: the symbol's version names the library, or another file of the 
 name has the symbol, later on the search path or among those being checked.
 
 It is a warning if a newer file is being checked but is not on the search path, since
-something else may load it first. It is also a warning for a program that a script
-beside it starts with its own library path. With both, it is silent.",
+something else may load it first. If a script starts the program with a library path of
+its own, give that with `--library-path`.",
     scenario: "mixed-versions/older-runtime-found-first",
     fix: "Put the newest copy of the library first on the search path, or remove the older one.",
     worst: Severity::Error,
@@ -88,11 +88,7 @@ fn check(process: &Process, _: &Target) -> Vec<Hit> {
         for (library, need) in unmet(process, member) {
             let better = |files| has_better(files, process.file(library), need);
             let is_checked = better(process.loadable.called(process.file(library).soname()));
-            if is_checked && process.wrapped {
-                continue;
-            }
-            let certain = !process.wrapped
-                && (!is_checked || better(&process.members[member].lookups.copies));
+            let certain = !is_checked || better(&process.members[member].lookups.copies);
             let names = lacking.entry((member, library, certain)).or_default();
             names.push(match need {
                 Wanted::Symbol(symbol) => symbol.name.as_str(),

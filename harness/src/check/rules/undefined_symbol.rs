@@ -47,10 +47,7 @@ fn check(process: &Process, _: &Target) -> Vec<Hit> {
         let undefined: Vec<_> = process.unresolved(member).filter(ours).collect();
         let bound_at_load =
             file.image.dynamic.bind_now || undefined.iter().any(|symbol| symbol.eager);
-        let certain = bound_at_load
-            && process.has_program()
-            && !process.wrapped
-            && !process.was_opened(member);
+        let certain = bound_at_load && process.has_program() && !process.was_opened(member);
         let names = Names::of(undefined.iter().map(|symbol| &symbol.name))?;
         let when = if certain {
             "The program will not start"

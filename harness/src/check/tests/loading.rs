@@ -42,7 +42,7 @@ fn a_program_may_have_its_librarys_device_link() {
 }
 
 #[test]
-fn a_script_may_put_the_newer_copy_first() {
+fn a_script_that_mentions_the_library_path_hides_nothing() {
     const RULE: &str = "older-library";
     let folder = Folder::new();
     folder.write("old.map", "V1 { *; };");
@@ -55,10 +55,9 @@ fn a_script_may_put_the_newer_copy_first() {
         "tree/libx.so -Wl,-rpath,$ORIGIN/../old",
     );
     let both = || ["tree/tool.bin", "tree"].map(|name| folder.finds(&[name], RULE));
-    folder.write("tree/other", "#!/bin/sh\nLD_LIBRARY_PATH=. ./mytool.bin");
     assert_eq!(both(), [[Fails], [Warning]]);
     folder.write("tree/tool", "#!/bin/sh\nLD_LIBRARY_PATH=. ./tool.bin");
-    assert_eq!(both(), [&[Warning][..], &[]]);
+    assert_eq!(both(), [[Fails], [Warning]]);
 }
 
 #[test]

@@ -257,14 +257,39 @@ fn baseline_of(findings: &[Finding]) -> String {
 #[test]
 fn a_baseline_outlives_a_rebuild_and_hides_nothing_new() {
     let baseline = Baseline::parse(&format!("\u{feff}{}\r\n", saved_baseline())).unwrap();
-    assert!(baseline.has(&finding(
+    let has = |it: &Finding| baseline.among([&*it.files[0]].into_iter(), &[]).has(it);
+    assert!(has(&finding(
         Warning,
         "out/liba.so.1.3",
         &["__cudaRegisterLinkedBinary_ffffffff_4_k_cu_9"]
     )));
-    assert!(!baseline.has(&finding(Warning, "liba.so", &["f()", "g()"])));
-    assert!(!baseline.has(&finding(Warning, "libb.so", &["f()"])));
-    assert!(!baseline.has(&finding(Fails, "liba.so", &["f()"])));
+    assert!(!has(&finding(Warning, "liba.so", &["f()", "g()"])));
+    assert!(!has(&finding(Warning, "libb.so", &["f()"])));
+    assert!(!has(&finding(Fails, "liba.so", &["f()"])));
+}
+
+#[test]
+fn a_baseline_entry_is_about_one_file_of_its_name() {
+    #[rustfmt::skip]
+    let cases = [
+        ("out/a/_c.so", "out", &["out/a/_c.so", "out/b/_c.so"][..], &[true, false][..]),
+        ("out/a/_c.so", "out", &["out/b/_c.so"], &[false]),
+        ("/ci/1/out/a/_c.so", ".", &["./a/_c.so", "./_c.so"], &[true, false]),
+        ("old/a/_c.so", "", &["new/a/_c.so", "new/b/_c.so"], &[true, false]),
+        ("old/libk.so.1", "new", &["new/libk.so.1", "new/libk.so.2"], &[true, false]),
+        ("dist/p-1.2-cp312.whl/_c.so", "dist", &["dist/p-1.3-cp312.whl/_c.so", "dist/q-1.2-cp312.whl/_c.so"], &[true, false]),
+        ("env/lib/python3.11/p/_c.so", "env", &["env/lib/python3.12/p/_c.so"], &[true]),
+        ("/old/bin/../lib/libk.so", "new", &["new/lib/libk.so"], &[true]),
+    ];
+    for (old, named, files, known) in cases {
+        let baseline = Baseline::parse(&baseline_of(&[finding(Fails, old, &[])])).unwrap();
+        let named = Vec::from_iter((!named.is_empty()).then(|| named.into()));
+        let baseline = baseline.among(files.iter().copied(), &named);
+        let found = files
+            .iter()
+            .map(|it| baseline.has(&finding(Fails, it, &[])));
+        assert_eq!(Vec::from_iter(found), known, "{old}: {files:?}");
+    }
 }
 
 #[test]

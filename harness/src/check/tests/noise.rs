@@ -86,7 +86,7 @@ fn a_baseline_matches_whether_or_not_it_was_merged() {
     assert_eq!((old.findings.len(), old.parts.len()), (1, 3));
     for findings in [old.findings, old.parts] {
         let mut new = check(1..4);
-        new.set_aside(&Baseline::parse(&baseline_of(&findings)).unwrap());
+        new.set_aside(&Baseline::parse(&baseline_of(&findings)).unwrap(), &[]);
         assert_eq!(
             (new.known[0].files.len(), new.findings[0].files.len()),
             (2, 1)
@@ -100,14 +100,25 @@ fn nvidias_libraries_draw_no_guesses_but_must_fit_the_gpu() {
     let folder = Folder::new();
     let source = r#"extern "C" int cudaDeviceReset(); void f() { cudaDeviceReset(); }"#;
     folder.with_kernel("user", "", "");
-    for (name, expected) in [
-        ("cudnn_ops", &[][..]),
-        ("cublasLt", &[]),
-        ("cublasish", &["device-reset-in-library"]),
+    folder.write("any.map", "V1 { *; };");
+    let (node, reset) = ("-Wl,--default-symver", &["device-reset-in-library"][..]);
+    for (name, function, flags, expected) in [
+        ("cudnn_ops", "g", node, &[][..]),
+        ("cublasLt", "cublasLtCreate", "", &[]),
+        ("nccl-0a1b2c3d", "ncclAllReduce", "", &[]),
+        ("cublasish", "cublasCreate", node, reset),
+        ("curand", "g", "", reset),
+        ("cufft_callbacks", "cufftPlan1d", "", reset),
+        ("nccl_tools", "g", "-Wl,--version-script=any.map", reset),
     ] {
-        folder.with_kernel(name, source, "");
+        let source = format!(r#"{source} extern "C" void {function}() {{}}"#);
+        folder.with_kernel(name, &source, flags);
         let library = format!("lib{name}.so");
-        assert_eq!(folder.rules(&["libuser.so", &library], true), expected);
+        assert_eq!(
+            folder.rules(&["libuser.so", &library], true),
+            expected,
+            "{name}"
+        );
     }
     let report = folder.report(&["libcublasLt.so"], target(80, "13.0"));
     assert_eq!(report.findings[0].rule, "no-image-for-gpu");

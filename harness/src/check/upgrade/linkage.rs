@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::templates::{is_certain, whole_program_templates};
 use super::{File, Hit, Inputs, Process, Upgrade};
 use crate::binary::{Runtime, Space};
-use crate::check::nvidia::is_nvidias;
 
 /// The names of a library's kernels and device variables that it exports.
 fn exported(library: &File) -> impl Iterator<Item = &str> {
@@ -97,7 +96,7 @@ fn with_thrust(file: &File) -> impl Iterator<Item = &str> {
 
 /// A macro can turn the namespace off, so it is a warning.
 fn thrust(user: &File, owner: &File, names: &[&str], upgrade: &Upgrade) -> Option<Hit> {
-    let is_host_only = user.image.modules.is_empty() && !is_nvidias(user);
+    let is_host_only = user.image.modules.is_empty() && !user.is_nvidias;
     if !is_host_only || owner.image.modules.is_empty() {
         return None;
     }

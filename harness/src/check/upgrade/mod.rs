@@ -18,7 +18,6 @@ pub use changes::{CHANGES, Change, NEWEST_RECORDED};
 use toolkit::built_with;
 
 use super::finding::Names;
-use super::nvidia::is_nvidias;
 use super::target::Release;
 use super::{File, Inputs, Process, Request, Target};
 use crate::binary::demangle;
@@ -33,7 +32,7 @@ pattern!(PROBE = r"(^|/)(CMakeFiles/[0-9][^/]*/(CompilerId|CMakeDetermine)|meson
 
 /// Whether it is a CUDA file that the user's own flags will build again.
 fn is_the_users(file: &File) -> bool {
-    file.uses_cuda() && !is_nvidias(file) && !PROBE.is_match(&file.path.to_string_lossy())
+    file.uses_cuda() && !file.is_nvidias && !PROBE.is_match(&file.path.to_string_lossy())
 }
 
 enum Detector {

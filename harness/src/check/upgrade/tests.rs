@@ -266,12 +266,19 @@ fn what_is_not_predicted_gets_a_note() {
         ("liba.so", "13", 1, "--driver-cuda"),
         ("CMakeFiles/4.4.4/CompilerIdCUDA/a.out", "13", 0, "nothing"),
         ("CMakeFiles/a.dir/liba.so", "13", 1, "--driver-cuda"),
-        ("libcublas.so.12", "13", 0, "NVIDIA's libraries aside"),
+        ("libcublas_tools.so", "13", 1, "--driver-cuda"),
     ] {
         let (found, notes) = report(&[(name, library(&["sm_70"]))], on(0, ""), to);
         assert_eq!(found.len(), findings, "{name} {to}");
         assert!(notes.contains(note), "{notes}");
     }
+    let code = [module("sm_70", "kernel", "", 124)];
+    let nvidias = with_code(Elf::library(), &code, "cublasCreate_v2").finish();
+    let (found, notes) = report(&[("libcublas.so.12", nvidias)], on(0, ""), "13");
+    assert!(
+        found.is_empty() && notes.contains("NVIDIA's libraries aside"),
+        "{notes}"
+    );
     let stripped = with_code(Elf::library(), &[module("sm_90", TEMPLATE, "", 124)], "run");
     let notes = report(&[("liba.so", stripped.finish())], on(90, ""), "13").1;
     assert!(notes.contains("cannot be followed in liba.so;"), "{notes}");

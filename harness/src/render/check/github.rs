@@ -1,6 +1,6 @@
 //! Findings as the workflow commands that GitHub Actions shows as annotations.
 
-use super::{UNUSED, text, unused};
+use super::{UNUSED, unused};
 use crate::check::{Report, without_member};
 use crate::model::Finding;
 
@@ -21,12 +21,8 @@ pub fn annotations(report: &Report) -> Vec<String> {
     };
     let unused = report.unused.iter().map(unused);
     let unused = unused.map(|it| format!("::warning title=linkpit ({UNUSED})::{}", data(&it)));
-    // A file's name in these lines must not be taken for a command, whose old form the runner finds
-    // even in the middle of a line.
-    let ending = text::ending(report).into_iter();
-    let ending = ending.map(|line| line.replace('\n', "\\n").replace("##[", "# #["));
     let findings = report.findings.iter().map(annotation);
-    findings.chain(unused).chain(ending).collect()
+    findings.chain(unused).collect()
 }
 
 fn data(text: &str) -> String {

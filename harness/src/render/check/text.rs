@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{UNUSED, advice, unused};
 use crate::check::{Need, NotRun, Package, Report, Runs, Summary};
 use crate::model::{Finding, Severity};
-use crate::support::{count, files, join};
+use crate::support::{count, files, join, unbroken};
 
 /// How many of a finding's files are shown.
 const FILES_SHOWN: usize = 5;
@@ -21,7 +21,7 @@ pub fn full(report: &Report) -> Vec<String> {
     }
     let mut lines = Vec::new();
     for (package, findings) in by_package {
-        lines.extend(package.map(|it| format!("In {it}:\n")));
+        lines.extend(package.map(|it| format!("In {}:\n", unbroken(it))));
         for finding in findings {
             let mut finding = finding.clone();
             if finding.files.len() > FILES_SHOWN + 1 {
@@ -30,7 +30,7 @@ pub fn full(report: &Report) -> Vec<String> {
                 finding.files.push(rest);
             }
             if let Some(package) = package {
-                let (fix, advice) = (&finding.fix, advice(&finding, package));
+                let (fix, advice) = (&finding.fix, unbroken(advice(&finding, package)));
                 finding.fix =
                     format!("If you build it: {fix}\n   fix: If you installed it: {advice}");
             }
@@ -41,7 +41,7 @@ pub fn full(report: &Report) -> Vec<String> {
         report
             .unused
             .iter()
-            .map(|it| format!("warning[{UNUSED}]: {}\n", unused(it))),
+            .map(|it| format!("warning[{UNUSED}]: {}\n", unbroken(unused(it)))),
     );
     lines.extend(ending(report));
     lines
@@ -57,22 +57,19 @@ pub fn concise(report: &Report) -> Vec<String> {
         .iter()
         .map(|it| format!("warning[{UNUSED}]: {}", unused(it)));
     let lines = report.findings.iter().map(line).chain(unused);
-    lines
-        .chain(ending(report))
-        .map(|it| it.replace('\n', "\\n"))
-        .collect()
+    lines.map(unbroken).chain(ending(report)).collect()
+}
+
+pub fn notes(notes: &[String]) -> impl Iterator<Item = String> {
+    notes.iter().map(|note| format!("note: {}", unbroken(note)))
 }
 
 /// The notes, what was seen, and the count.
-pub(super) fn ending(report: &Report) -> Vec<String> {
+pub fn ending(report: &Report) -> Vec<String> {
     let summary = &report.summary;
-    let notes = report
-        .notes
-        .iter()
-        .cloned()
-        .chain(summary.not_run.iter().map(not_run));
-    let mut lines: Vec<_> = notes.map(|note| format!("note: {note}")).collect();
-    lines.extend(seen(summary));
+    let not_run = Vec::from_iter(summary.not_run.iter().map(not_run));
+    let mut lines = Vec::from_iter(notes(&report.notes).chain(notes(&not_run)));
+    lines.extend(seen(summary).iter().map(unbroken));
     let mut last = format!(
         "{} and {} in {}, {} with CUDA",
         count(report.count(Severity::Error), "error"),
