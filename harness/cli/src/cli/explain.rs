@@ -46,7 +46,7 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
     let examples = frontend::examples(places, complain)?;
     let report = (!args.check.is_empty()).then(|| check_files(args));
     let unreadable = report.as_ref().map_or(&[][..], |it| &it.unreadable);
-    unreadable.iter().for_each(complain);
+    super::check::complain_of(unreadable);
     let checked = report.as_ref().filter(|it| it.checked > 0);
     let answer = explain::answer(&examples, &query, checked.map(|it| &it.findings[..]));
     let lines = render::explain::lines(&answer, args.limit);

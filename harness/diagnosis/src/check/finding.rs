@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use super::File;
 use super::described::Described;
-use super::{File, nvidia};
 use crate::binary::demangle;
 use crate::model::{Finding, Severity};
 use crate::pitfall::{Need, PitfallId};
@@ -81,7 +81,7 @@ impl Hit {
             files: paths,
             symbols: Vec::new(),
             message,
-            nvidias: files.iter().all(|file| nvidia::is_nvidias(file)),
+            nvidias: files.iter().all(|file| file.is_nvidias),
         }
     }
 
@@ -107,7 +107,7 @@ impl Hit {
     /// Says that there is no cure but one that changes this file.
     pub fn blaming(self, file: &File) -> Self {
         Self {
-            nvidias: self.nvidias || nvidia::is_nvidias(file),
+            nvidias: self.nvidias || file.is_nvidias,
             ..self
         }
     }

@@ -1,5 +1,4 @@
 use super::prelude::*;
-use crate::check::nvidia::is_nvidias;
 use crate::check::upgrade::{bindings, references};
 
 pub const PITFALL: Pitfall = Pitfall {
@@ -24,7 +23,7 @@ fn with_thrust(file: &File) -> impl Iterator<Item = &str> {
 
 /// A macro can turn the namespace off, so it is a warning.
 fn thrust(user: &File, owner: &File, names: &[&str], upgrade: &Upgrade) -> Option<Hit> {
-    let is_host_only = user.image.modules.is_empty() && !is_nvidias(user);
+    let is_host_only = user.image.modules.is_empty() && !user.is_nvidias;
     if !is_host_only || owner.image.modules.is_empty() {
         return None;
     }

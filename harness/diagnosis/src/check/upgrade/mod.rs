@@ -17,7 +17,6 @@ pub(crate) use toolkit::{
 };
 
 use super::finding::{Hit, findings};
-use super::nvidia::is_nvidias;
 pub(crate) use super::target::Release;
 use super::{File, Inputs, Process, Request, Target};
 use crate::Finding;
@@ -35,7 +34,7 @@ pattern!(PROBE = r"(^|/)(CMakeFiles/[0-9][^/]*/(CompilerId|CMakeDetermine)|meson
 
 /// Whether it is a CUDA file that the user's own flags will build again.
 fn is_the_users(file: &File) -> bool {
-    file.uses_cuda() && !is_nvidias(file) && !PROBE.is_match(&file.path.to_string_lossy())
+    file.uses_cuda() && !file.is_nvidias && !PROBE.is_match(&file.path.to_string_lossy())
 }
 
 /// One pitfall, on the way to one release. It prints as that release.
