@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::unused;
-use crate::check::{Report, rules, upgrade, without_member};
+use crate::check::{Report, without_member};
 use crate::model::Finding;
 use crate::support::{files, join};
 
