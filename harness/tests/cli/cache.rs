@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::support::{Fixture, Ran, script_scenario, write};
 
 /// The steps that were really run, as `variant/step`.
-fn rebuilt(ran: &Ran) -> Vec<String> {
+pub fn rebuilt(ran: &Ran) -> Vec<String> {
     let steps = ran
         .each("variant")
         .into_iter()
@@ -159,11 +159,19 @@ fn a_dry_run_prints_the_commands_and_builds_nothing() {
 }
 
 /// A scenario whose one step is the shell script `script`.
-fn command_scenario(script: &str, more: &str) -> String {
-    let step = serde_json::json!({ "kind": "command", "command": ["bash", "-ec", script] });
+pub fn command_scenario(script: &str, more: &str) -> String {
+    let step = serde_json::json!({ "kind": "command", "command": ["sh", "-ec", script] });
     format!(
         "title: t\nsources: {{ in.txt: one }}\nrun: null\nexpect: built\nbuild:\n  out: {step}\n{more}"
     )
+}
+
+/// Compiles a program outside the suite, and returns its path.
+pub fn compiled(fixture: &Fixture, name: &str, source: &str, flags: &str) -> String {
+    let program = fixture.aside(name).display().to_string();
+    write(&fixture.aside(&format!("{name}.cpp")), source);
+    fixture.shell(&format!("c++ {program}.cpp -o {program} {flags}"));
+    program
 }
 
 #[test]
@@ -196,10 +204,11 @@ fn a_command_is_rerun_only_for_what_it_read_and_its_files_find_their_folder_agai
 fn a_command_that_the_cache_cannot_stand_in_for_is_run_every_time() {
     let fixture = Fixture::fake();
     let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
-    let asks = format!(
-        "echo > /dev/tcp/127.0.0.1/{}",
-        server.local_addr().unwrap().port()
-    );
+    let client = "#include <arpa/inet.h>\nint main() {
+        sockaddr_in to = { AF_INET, htons(PORT), { htonl(INADDR_LOOPBACK) } };
+        return connect(socket(AF_INET, SOCK_STREAM, 0), (sockaddr *)&to, sizeof to); }";
+    let port = format!("-DPORT={}", server.local_addr().unwrap().port());
+    let asks = compiled(&fixture, "client", client, &port);
     let later = "  later: { kind: command, command: touch later, needs: [out] }";
     for (script, more, is_rerun) in [
         ("true", "", false),
@@ -216,5 +225,60 @@ fn a_command_that_the_cache_cannot_stand_in_for_is_run_every_time() {
         fixture.linkpit("build").exits(0);
         let again = rebuilt(&fixture.linkpit("build --json").exits(0));
         assert_eq!(again.contains(&"base/out".to_owned()), is_rerun, "{script}");
+    }
+}
+
+#[test]
+fn a_step_is_rerun_when_anything_that_a_lookup_or_an_exec_went_through_changes() {
+    let fixture = Fixture::fake();
+    let top = fixture.aside("t").display().to_string();
+    let shell = |script: &str| fixture.shell(&format!("mkdir -p {top}; cd {top}; {script}"));
+    shell(
+        "mkdir -p v1/sub v2/sub include plain; echo > v1/v.h; echo > v2/v.h; echo > plain/v.h
+        for it in folder entered second own climbed read; do ln -s v1 $it; done
+        ln -s second first; ln -s ../v1/v.h include/linked-to-a-shorter-path.h
+        ln -s /bin/true shell; cp /bin/true inner
+        for it in shell inner middle; do echo \"#! $PWD/$it -e\" > by-$it; done
+        cp by-inner middle; chmod +x by-* middle
+        ln -s $(readelf -l /bin/sh | sed -n 's/.*interpreter: \\(.*\\)]/\\1/p') loader",
+    );
+    let flags = format!("-Wl,--dynamic-linker={top}/loader");
+    let loaded = compiled(&fixture, "loaded", "int main() {}", &flags);
+    let command = |script: &str| command_scenario(&format!("({script}); touch out"), "");
+    let including = |header: &str, folder: &str| {
+        format!(
+            "title: t\nsources: {{ m.cpp: '#include <{header}>' }}\nrun: null\nexpect: built\n\
+            build: {{ sub/out: {{ kind: object, with: host, inputs: [m.cpp], flags: [-isystem, TOP/{folder}] }} }}"
+        )
+    };
+    let cases = [
+        (including("v.h", "folder"), "ln -sfn v2 folder"),
+        (
+            including("linked-to-a-shorter-path.h", "include"),
+            "ln -sf ../v2/v.h include/linked-to-a-shorter-path.h",
+        ),
+        (command("cd TOP/entered; cat v.h"), "ln -sfn v2 entered"),
+        (command("cd TOP/first/sub"), "ln -sfn v2 second"),
+        (command("ln -s TOP/own l; cat l/v.h"), "ln -sfn v2 own"),
+        (command("test -d TOP/climbed/sub/.."), "ln -sfn v2 climbed"),
+        (command("readlink TOP/read"), "ln -sfn v2 read"),
+        (
+            command("cd TOP/plain; cat v.h"),
+            "mv plain old; ln -s old plain",
+        ),
+        (
+            command("cd TOP; cat /proc/self/cwd/v2/v.h"),
+            "echo >> v2/v.h",
+        ),
+        (command("TOP/by-shell"), "ln -sf /bin/echo shell"),
+        (command("TOP/by-middle"), "cp /bin/echo inner"),
+        (command(&loaded), "cp loader copy; ln -sf copy loader"),
+    ];
+    for (scenario, change) in cases {
+        fixture.scenario("a", &scenario.replace("TOP", &top));
+        let build = || rebuilt(&fixture.linkpit("build --json").exits(0)).len();
+        assert_eq!([build(), build()], [1, 0], "before {change}");
+        shell(change);
+        assert_eq!(build(), 1, "after {change}");
     }
 }

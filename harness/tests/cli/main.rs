@@ -37,3 +37,4 @@ mod tracing;
 mod track_support;
 mod trials;
 mod tutorial;
+mod watching;

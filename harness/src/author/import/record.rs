@@ -1,6 +1,6 @@
 //! Runs the user's own build, and then their program, as they would.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{ImportError, arguments, program, run};
@@ -8,11 +8,15 @@ use crate::model::{Observed, Outcome};
 use crate::pipeline::{Machine, classify};
 use crate::support::process::watch::{Recording, Watchlist};
 use crate::support::process::{Command, Finished};
-use crate::support::{Error, Result};
+use crate::support::{Error, Result, notice};
 
 /// A compiler that one of these starts elsewhere cannot be seen.
 const DISTRIBUTORS: [&str; 3] = ["sccache", "distcc", "icecc"];
 const BUILD_TIME_LIMIT: Duration = Duration::from_secs(24 * 3600);
+
+#[derive(Debug, thiserror::Error)]
+#[error("the build cannot be watched here, because ptrace does not show which files {0} opens")]
+struct Unreadable(PathBuf);
 
 pub struct Recorded {
     pub recording: Recording,
@@ -42,7 +46,10 @@ pub fn record(
         variables: arguments::variables(),
     };
     // A hit in ccache would run no compiler, and linkpit reads the tools' errors in English.
-    let command = Command::new(program).args(args).inherit_all().echoing();
+    let command = Command::new(program)
+        .args(args)
+        .inherit_all()
+        .inherit_input();
     let command = command.env("CCACHE_DISABLE", "1").env("LANGUAGE", "C");
     let (mut recording, signs) = (Recording::default(), classify::build_signs());
     let build = command.run_recorded(BUILD_TIME_LIMIT, &signs, wanted, &mut recording, scratch)?;
@@ -53,13 +60,13 @@ pub fn record(
     {
         return Err(ImportError::Distributed(name).into());
     }
+    if let Some(program) = recording.unreadable.take() {
+        return Err(Error::machine(Unreadable(program)));
+    }
     let built = recording.invocations.len();
     let mut ran = None;
     if let Some(run) = run.filter(|_| build.succeeded() && built > 0) {
-        let command = Command::new("sh")
-            .args(["-c", run.line])
-            .inherit_all()
-            .echoing();
+        let command = Command::new("sh").args(["-c", run.line]).inherit_all();
         let signs = classify::run_signs(run.stdout, std::iter::empty());
         let finished = command.run_recorded(
             run.timeout,
@@ -69,6 +76,11 @@ pub fn record(
             scratch,
         )?;
         ran = Some(finished.ok_or_else(untraceable)?);
+    }
+    for name in &recording.hiding {
+        notice(&format!(
+            "what ran under {name} could not be watched, so the scenario lacks what that built or read"
+        ));
     }
     let recorded = Recorded {
         recording,

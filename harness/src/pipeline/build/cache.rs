@@ -93,7 +93,7 @@ impl Cache {
             own: sandbox.to_owned(),
             sources: self.sources_folder(),
             ignored: self.root.join("work"),
-            cargo_home: rust_home(CARGO_HOME),
+            cargo_home: rust_home(CARGO_HOME).map(|it| it.canonicalize().unwrap_or(it)),
         }
     }
 

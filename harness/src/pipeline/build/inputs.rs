@@ -12,7 +12,7 @@ use crate::scenario::{Step, StepKind, Variant};
 use crate::support::{Result, files, pattern};
 
 /// Raised when an entry's layout or meaning changes.
-const LAYOUT: u32 = 2;
+const LAYOUT: u32 = 3;
 
 pattern!(COMPUTED_INCLUDE = r#"(?m)^\s*#\s*include\s+[^\s<"]"#);
 pattern!(TRANSLATION_UNIT = r"\.(cu|c|cc|cpp|cxx)$");

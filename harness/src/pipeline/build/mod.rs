@@ -5,7 +5,7 @@ mod inputs;
 mod leftovers;
 mod sandbox;
 
-use crate::support::process::watch::{Seen, Zones};
+use crate::support::process::watch::{Kind, Seen, Zones};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -75,6 +75,7 @@ pub fn build(
     for step in &variant.steps {
         let commands = tools.commands(step);
         let folder = sandbox.path();
+        files::create_parent(&folder.join(&step.name))?;
         let run = |zones: Option<Zones>| run_step(step, &commands, tools, sandbox, zones.as_ref());
         let result = match step.kind {
             StepKind::Shared | StepKind::Executable if !cache.stores_links => run(None)?,
@@ -136,7 +137,6 @@ fn run_step(
     zones: Option<&Zones>,
 ) -> Result<StepResult> {
     let folder = sandbox.path();
-    files::create_parent(&folder.join(&step.name))?;
     let before: HashSet<String> = files::walk(folder)?.into_iter().collect();
     let scratch = sandbox.scratch()?;
     let mut result = StepResult {
@@ -220,8 +220,12 @@ fn run_command(
     let variables = tools.variables(step).into_iter();
     let command = variables.fold(command, |command, (name, value)| command.env(&name, value));
     let signs = classify::build_signs();
+    let kind = match step.kind {
+        StepKind::Cmake | StepKind::Command => Kind::Step,
+        _ => Kind::Tool,
+    };
     let (finished, seen) = match zones {
-        Some(zones) => command.run_watched(STEP_TIME_LIMIT, &signs, zones, scratch)?,
+        Some(zones) => command.run_watched(STEP_TIME_LIMIT, &signs, zones, kind, scratch)?,
         None => (command.run_seeking(STEP_TIME_LIMIT, &signs)?, None),
     };
     check_room(scratch)?;

@@ -3,6 +3,8 @@
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
+use std::process::Stdio;
 use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
@@ -73,6 +75,16 @@ impl Capture {
         self.tail.extend_from_slice(tail);
         if self.tail.len() > 2 * KEPT_BYTES {
             self.cut_middle();
+        }
+    }
+
+    /// Leaves `cat` to echo the rest, for as long as a daemon has the pipe. With no reader, its next
+    /// write would kill it.
+    pub fn keep_echoing(&mut self) {
+        if let Some(pipe) = self.pipe.take().filter(|_| self.echoes) {
+            let mut cat = std::process::Command::new("cat");
+            cat.stdin(pipe).stdout(std::io::stderr());
+            cat.stderr(Stdio::null()).process_group(0).spawn().ok();
         }
     }
 

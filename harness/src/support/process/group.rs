@@ -12,6 +12,9 @@ use super::capture::{Capture, pump};
 use super::{Ending, Sign, check_interrupt};
 use crate::support::Result;
 
+/// How long a user's command, which has had Ctrl-C too, gets to remove its half-made files.
+const TIDYING: Duration = Duration::from_secs(2);
+
 /// A child and its process group, which are killed when this is dropped.
 #[derive(Debug)]
 pub struct Group {
@@ -19,6 +22,9 @@ pub struct Group {
     pub(super) started: Instant,
     /// `None` if it could not be started, which costs only what it guards against.
     guard: Option<Child>,
+    /// The leader is the watcher of a user's command. It has no group of its own, and on SIGTERM it
+    /// kills what it watches.
+    is_users: bool,
 }
 
 /// Adds to the leader's group a shell that kills the group once its input closes, as that does when
@@ -37,11 +43,12 @@ fn start_guard(leader: &Child) -> io::Result<Child> {
 }
 
 impl Group {
-    pub(super) fn new(leader: Child) -> Self {
+    pub(super) fn new(leader: Child, is_users: bool) -> Self {
         Self {
             started: Instant::now(),
-            guard: start_guard(&leader).ok(),
+            guard: (!is_users).then(|| start_guard(&leader).ok()).flatten(),
             leader,
+            is_users,
         }
     }
 
@@ -61,13 +68,20 @@ impl Group {
     ) -> Result<bool> {
         // The clock is read last: a child goes on, and may end, while linkpit is suspended.
         while self.ending().is_none() && !enough(&streams[0]) {
-            check_interrupt()?;
+            check_interrupt().inspect_err(|_| self.let_tidy(streams))?;
             if self.started.elapsed() > limit {
                 return Ok(false);
             }
             pump(streams, Duration::from_millis(20));
         }
         Ok(true)
+    }
+
+    fn let_tidy(&self, streams: &mut [Capture; 2]) {
+        let interrupted = Instant::now();
+        while self.is_users && self.ending().is_none() && interrupted.elapsed() < TIDYING {
+            pump(streams, Duration::from_millis(20));
+        }
     }
 
     /// Does not reap the leader, so that its id names this group and no other until the drop.
@@ -85,10 +99,15 @@ impl Group {
 
 impl Drop for Group {
     fn drop(&mut self) {
-        // Fails only if the group is already empty.
-        let _ = rustix::process::kill_process_group(Pid::from_child(&self.leader), Signal::KILL);
-        // The leader may have moved to another group.
-        let _ = self.leader.kill();
+        let leader = Pid::from_child(&self.leader);
+        if self.is_users {
+            let _ = rustix::process::kill_process(leader, Signal::TERM);
+        } else {
+            // Fails only if the group is already empty.
+            let _ = rustix::process::kill_process_group(leader, Signal::KILL);
+            // The leader may have moved to another group.
+            let _ = self.leader.kill();
+        }
         if let Some(guard) = &mut self.guard {
             let _ = guard.kill().and_then(|()| guard.wait());
         }

@@ -2,6 +2,9 @@
 //!
 //! A child gets a known environment, no input and a process group of its own. The whole group is
 //! killed when the child ends, at the time limit, on Ctrl-C, and when linkpit is killed.
+//!
+//! A user's command that is recorded stays in linkpit's group instead, where it can use the terminal.
+//! All that it prints is passed on to standard error, and what it leaves running lives on.
 
 mod capture;
 pub mod foreground;
@@ -82,7 +85,8 @@ pub struct Command {
     args: Vec<OsString>,
     env: BTreeMap<OsString, OsString>,
     folder: Option<PathBuf>,
-    echoes: bool,
+    is_users: bool,
+    has_input: bool,
 }
 
 impl Command {
@@ -93,7 +97,8 @@ impl Command {
             args: Vec::new(),
             env: BTreeMap::new(),
             folder: None,
-            echoes: false,
+            is_users: false,
+            has_input: false,
         };
         command.inherit(&["PATH"]).env("LC_ALL", "C")
     }
@@ -122,9 +127,9 @@ impl Command {
         self
     }
 
-    /// Passes all that it prints on to standard error, as it comes.
-    pub fn echoing(mut self) -> Self {
-        self.echoes = true;
+    /// Gives it linkpit's standard input.
+    pub fn inherit_input(mut self) -> Self {
+        self.has_input = true;
         self
     }
 
@@ -137,11 +142,12 @@ impl Command {
         check_interrupt()?;
         signals::keep_endings();
         let mut command = std::process::Command::new(&self.program);
-        command
-            .args(&self.args)
-            .env_clear()
-            .envs(&self.env)
-            .process_group(0);
+        command.args(&self.args).env_clear().envs(&self.env);
+        let is_users = self.is_users;
+        if !is_users {
+            command.process_group(0);
+        }
+        let last_signal = if is_users { Signal::TERM } else { Signal::KILL };
         command
             .stdin(stdin)
             .stdout(Stdio::piped())
@@ -151,7 +157,7 @@ impl Command {
         }
         // SAFETY: the closure makes two system calls, and neither allocates or locks.
         unsafe {
-            command.pre_exec(|| {
+            command.pre_exec(move || {
                 let no_core = Rlimit {
                     current: Some(0),
                     maximum: Some(0),
@@ -159,23 +165,21 @@ impl Command {
                 rustix::process::setrlimit(Resource::Core, no_core)?;
                 // If linkpit is killed outright, a spinning program must not outlive it.
                 Ok(rustix::process::set_parent_process_death_signal(Some(
-                    Signal::KILL,
+                    last_signal,
                 ))?)
             });
         }
+        let group = |leader| Group::new(leader, is_users);
         // Another thread's child has a freshly written program open between its fork and exec.
         for _ in 0..200 {
             match command.spawn() {
                 Err(error) if error.kind() == io::ErrorKind::ExecutableFileBusy => {
                     std::thread::sleep(Duration::from_millis(10));
                 }
-                spawned => return spawned.map(Group::new).doing("start", &self.program),
+                spawned => return spawned.map(group).doing("start", &self.program),
             }
         }
-        command
-            .spawn()
-            .map(Group::new)
-            .doing("start", &self.program)
+        command.spawn().map(group).doing("start", &self.program)
     }
 
     /// Runs to the end, or for `limit`.
@@ -185,9 +189,10 @@ impl Command {
 
     /// The same, keeping the lines that `signs` match however long the output is.
     pub fn run_seeking(&self, limit: Duration, signs: &[Sign]) -> Result<Finished> {
-        let mut group = self.spawn(Stdio::null())?;
+        let input = self.has_input.then(Stdio::inherit);
+        let mut group = self.spawn(input.unwrap_or_else(Stdio::null))?;
         let mut streams = group.streams(signs);
-        streams.iter_mut().for_each(|it| it.echoes = self.echoes);
+        streams.iter_mut().for_each(|it| it.echoes = self.is_users);
         let in_time = group.watch(&mut streams, limit, |_| false)?;
         Self::finish(group, streams, in_time)
     }
@@ -216,6 +221,7 @@ impl Command {
         // A descendant that left the group may keep the pipes open, so take only what is there.
         let draining = Instant::now();
         while pump(&mut streams, Duration::ZERO) && draining.elapsed() < Duration::from_secs(1) {}
+        streams.iter_mut().for_each(Capture::keep_echoing);
         if ending != Some(Ending::Exit(0)) {
             // A job scheduler signals every process of a job, and that death is no result.
             check_interrupt()?;

@@ -1,8 +1,5 @@
-//! The system calls that take a path or reach a server, and a seccomp filter that stops at those
-//! and no others.
-//!
-//! `readlink` is left out. GCC makes one for each part of each header's path, several times as many
-//! as all other calls, and what a link leads to is seen when that is opened.
+//! The system calls that take a path, reach a server or clash with tracing, and a seccomp filter
+//! that stops at those and no others.
 
 use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_K, BPF_LD, BPF_RET, BPF_W, c_long, sock_filter};
 
@@ -12,6 +9,7 @@ pub type PathAt = (Option<usize>, usize);
 #[derive(Clone, Copy)]
 pub enum Call {
     Looks(PathAt),
+    Runs(PathAt),
     /// With the argument that has the flags.
     Opens(PathAt, usize),
     /// The same, where that argument points at the flags.
@@ -21,6 +19,9 @@ pub enum Call {
     Moves(PathAt, PathAt),
     /// With the argument that points at the address.
     Connects(usize),
+    Traces,
+    Clones,
+    LeavesSession,
     /// Reaches files in a way that is not followed.
     Escapes,
 }
@@ -28,15 +29,17 @@ pub enum Call {
 const PLAIN: PathAt = (None, 0);
 const AT: PathAt = (Some(0), 1);
 
-pub const CALLS: &[(c_long, Call)] = &[
+const CALLS: &[(c_long, Call)] = &[
+    // GCC resolves the path of a system header itself, and may open only what that leads to.
+    (libc::SYS_readlinkat, Call::Looks(AT)),
     (libc::SYS_openat, Call::Opens(AT, 2)),
     (libc::SYS_openat2, Call::OpensHow(AT, 2)),
     (libc::SYS_newfstatat, Call::Looks(AT)),
     (libc::SYS_statx, Call::Looks(AT)),
     (libc::SYS_faccessat, Call::Looks(AT)),
     (libc::SYS_faccessat2, Call::Looks(AT)),
-    (libc::SYS_execve, Call::Looks(PLAIN)),
-    (libc::SYS_execveat, Call::Looks(AT)),
+    (libc::SYS_execve, Call::Runs(PLAIN)),
+    (libc::SYS_execveat, Call::Runs(AT)),
     (libc::SYS_chdir, Call::Looks(PLAIN)),
     (libc::SYS_mkdirat, Call::Changes(AT)),
     (libc::SYS_unlinkat, Call::Changes(AT)),
@@ -46,6 +49,9 @@ pub const CALLS: &[(c_long, Call)] = &[
     (libc::SYS_linkat, Call::Moves(AT, (Some(2), 3))),
     (libc::SYS_renameat2, Call::Moves(AT, (Some(2), 3))),
     (libc::SYS_connect, Call::Connects(1)),
+    (libc::SYS_ptrace, Call::Traces),
+    (libc::SYS_clone, Call::Clones),
+    (libc::SYS_setsid, Call::LeavesSession),
     (libc::SYS_chroot, Call::Escapes),
     (libc::SYS_mount, Call::Escapes),
 ];
@@ -58,8 +64,11 @@ mod processor {
     pub const ID: u32 = 0xc000_003e;
     /// Those of `rdi`, `rsi`, `rdx` and `r10` in `user_regs_struct`.
     pub const ARGUMENTS: [usize; 4] = [14, 13, 12, 7];
+    /// That of `orig_rax`.
+    pub const NUMBER: usize = 15;
     pub const CALLS: &[(libc::c_long, Call)] = &[
         (libc::SYS_open, Call::Opens(PLAIN, 1)),
+        (libc::SYS_readlink, Call::Looks(PLAIN)),
         (libc::SYS_stat, Call::Looks(PLAIN)),
         (libc::SYS_lstat, Call::Looks(PLAIN)),
         (libc::SYS_access, Call::Looks(PLAIN)),
@@ -82,19 +91,27 @@ mod processor {
     /// `AUDIT_ARCH_AARCH64`. On any other processor every call escapes.
     pub const ID: u32 = 0xc000_00b7;
     pub const ARGUMENTS: [usize; 4] = [0, 1, 2, 3];
+    pub const NUMBER: usize = 8;
     /// `renameat`, which not every C library names.
     pub const CALLS: &[(libc::c_long, Call)] = &[(38, Call::Moves(AT, (Some(2), 3)))];
 }
 
-pub use processor::ARGUMENTS;
+pub use processor::{ARGUMENTS, NUMBER};
 
-/// The call that the filter stopped at, from the number that it gave.
-pub fn numbered(index: usize) -> Call {
-    let mut all = CALLS.iter().chain(processor::CALLS);
-    all.nth(index).map_or(Call::Escapes, |(_, call)| *call)
+fn all() -> impl Iterator<Item = &'static (c_long, Call)> {
+    processor::CALLS.iter().chain(CALLS)
 }
 
-pub fn filter() -> Vec<sock_filter> {
+/// `None` for a call that does not matter.
+pub fn numbered(number: c_long) -> Option<Call> {
+    if cfg!(not(any(target_arch = "x86_64", target_arch = "aarch64"))) {
+        return Some(Call::Escapes);
+    }
+    all().find(|it| it.0 == number).map(|it| it.1)
+}
+
+/// Unless it `stops`, it only refuses io_uring, and needs no tracer.
+pub fn filter(stops: bool) -> Vec<sock_filter> {
     let step = |code: u32, jt, jf, k| sock_filter {
         code: code as u16,
         jt,
@@ -104,18 +121,23 @@ pub fn filter() -> Vec<sock_filter> {
     // `seccomp_data` starts with the call's number, and then its processor's.
     let load = |offset| step(BPF_LD | BPF_W | BPF_ABS, 0, 0, offset);
     let compare = |value, jt, jf| step(BPF_JMP | BPF_JEQ | BPF_K, jt, jf, value);
-    let stop = |index| step(BPF_RET | BPF_K, 0, 0, libc::SECCOMP_RET_TRACE | index);
-    let mut program = vec![load(4), compare(processor::ID, 1, 0), stop(0xffff), load(0)];
+    let answer = |action| step(BPF_RET | BPF_K, 0, 0, action);
+    let allow = answer(libc::SECCOMP_RET_ALLOW);
+    let stop = match stops {
+        true => answer(libc::SECCOMP_RET_TRACE),
+        false => allow,
+    };
+    let mut program = vec![load(4), compare(processor::ID, 1, 0), stop, load(0)];
     // Its requests cannot be seen. Told that the kernel lacks it, a program uses the plain calls,
     // as CMake's libuv does.
     let refusal = libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32;
     program.extend([
         compare(libc::SYS_io_uring_setup as u32, 0, 1),
-        step(BPF_RET | BPF_K, 0, 0, refusal),
+        answer(refusal),
     ]);
-    for (index, (number, _)) in (0..).zip(CALLS.iter().chain(processor::CALLS)) {
-        program.extend([compare(*number as u32, 0, 1), stop(index)]);
+    for (number, _) in all() {
+        program.extend([compare(*number as u32, 0, 1), stop]);
     }
-    program.push(step(BPF_RET | BPF_K, 0, 0, libc::SECCOMP_RET_ALLOW));
+    program.push(allow);
     program
 }

@@ -4,8 +4,10 @@
 //! privilege, and unlike a preloaded library it sees static programs too.
 
 mod calls;
+mod interpreter;
 mod paths;
 mod recorder;
+mod tracee;
 mod tracer;
 
 use std::os::unix::process::ExitStatusExt;
@@ -17,10 +19,10 @@ use serde::{Deserialize, Serialize};
 
 pub use paths::{Seen, State, Zones};
 pub use recorder::{Invocation, ReadFile, Recording, Watchlist};
+pub use tracer::Kind;
 
 use super::{Command, Finished, Sign};
 use crate::support::{IoContext, Result};
-use tracer::Event;
 
 const VARIABLE: &str = "LINKPIT_INTERNAL_WATCH";
 /// In the scratch folder.
@@ -29,13 +31,13 @@ const EARLIER: &str = "earlier.json";
 
 #[derive(Serialize, Deserialize)]
 enum Job {
-    Paths(Zones),
+    Paths(Zones, Kind),
     Record(Watchlist),
 }
 
 #[derive(Serialize, Deserialize)]
 enum Log<T> {
-    NotStarted,
+    Untraceable,
     Ended(T),
 }
 
@@ -47,17 +49,18 @@ impl Command {
         limit: Duration,
         signs: &[Sign],
         zones: &Zones,
+        kind: Kind,
         scratch: &Path,
     ) -> Result<(Finished, Option<Seen>)> {
-        match self.run_traced(limit, signs, &Job::Paths(zones.clone()), scratch)? {
-            (_, Some(Log::NotStarted)) => Ok((self.run_seeking(limit, signs)?, None)),
+        match self.run_traced(limit, signs, &Job::Paths(zones.clone(), kind), scratch)? {
+            (_, Some(Log::Untraceable)) => Ok((self.run_seeking(limit, signs)?, None)),
             (finished, Some(Log::Ended(seen))) => Ok((finished, seen)),
             (finished, None) => Ok((finished, None)),
         }
     }
 
-    /// Runs the command, and adds to `recording` unless it is killed. `None` if it could not be
-    /// traced, and so was not run. The recording names files in `scratch`.
+    /// Runs a command of the user's as their shell would, and adds to `recording`. `None` if it could
+    /// not be traced, and so was not run. The recording names files in `scratch`.
     pub fn run_recorded(
         &self,
         limit: Duration,
@@ -70,7 +73,7 @@ impl Command {
         std::fs::write(scratch.join(EARLIER), earlier).doing("write to", scratch)?;
         let (finished, log) = self.run_traced(limit, signs, &Job::Record(wanted), scratch)?;
         match log {
-            Some(Log::NotStarted) => return Ok(None),
+            Some(Log::Untraceable) => return Ok(None),
             Some(Log::Ended(longer)) => *recording = longer,
             None => {}
         }
@@ -84,8 +87,9 @@ impl Command {
         job: &Job,
         scratch: &Path,
     ) -> Result<(Finished, Option<Log<T>>)> {
-        let job = serde_json::to_string(&(scratch, job)).doing("watch", &self.program)?;
-        let mut watcher = self.clone().env(VARIABLE, job);
+        let orders = serde_json::to_string(&(scratch, job)).doing("watch", &self.program)?;
+        let mut watcher = self.clone().env(VARIABLE, orders);
+        watcher.is_users = matches!(job, Job::Record(_));
         // This name still leads to this program after a rebuild has replaced its file.
         let program = std::mem::replace(&mut watcher.program, "/proc/self/exe".into());
         watcher.args.insert(0, program.into());
@@ -101,7 +105,7 @@ fn take<T: DeserializeOwned>(path: &Path) -> Option<T> {
 }
 
 fn log<T: Serialize>(seen: Option<T>) -> Vec<u8> {
-    serde_json::to_vec(&seen.map_or(Log::NotStarted, Log::Ended)).unwrap_or_default()
+    serde_json::to_vec(&seen.map_or(Log::Untraceable, Log::Ended)).unwrap_or_default()
 }
 
 /// If this process was started as the watcher, does that job and ends as the command did.
@@ -116,19 +120,16 @@ pub fn serve_if_asked() {
     let mut command = std::process::Command::new(program);
     command.args(words).env_remove(VARIABLE);
     let (status, log) = match job {
-        Job::Paths(zones) => {
+        Job::Paths(zones, kind) => {
             let mut paths = paths::Paths::new(zones);
-            let status = tracer::trace(command, |_, event| {
-                if let Event::Accessing(access) = event {
-                    paths.note(access);
-                }
-            });
+            let status = tracer::trace(command, kind, |pid, event| paths.note(pid, event));
             (status, log(status.map(|_| paths.finish())))
         }
         Job::Record(wanted) => {
             let earlier = take(&scratch.join(EARLIER)).unwrap_or_default();
             let mut recorder = recorder::Recorder::new(wanted, earlier, &scratch);
-            let status = tracer::trace(command, |pid, event| recorder.note(pid, event));
+            let status =
+                tracer::trace(command, Kind::Users, |pid, event| recorder.note(pid, event));
             (status, log(status.map(|_| recorder.finish())))
         }
     };

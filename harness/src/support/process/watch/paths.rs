@@ -1,14 +1,18 @@
 //! What each path that a command used was like, just before it first did so.
+//!
+//! A path is resolved a part at a time, as the kernel does, and each folder and link on the way counts.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use libc::pid_t;
 use serde::{Deserialize, Serialize};
 
-use super::tracer::Access;
+use super::tracee::{Access, Tracee};
+use super::tracer::Event;
 use crate::support::files;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -35,11 +39,15 @@ const SYSTEM_SERVICES: [&str; 6] = [
 ];
 /// In cargo's home: what is no input to a build, by the start of its name.
 const CARGOS_OWN: [&str; 3] = ["registry", ".package-cache", ".global-cache"];
+/// In one lookup, the kernel follows no more than this.
+const MOST_LINKS: usize = 40;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum State {
     Absent,
     Folder,
+    /// A symbolic link, with its target.
+    Link(PathBuf),
     /// A folder, with the digest of its names.
     Names(String),
     /// A file's digest, and whether it can be run.
@@ -50,9 +58,10 @@ pub enum State {
 
 impl State {
     fn of(path: &Path, by_content: bool) -> Self {
-        match path.metadata() {
+        match path.symlink_metadata() {
             Err(_) => Self::Absent,
             Ok(it) if it.is_dir() => Self::Folder,
+            Ok(it) if it.is_symlink() => Self::Link(path.read_link().unwrap_or_default()),
             Ok(it) if by_content && it.is_file() => Self::Content(
                 files::digest_file(path).unwrap_or_default(),
                 files::is_executable(&it),
@@ -71,7 +80,9 @@ impl State {
     /// Whether `path` is like this now.
     pub fn describes(&self, path: &Path) -> bool {
         match self {
-            Self::Names(_) => path.is_dir() && *self == Self::listing(path, |_| true),
+            Self::Names(_) => {
+                Self::Folder.describes(path) && *self == Self::listing(path, |_| true)
+            }
             _ => *self == Self::of(path, matches!(self, Self::Content(..))),
         }
     }
@@ -116,12 +127,12 @@ impl Seen {
 pub struct Paths {
     zones: Zones,
     states: BTreeMap<PathBuf, State>,
-    /// Spares most accesses any work: a compiler asks for the same paths again and again. These
-    /// sets have resolved paths as strings, which hash several times as fast.
-    noted: HashSet<OsString>,
+    /// The folders in `states`. These sets spare most accesses any work, since a compiler asks for
+    /// the same paths again and again. They have strings, which hash several times as fast.
+    folders: HashSet<OsString>,
     /// Those that were absent, and that the command may have made since.
     absent: HashSet<OsString>,
-    /// Paths outside the temporary folder, as they were spelled. Those always resolve alike.
+    /// Paths outside the temporary folder, as they were spelled. Those resolve alike until one changes.
     spelled: HashSet<OsString>,
     changed: BTreeSet<PathBuf>,
     complete: bool,
@@ -132,7 +143,7 @@ impl Paths {
         Self {
             zones,
             states: BTreeMap::new(),
-            noted: HashSet::new(),
+            folders: HashSet::new(),
             absent: HashSet::new(),
             spelled: HashSet::new(),
             changed: BTreeSet::new(),
@@ -145,45 +156,64 @@ impl Paths {
         folders.any(|above| self.absent.contains(above.as_os_str()))
     }
 
-    /// `None` for a path that no result depends on.
-    fn resolve(&self, path: PathBuf) -> Option<PathBuf> {
-        let is_temporary = |path: &Path| {
-            path.starts_with(&self.zones.ignored) && !path.starts_with(&self.zones.own)
-        };
-        let is_kernels = |path: &Path| {
-            ["/proc", "/sys", "/dev"]
-                .iter()
-                .any(|it| path.starts_with(it))
-                && !path.starts_with("/dev/shm")
-        };
-        let is_cargos = |path: &Path| {
-            let inside = (self.zones.cargo_home.as_ref()).and_then(|it| path.strip_prefix(it).ok());
-            let name = inside.and_then(Path::to_str).unwrap_or_default();
-            CARGOS_OWN.iter().any(|it| name.starts_with(it))
-        };
-        let path: PathBuf = path.components().collect();
-        let climbs = path.components().any(|part| part == Component::ParentDir);
-        // By way of what the command made itself, a path may lead to anything.
-        let indirect = path.starts_with(&self.zones.ignored)
-            && (climbs || is_temporary(&path) || self.is_new(&path));
-        let real = |above: &Path| {
-            Some(
-                above
-                    .canonicalize()
-                    .ok()?
-                    .join(path.strip_prefix(above).ok()?),
-            )
-        };
-        let real = indirect.then(|| path.ancestors().find_map(real)).flatten();
-        let path = real.map_or(path, |it| it.components().collect());
-        (!is_temporary(&path) && !is_kernels(&path) && !is_cargos(&path)).then_some(path)
+    fn is_temporary(&self, path: &Path) -> bool {
+        path.starts_with(&self.zones.ignored) && !path.starts_with(&self.zones.own)
+    }
+
+    /// Whether it is the kernel's or cargo's, where not even a link counts.
+    fn is_foreign(&self, path: &Path) -> bool {
+        let is_kernels = ["/proc", "/sys", "/dev"]
+            .iter()
+            .any(|it| path.starts_with(it));
+        let inside = (self.zones.cargo_home.as_ref()).and_then(|it| path.strip_prefix(it).ok());
+        let name = inside.and_then(Path::to_str).unwrap_or_default();
+        is_kernels && !path.starts_with("/dev/shm")
+            || CARGOS_OWN.iter().any(|it| name.starts_with(it))
+    }
+
+    /// Adds all that a lookup goes through. Returns the links that it ends in, and where those lead.
+    fn follow(&mut self, path: &Path) -> Vec<PathBuf> {
+        let backwards = |path: &Path| Vec::from_iter(path.iter().rev().map(OsString::from));
+        let (mut parts, mut at) = (backwards(path), PathBuf::new());
+        let (mut ends, mut links) = (Vec::new(), 0);
+        while let Some(part) = parts.pop() {
+            if part == ".." {
+                at.pop();
+            } else if part != "." {
+                at.push(part);
+            }
+            if self.folders.contains(at.as_os_str()) || self.is_foreign(&at) {
+                continue;
+            }
+            self.add(&at);
+            if let Some(target) = at.read_link().ok().filter(|_| links < MOST_LINKS) {
+                ends.extend(parts.is_empty().then(|| at.clone()));
+                parts.extend(backwards(&target));
+                at.pop();
+                links += 1;
+            }
+        }
+        ends.push(at);
+        ends
     }
 
     fn is_repeated(&mut self, path: &Path) -> bool {
         !path.starts_with(&self.zones.ignored) && !self.spelled.insert(path.into())
     }
 
-    pub fn note(&mut self, access: Access) {
+    pub fn note(&mut self, pid: pid_t, event: Event) {
+        match event {
+            Event::Accessing(access) => self.access(access),
+            // With binfmt_misc, this is a file that neither the call nor the program names.
+            Event::Executed => {
+                self.access(Tracee(pid).program().map_or(Access::Unknown, Access::Used));
+            }
+            Event::Hiding(_) | Event::Ended(None) => self.complete = false,
+            Event::Ended(Some(_)) => {}
+        }
+    }
+
+    fn access(&mut self, access: Access) {
         let (path, listed, changed) = match access {
             Access::Used(path) | Access::Read(path) if self.is_repeated(&path) => return,
             Access::Used(path) | Access::Read(path) => (path, false, false),
@@ -200,44 +230,43 @@ impl Paths {
             }
             Access::Unknown => return self.complete = false,
         };
-        let Some(path) = self.resolve(path) else {
-            return;
-        };
-        if self.noted.insert(path.clone().into()) && !self.is_new(&path) {
-            self.add(&path);
-        }
-        if listed && self.states.get(&path) == Some(&State::Folder) {
-            let names = State::listing(&path, |entry| !self.is_new(entry));
-            self.states.insert(path, names);
-        } else if changed {
-            self.changed.insert(path);
+        for path in self.follow(&path) {
+            if listed && self.states.get(&path) == Some(&State::Folder) {
+                let names = State::listing(&path, |entry| !self.is_new(entry));
+                self.states.insert(path, names);
+            } else if changed && !self.is_temporary(&path) && !self.is_foreign(&path) {
+                self.spelled.clear();
+                self.changed.insert(path);
+            }
         }
     }
 
     fn add(&mut self, path: &Path) {
+        if self.is_temporary(path) || self.is_new(path) || self.states.contains_key(path) {
+            return;
+        }
         let by_content = path.starts_with(&self.zones.own) || path.starts_with(&self.zones.sources);
         let state = State::of(path, by_content);
         self.complete &= !state.is_fresh();
-        // One missing folder stands for all that was looked for in it.
-        let missing = path
-            .ancestors()
-            .take_while(|it| state == State::Absent && !it.exists());
-        let path = missing.last().unwrap_or(path);
-        if state == State::Absent {
-            self.absent.insert(path.into());
-        }
+        match state {
+            // One missing folder stands for all that is looked for in it.
+            State::Absent => self.absent.insert(path.into()),
+            State::Folder => self.folders.insert(path.into()),
+            _ => false,
+        };
         self.states.insert(path.to_owned(), state);
     }
 
     /// `None` if running the command again could do more than to make the same new files.
     pub fn finish(self) -> Option<Seen> {
         let harmless = |path: &PathBuf| match self.is_new(path) {
-            true => path.starts_with(&self.zones.own) || !path.exists(),
+            true => path.starts_with(&self.zones.own) || State::Absent.describes(path),
             // As after `mkdir -p`.
-            false => {
-                path.is_dir()
-                    && matches!(self.states.get(path), Some(State::Folder | State::Names(_)))
-            }
+            false => match self.states.get(path) {
+                Some(State::Folder | State::Names(_)) => State::Folder.describes(path),
+                Some(link @ State::Link(_)) => link.describes(path),
+                _ => false,
+            },
         };
         if !self.complete || !self.changed.iter().all(harmless) {
             return None;
@@ -268,7 +297,7 @@ mod tests {
                 cargo_home: None,
             });
             let (program, socket) = ("/own/probe".into(), Some(socket.into()));
-            paths.note(Access::Connected { program, socket });
+            paths.access(Access::Connected { program, socket });
             paths.finish().is_some()
         };
         assert!(is_cached("/tmp/nvidia-mps/control"));

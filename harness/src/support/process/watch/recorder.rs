@@ -13,7 +13,8 @@ use libc::pid_t;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use super::tracer::{Access, Event};
+use super::tracee::Access;
+use super::tracer::Event;
 use crate::support::files;
 use crate::support::process::Ending;
 
@@ -60,6 +61,10 @@ pub struct Recording {
     pub files: Vec<ReadFile>,
     /// The names of the programs that ran outside any invocation.
     pub others: BTreeSet<String>,
+    /// The names of the programs, such as debuggers, behind which nothing was seen.
+    pub hiding: BTreeSet<String>,
+    /// The program of an invocation whose paths could not all be read.
+    pub unreadable: Option<PathBuf>,
     /// By size, the digest, the maker and the path of each file that was made.
     products: HashMap<u64, Vec<(String, usize, PathBuf)>>,
 }
@@ -134,6 +139,16 @@ impl Recorder {
                 self.changing(pid, &path, false);
             }
             Event::Accessing(Access::Moved(path)) => self.changing(pid, &path, true),
+            Event::Accessing(Access::Unknown) => {
+                if let Some(at) = self.invocation_of(pid) {
+                    let program = &self.recording.invocations[at].program;
+                    self.recording.unreadable = Some(program.clone());
+                }
+            }
+            Event::Hiding(program) => {
+                let name = files::name_of(&program).to_owned();
+                self.recording.hiding.insert(name);
+            }
             Event::Accessing(_) => {}
         }
     }
@@ -180,20 +195,23 @@ impl Recorder {
         }
     }
 
-    fn ended(&mut self, pid: pid_t, status: ExitStatus) {
+    fn ended(&mut self, pid: pid_t, status: Option<ExitStatus>) {
         let process = self.processes.remove(&pid).unwrap_or_default();
         let Some(at) = process.invocation else {
             return;
         };
         let invocation = &mut self.recording.invocations[at];
         if let Some(program) = process.program {
-            *invocation.helpers.entry(program).or_default() |= !status.success();
+            *invocation.helpers.entry(program).or_default() |=
+                status.is_some_and(|it| !it.success());
         }
         if !process.leads {
             return;
         }
-        let signal = status.signal().map(Ending::Signal);
-        invocation.ending = signal.or(status.code().map(Ending::Exit));
+        invocation.ending = status.and_then(|status| {
+            let signal = status.signal().map(Ending::Signal);
+            signal.or(status.code().map(Ending::Exit))
+        });
         invocation.wrote.retain(|path| path.is_file());
         for path in &invocation.wrote {
             if let (Ok(about), Ok(digest)) = (path.metadata(), files::digest_file(path)) {

@@ -1,101 +1,149 @@
 //! Runs a command under ptrace, and reports each path before the call that uses it goes on.
+//!
+//! A process can have only one tracer, so one that a debugger or LeakSanitizer wants is let go.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::OsStringExt;
+use std::collections::{HashMap, HashSet};
+use std::io::{Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use libc::{c_int, c_void, iovec, pid_t};
+use libc::{c_int, pid_t};
+use serde::{Deserialize, Serialize};
 
-use super::calls::{self, Call, PathAt};
+use super::calls;
+use super::tracee::{Access, Tracee, Wish};
+
+/// What a command is, which decides how it is traced.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub enum Kind {
+    /// A compiler, an archiver or a linker. A seccomp filter stops it only at the calls that matter,
+    /// which takes a third as many stops. Those calls would fail with no tracer, and a filter cannot
+    /// be removed, so where a process would be let go the command is killed, to be run again.
+    Tool,
+    /// A step that may run anything, and so cannot be run twice.
+    Step,
+    /// The user's own command. What it leaves running lives on, and SIGTERM kills all of it.
+    Users,
+}
 
 /// What a process, or one of its threads, has come to. It waits while that is reported.
 pub enum Event {
     Executed,
     Accessing(Access),
-    Ended(ExitStatus),
+    /// What this program is about to do, or to trace, will not be seen.
+    Hiding(PathBuf),
+    /// With no status, it goes on untraced.
+    Ended(Option<ExitStatus>),
 }
 
-pub enum Access {
-    /// Run or looked for.
-    Used(PathBuf),
-    Read(PathBuf),
-    Listed(PathBuf),
-    Changed(PathBuf),
-    /// Renamed, or given a second name.
-    Moved(PathBuf),
-    /// Opened only to add to its end, as a log is.
-    Appended(PathBuf),
-    /// By this program, to a server: on the network, or behind the socket with this path.
-    Connected {
-        program: PathBuf,
-        socket: Option<PathBuf>,
-    },
-    Unknown,
+const OPTIONS: c_int = libc::PTRACE_O_TRACESYSGOOD
+    | libc::PTRACE_O_TRACEEXEC
+    | libc::PTRACE_O_TRACEFORK
+    | libc::PTRACE_O_TRACEVFORK
+    | libc::PTRACE_O_TRACECLONE;
+/// The signal of a stop at the start or the end of a call.
+const AT_CALL: c_int = libc::SIGTRAP | 0x80;
+const EVENT_STOP: c_int = 128;
+
+static IS_TERMINATED: AtomicBool = AtomicBool::new(false);
+
+struct Tracer<F> {
+    kind: Kind,
+    seen: F,
+    has_started: bool,
+    /// Each thread that is traced, and whether it is inside a call.
+    threads: HashMap<pid_t, bool>,
+    /// Those that are let go at their next stop.
+    leaving: HashSet<pid_t>,
+    /// Those that stay stopped until all the others in `leaving` have gone.
+    held: Vec<pid_t>,
 }
 
-const OPTIONS: c_int = libc::PTRACE_O_TRACESECCOMP | libc::PTRACE_O_TRACEEXEC | libc::PTRACE_O_TRACEFORK
-    | libc::PTRACE_O_TRACEVFORK | libc::PTRACE_O_TRACECLONE
-    // Without its tracer, every call that the filter stops at would fail.
-    | libc::PTRACE_O_EXITKILL;
+/// `None` if the command has to be run untraced: tracing is forbidden, the command could not be
+/// started, or a [`Kind::Tool`] could not go on. Call it with one thread, and exit soon after.
+pub fn trace(command: Command, kind: Kind, seen: impl FnMut(pid_t, Event)) -> Option<ExitStatus> {
+    let root = start(command, kind)?;
+    let mut tracer = Tracer {
+        kind,
+        seen,
+        has_started: false,
+        threads: HashMap::new(),
+        leaving: HashSet::new(),
+        held: Vec::new(),
+    };
+    loop {
+        let (pid, status) = wait()?;
+        if libc::WIFSTOPPED(status) {
+            tracer.stopped(pid, status >> 16, libc::WSTOPSIG(status))?;
+        } else {
+            let status = ExitStatus::from_raw(status);
+            tracer.forget(pid);
+            (tracer.seen)(pid, Event::Ended(Some(status)));
+            if pid == root {
+                if IS_TERMINATED.load(Ordering::Relaxed) {
+                    tracer.kill_all();
+                }
+                return tracer.has_started.then_some(status);
+            }
+        }
+        if !tracer.held.is_empty() && tracer.leaving.iter().all(|it| tracer.held.contains(it)) {
+            for pid in std::mem::take(&mut tracer.held) {
+                tracer.resume(pid, 0);
+            }
+        }
+    }
+}
 
-/// `None` if tracing is forbidden, or the command could not be started. Call it with one thread.
-pub fn trace(mut command: Command, mut seen: impl FnMut(pid_t, Event)) -> Option<ExitStatus> {
-    let mut filter = calls::filter();
+fn start(mut command: Command, kind: Kind) -> Option<pid_t> {
+    let (options, mut filter) = match kind {
+        Kind::Tool => (
+            libc::PTRACE_O_EXITKILL | libc::PTRACE_O_TRACESECCOMP,
+            calls::filter(true),
+        ),
+        Kind::Step => (libc::PTRACE_O_EXITKILL, calls::filter(false)),
+        Kind::Users => (0, Vec::new()),
+    };
     let program = libc::sock_fprog {
         len: filter.len() as u16,
         filter: filter.as_mut_ptr(),
     };
+    let (mut awaited, mut go) = std::io::pipe().ok()?;
     // SAFETY: with one thread the child may do anything, and `program` outlives the call.
     let root = unsafe {
         let root = libc::fork();
         if root == 0 {
-            let ready = libc::ptrace(libc::PTRACE_TRACEME, 0, 0usize, 0usize) == 0
-                && libc::raise(libc::SIGSTOP) == 0
-                && libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1usize, 0usize, 0usize, 0usize) == 0
-                && libc::prctl(
-                    libc::PR_SET_SECCOMP,
-                    libc::SECCOMP_MODE_FILTER as usize,
-                    &program,
-                ) == 0;
+            drop(go);
+            let mode = libc::SECCOMP_MODE_FILTER as usize;
+            let ready = awaited.read_exact(&mut [0]).is_ok()
+                && (filter.is_empty()
+                    || libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1usize, 0usize, 0usize, 0usize) == 0
+                        && libc::prctl(libc::PR_SET_SECCOMP, mode, &program) == 0);
             if ready {
                 drop(command.exec());
             }
             libc::_exit(1);
         }
-        root
+        (root > 0).then_some(root)?
     };
-    wait().filter(|(_, status)| libc::WIFSTOPPED(*status))?;
-    request(libc::PTRACE_SETOPTIONS, root, 0, OPTIONS as usize);
-    request(libc::PTRACE_CONT, root, 0, 0);
-    let mut started = false;
-    loop {
-        let (pid, status) = wait()?;
-        if !libc::WIFSTOPPED(status) {
-            seen(pid, Event::Ended(ExitStatus::from_raw(status)));
-            if pid == root {
-                return started.then(|| ExitStatus::from_raw(status));
+    if kind == Kind::Users {
+        // SAFETY: an atomic and system calls are allowed in a handler.
+        unsafe {
+            // The command gets these from the terminal too, and decides what comes of them.
+            for signal in [libc::SIGINT, libc::SIGQUIT, libc::SIGHUP] {
+                libc::signal(signal, libc::SIG_IGN);
             }
-            continue;
+            let terminate = move || {
+                IS_TERMINATED.store(true, Ordering::Relaxed);
+                libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1usize, 0usize, 0usize, 0usize);
+                libc::kill(root, libc::SIGKILL);
+            };
+            signal_hook::low_level::register(libc::SIGTERM, terminate).ok()?;
         }
-        let (event, signal) = (status >> 16, libc::WSTOPSIG(status));
-        if event == libc::PTRACE_EVENT_EXEC {
-            started = true;
-            seen(pid, Event::Executed);
-        }
-        let mut accessing = |access| seen(pid, Event::Accessing(access));
-        if event == libc::PTRACE_EVENT_SECCOMP && report(pid, &mut accessing).is_none() {
-            accessing(Access::Unknown);
-        }
-        // A new process stops once, only so that it can be traced.
-        let passed = if event == 0 && signal != libc::SIGSTOP {
-            signal
-        } else {
-            0
-        };
-        request(libc::PTRACE_CONT, pid, 0, passed as usize);
     }
+    let seized = Tracee(root).request(libc::PTRACE_SEIZE as _, 0, (OPTIONS | options) as usize);
+    (seized && Tracee(root).interrupt() && go.write_all(&[0]).is_ok()).then_some(root)
 }
 
 fn wait() -> Option<(pid_t, c_int)> {
@@ -105,99 +153,105 @@ fn wait() -> Option<(pid_t, c_int)> {
     (pid > 0).then_some((pid, status))
 }
 
-/// Fails only if the process has been killed meanwhile.
-fn request(request: libc::c_uint, pid: pid_t, address: usize, data: usize) -> bool {
-    // SAFETY: where a request writes through `data`, the caller gives room of the size it takes.
-    unsafe { libc::ptrace(request as _, pid, address, data) == 0 }
-}
-
-fn report(pid: pid_t, seen: &mut impl FnMut(Access)) -> Option<()> {
-    let (mut index, mut registers) = (0usize, [0usize; 34]);
-    let mut room = iovec {
-        iov_base: registers.as_mut_ptr().cast(),
-        iov_len: size_of_val(&registers),
-    };
-    let read = request(libc::PTRACE_GETEVENTMSG, pid, 0, &raw mut index as usize)
-        && request(
-            libc::PTRACE_GETREGSET,
-            pid,
-            libc::NT_PRSTATUS as usize,
-            &raw mut room as usize,
-        );
-    let arguments = read.then(|| calls::ARGUMENTS.map(|at| registers[at]))?;
-    let mut path = |at, access: fn(PathBuf) -> Access| {
-        path_in(pid, arguments, at)?
-            .map(access)
-            .into_iter()
-            .for_each(&mut *seen);
+impl<F: FnMut(pid_t, Event)> Tracer<F> {
+    fn stopped(&mut self, pid: pid_t, event: c_int, signal: c_int) -> Option<()> {
+        let is_inside = self.threads.entry(pid).or_default();
+        match event {
+            0 if signal == AT_CALL => {
+                *is_inside = !*is_inside;
+                if *is_inside {
+                    return self.calling(pid);
+                }
+            }
+            0 => {
+                self.resume(pid, signal);
+                return Some(());
+            }
+            libc::PTRACE_EVENT_SECCOMP => return self.calling(pid),
+            libc::PTRACE_EVENT_EXEC => {
+                (*is_inside, self.has_started) = (true, true);
+                // Any thread that calls exec takes over the id of the first.
+                if let Some(former) = Tracee(pid).former_id().filter(|it| *it != pid) {
+                    self.forget(former);
+                }
+                (self.seen)(pid, Event::Executed);
+            }
+            // Stopped as by Ctrl-Z, it stays so until SIGCONT.
+            EVENT_STOP
+                if signal != libc::SIGTRAP
+                    && !self.leaving.contains(&pid)
+                    && Tracee(pid).request(libc::PTRACE_LISTEN as _, 0, 0) =>
+            {
+                return Some(());
+            }
+            _ => {}
+        }
+        self.resume(pid, 0);
         Some(())
-    };
-    let opening = |flags: usize| match flags as c_int {
-        flags if flags & libc::O_DIRECTORY != 0 => Access::Listed,
-        flags if flags & (libc::O_ACCMODE | libc::O_APPEND) == libc::O_WRONLY | libc::O_APPEND => {
-            Access::Appended
-        }
-        flags if flags & (libc::O_ACCMODE | libc::O_CREAT) != 0 => Access::Changed,
-        _ => Access::Read,
-    };
-    match calls::numbered(index) {
-        Call::Looks(at) => path(at, Access::Used),
-        Call::Changes(at) => path(at, Access::Changed),
-        Call::Moves(from, to) => path(from, Access::Moved).and(path(to, Access::Changed)),
-        Call::Opens(at, flags) => path(at, opening(arguments[flags])),
-        Call::OpensHow(at, how) => {
-            let mut flags = [0; size_of::<usize>()];
-            read_memory(pid, arguments[how], &mut flags)?;
-            path(at, opening(usize::from_ne_bytes(flags)))
-        }
-        Call::Connects(address) => {
-            let mut bytes = [0; size_of::<libc::sockaddr_un>()];
-            read_memory(pid, arguments[address], &mut bytes)?;
-            let (family, name) = bytes.split_first_chunk()?;
-            let name = name.split(|&byte| byte == 0).next()?.to_vec();
-            let is_local = c_int::from(u16::from_ne_bytes(*family)) == libc::AF_UNIX;
-            seen(Access::Connected {
-                program: std::fs::read_link(format!("/proc/{pid}/exe")).ok()?,
-                socket: is_local.then(|| OsString::from_vec(name).into()),
-            });
-            Some(())
-        }
-        Call::Escapes => None,
     }
-}
 
-/// The absolute path. The inner `None` is a call on a file that is already open.
-fn path_in(pid: pid_t, arguments: [usize; 4], (folder, name): PathAt) -> Option<Option<PathBuf>> {
-    let mut bytes = [0; libc::PATH_MAX as usize];
-    if arguments[name] != 0 {
-        read_memory(pid, arguments[name], &mut bytes)?;
+    fn calling(&mut self, pid: pid_t) -> Option<()> {
+        let tracee = Tracee(pid);
+        let wish = tracee.report(&mut |access| (self.seen)(pid, Event::Accessing(access)));
+        let (wanted, hider) = match (wish, self.kind) {
+            (None, _)
+            | (Some(Wish::Session), Kind::Users)
+            | (Some(Wish::Privileges(_)), Kind::Tool | Kind::Step) => {
+                self.resume(pid, 0);
+                return Some(());
+            }
+            (_, Kind::Tool) => return None,
+            (Some(Wish::Trace(other)), _) => (vec![other], tracee.program()),
+            (Some(Wish::Privileges(program)), _) => (vec![pid], Some(program)),
+            (Some(Wish::LeakCheck), _) => (tracee.threads(), None),
+            (Some(Wish::Session), _) => (vec![pid], None),
+        };
+        if let Some(program) = hider {
+            (self.seen)(pid, Event::Hiding(program));
+        }
+        self.held.push(pid);
+        // A thread that has exited never stops again.
+        let can_stop = |it: &pid_t| !Tracee(*it).has_exited() && Tracee(*it).interrupt();
+        let wanted = wanted.into_iter();
+        self.leaving
+            .extend(wanted.filter(|it| self.held.contains(it) || can_stop(it)));
+        Some(())
     }
-    let name = PathBuf::from(OsString::from_vec(
-        bytes[..memchr::memchr(0, &bytes)?].to_vec(),
-    ));
-    if name.as_os_str().is_empty() || name.is_absolute() {
-        return Some(name.is_absolute().then_some(name));
-    }
-    let start = match folder.map_or(libc::AT_FDCWD, |at| arguments[at] as c_int) {
-        libc::AT_FDCWD => format!("/proc/{pid}/cwd"),
-        descriptor => format!("/proc/{pid}/fd/{descriptor}"),
-    };
-    Some(Some(std::fs::read_link(start).ok()?.join(name)))
-}
 
-/// Fills as much of `into` as is mapped. The kernel promises that only for whole pieces, so the
-/// read is split where a page could end.
-fn read_memory(pid: pid_t, address: usize, into: &mut [u8]) -> Option<()> {
-    let piece = |address: usize, iov_len| iovec {
-        iov_base: address as *mut c_void,
-        iov_len,
-    };
-    let first = into.len().min(4096 - address % 4096);
-    let theirs = [
-        piece(address, first),
-        piece(address.wrapping_add(first), into.len() - first),
-    ];
-    let ours = piece(into.as_mut_ptr() as usize, into.len());
-    // SAFETY: `ours` describes `into`, and the other process's memory is only read.
-    (unsafe { libc::process_vm_readv(pid, &ours, 1, theirs.as_ptr(), 2, 0) } > 0).then_some(())
+    fn resume(&mut self, pid: pid_t, signal: c_int) {
+        let request = if self.leaving.contains(&pid) {
+            self.forget(pid);
+            (self.seen)(pid, Event::Ended(None));
+            libc::PTRACE_DETACH
+        } else if self.kind == Kind::Tool {
+            libc::PTRACE_CONT
+        } else {
+            libc::PTRACE_SYSCALL
+        };
+        Tracee(pid).request(request as _, 0, signal as usize);
+    }
+
+    fn forget(&mut self, pid: pid_t) {
+        self.threads.remove(&pid);
+        self.leaving.remove(&pid);
+        self.held.retain(|it| *it != pid);
+    }
+
+    /// A process that was let go becomes a child of this one once its parent is dead.
+    fn kill_all(&self) {
+        let children = format!("/proc/self/task/{}/children", std::process::id());
+        let mut doomed = Vec::from_iter(self.threads.keys().copied());
+        loop {
+            let orphans = std::fs::read_to_string(&children).unwrap_or_default();
+            doomed.extend(orphans.split_whitespace().flat_map(str::parse::<pid_t>));
+            for pid in doomed.drain(..) {
+                // SAFETY: such an id names no other process until it has been waited for.
+                unsafe { libc::kill(pid, libc::SIGKILL) };
+            }
+            let Some((pid, status)) = wait() else {
+                return;
+            };
+            doomed.extend(libc::WIFSTOPPED(status).then_some(pid));
+        }
+    }
 }
