@@ -164,7 +164,8 @@ fn a_daemon_outlives_the_build_and_can_still_open_files_and_print() {
     }
     let script = format!("{}; {COMPILE}", daemon("echo served"));
     let mut import = fixture.command(&importing(&script));
-    let mut import = import.stderr(Stdio::piped()).spawn().unwrap();
+    import.stdout(Stdio::null()).stderr(Stdio::piped());
+    let mut import = import.spawn().unwrap();
     assert!(import.wait().unwrap().success());
     serves();
     Ran::from(import.wait_with_output().unwrap()).says("served");
@@ -175,6 +176,7 @@ fn a_daemon_outlives_the_build_and_can_still_open_files_and_print() {
 fn in_terminal(fixture: &Fixture, line: &str) -> (Child, File) {
     let (mut users, mut jobs) = (0, 0);
     let mut command = fixture.command(line);
+    command.stdout(Stdio::null()).stderr(Stdio::null());
     // SAFETY: the descriptors are new, and the closure only makes system calls.
     unsafe {
         let opened = libc::openpty(&mut users, &mut jobs, null_mut(), null(), null());
