@@ -1,17 +1,21 @@
 //! `import`.
 
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde_json::json;
 
 use super::new::Destination;
 use super::output::Output;
-use crate::author::import::{Import, Replay, RunCommand};
+use crate::author::import::{Account, Import, LeftOut, Replay, RunCommand, Taken};
 use crate::cli::error::Usage;
 use crate::frontend::{self, Exit, Places};
 use crate::model::Outcome;
 use crate::scenario::{self, Run};
-use crate::support::{Result, count, join, process, shell_line};
+use crate::support::{Result, abridge, count, join, printable, process, shell_line};
+
+/// Of each kind. The JSON has them all.
+const MOST_FILES_SHOWN: usize = 20;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,11 +31,64 @@ pub struct Args {
     /// How long the program may run [default: 10s]
     #[arg(long, requires = "run", value_parser = scenario::parse_timeout, value_name = "TIME")]
     timeout: Option<Duration>,
+    /// A file or folder to put into the scenario though the build did not read it and git does not
+    /// track it, such as the program's data; may be repeated
+    #[arg(long, value_name = "PATH")]
+    include: Vec<PathBuf>,
     #[command(flatten)]
     output: Output,
     /// The command that builds, such as `make -j8`
     #[arg(last = true, required = true, value_name = "BUILD")]
     build: Vec<String>,
+}
+
+/// What was taken and what was left out, by the paths that the user knows them by.
+fn account_lines(account: &Account) -> Vec<String> {
+    let here = std::env::current_dir().unwrap_or_default();
+    let shown =
+        |path: &Path| printable(&path.strip_prefix(&here).unwrap_or(path).to_string_lossy());
+    let taken = |reason, is_here: Option<bool>| {
+        let all = account.taken.values().filter(|(from, own)| {
+            *own == reason && is_here.is_none_or(|it| it == from.starts_with(&here))
+        });
+        Vec::from_iter(all.map(|(from, _)| shown(from)))
+    };
+    let left_out = |reason| {
+        let all = account.left_out.iter().filter(|(_, own)| **own == reason);
+        Vec::from_iter(all.map(|(path, _)| shown(path)))
+    };
+    let kinds = [
+        ("took", "of the build", taken(Taken::Build, Some(true))),
+        (
+            "took",
+            "of the build from outside this folder",
+            taken(Taken::Build, Some(false)),
+        ),
+        ("took", "that git tracks", taken(Taken::Tracked, None)),
+        ("took", "that you named", taken(Taken::Named, None)),
+        (
+            "left out",
+            "that may be private; to take one, name it with --include",
+            left_out(LeftOut::Private),
+        ),
+        (
+            "left out",
+            "too large for a scenario",
+            left_out(LeftOut::TooLarge),
+        ),
+        (
+            "left out",
+            "of this machine, outside the project",
+            left_out(LeftOut::Machine),
+        ),
+    ];
+    let kinds = kinds.into_iter().filter(|(.., paths)| !paths.is_empty());
+    let line = |(verb, kind, mut paths): (&str, &str, Vec<String>)| {
+        paths.sort_by_key(|it| it.starts_with('/'));
+        let list = abridge(&paths.join("\n"), MOST_FILES_SHOWN).replace('\n', "\n  ");
+        format!("{verb} {} {kind}:\n  {list}", count(paths.len(), "file"))
+    };
+    kinds.map(line).collect()
 }
 
 pub fn main(places: &Places, args: &Args) -> Result<Exit> {
@@ -45,6 +102,7 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
         id: &destination.id,
         file: &destination.file,
         build: &args.build,
+        include: &args.include,
         run: args.run.as_deref().map(|line| RunCommand {
             line,
             stdout: &args.stdout,
@@ -70,6 +128,7 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
         format!("expect: {expected}"),
         verdict.clone(),
     ];
+    lines.extend(account_lines(&imported.account));
     lines.extend(imported.notes.iter().map(|note| format!("note: {note}")));
     let fails = !variant
         .expect
@@ -91,7 +150,13 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
         next.extend(["--output".to_owned(), format!("{name}-reduced.yaml")]);
     }
     lines.push(format!("next: {}", shell_line(next)));
+    let Account { taken, left_out } = &imported.account;
+    let taken = taken.iter().map(|(name, (from, reason))| json!({ "name": name, "from": from.to_string_lossy(), "reason": reason }));
+    let left_out = left_out
+        .iter()
+        .map(|(path, reason)| json!({ "path": path.to_string_lossy(), "reason": reason }));
     let fields = json!({
+        "taken": Vec::from_iter(taken), "left-out": Vec::from_iter(left_out),
         "scenario": destination.id, "file": shown, "steps": steps, "sources": sources,
         "expect": expected, "replay": replay, "reason": verdict, "notes": imported.notes,
     });

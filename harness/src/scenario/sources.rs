@@ -52,6 +52,17 @@ impl Source {
 pub struct Sources(pub BTreeMap<FileName, Source>);
 
 impl Sources {
+    /// Whether a variant may have so many files, of so many bytes in all.
+    pub fn check_size(count: usize, bytes: u64) -> Result<(), String> {
+        if count > MAX_FILES || bytes > MAX_BYTES {
+            return Err(format!(
+                "more than {MAX_FILES} files or {} MiB of sources",
+                MAX_BYTES >> 20
+            ));
+        }
+        Ok(())
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (&FileName, &Source)> {
         self.0.iter()
     }
@@ -133,7 +144,7 @@ pub fn read(reader: &mut Reader<'_>, node: &Node) -> Sources {
                 sources.0.insert(path.clone(), source.clone());
             }
         }
-        if let Err(message) = check_size(sources.0.len(), bytes) {
+        if let Err(message) = Sources::check_size(sources.0.len(), bytes) {
             reader.report(&entry.key_span, message);
             break;
         }
@@ -166,16 +177,6 @@ fn read_entry(reader: &mut Reader<'_>, name: &str, entry: &Entry) -> Named {
     let named: Named = files.into_iter().filter_map(with_name).collect();
     reader.earlier.entries.insert(place, named.clone());
     named
-}
-
-fn check_size(count: usize, bytes: u64) -> Result<(), String> {
-    if count > MAX_FILES || bytes > MAX_BYTES {
-        return Err(format!(
-            "more than {MAX_FILES} files or {} MiB of sources",
-            MAX_BYTES >> 20
-        ));
-    }
-    Ok(())
 }
 
 fn read_file(reader: &mut Reader<'_>, node: &Node) -> Option<Vec<(String, Source)>> {
@@ -237,7 +238,7 @@ fn load(root: &Path, yaml: &Path) -> Loaded {
         if metadata.is_file() {
             bytes += metadata.len();
             found.push((path, files::is_executable(&metadata)));
-            check_size(found.len(), bytes)?;
+            Sources::check_size(found.len(), bytes)?;
         }
     }
     if found.is_empty() {

@@ -1,9 +1,15 @@
 //! `import`. Where a test is not about nvcc, it builds host code, which is quick.
 
+mod inputs;
+mod privacy;
+mod toolkits;
+
 use crate::support::{Fixture, Ran, write};
 
 const MAIN: &str = "#include <stdio.h>\n#include \"version.h\"\nint answer();\n\
     int main() { printf(\"%d %d\\n\", VERSION, answer()); }\n";
+
+const KERNEL: &str = "__global__ void k() {}\nextern \"C\" void launch() { k<<<1, 1>>>(); }\n";
 
 /// A program and a library, in the suite's folder.
 fn project(fixture: &Fixture) {
@@ -60,6 +66,7 @@ fn an_archive_may_be_read_before_it_is_whole_and_be_begun_by_another_tool() {
 }
 
 #[test]
+#[ignore = "needs make: apt install make"]
 fn recursive_make_in_parallel_gives_typed_steps_and_only_what_was_read() {
     let fixture = Fixture::fake_with_gpu();
     project(&fixture);
@@ -178,12 +185,10 @@ fn what_cannot_be_imported_or_replayed_is_said() {
 }
 
 #[test]
-fn cmake_with_a_preset_gives_a_scenario_for_any_toolkit_and_cargo_one_too() {
+#[ignore = "needs cmake and make: apt install cmake make"]
+fn cmake_with_a_preset_gives_a_scenario_for_any_toolkit() {
     let fixture = Fixture::real_with_nvcc();
-    fixture.write(
-        "k.cu",
-        "__global__ void k() {}\nextern \"C\" void launch() { k<<<1, 1>>>(); }\n",
-    );
+    fixture.write("k.cu", KERNEL);
     fixture.write(
         "main.cpp",
         "#include <cuda_runtime.h>\nextern \"C\" void launch();\nint main() { launch(); }\n",
@@ -197,6 +202,24 @@ fn cmake_with_a_preset_gives_a_scenario_for_any_toolkit_and_cargo_one_too() {
         "CMakePresets.json",
         r#"{"version":3,"configurePresets":[{"name":"p","binaryDir":"out","cacheVariables":{"CMAKE_CUDA_ARCHITECTURES":"80"}}]}"#,
     );
+    let ran = import(&fixture, "", "cmake --preset p; cmake --build out -j2").exits(0);
+    ran.says("4 steps")
+        .says("undefined reference to `__cudaRegisterLinkedBinary_");
+    let yaml = standing_alone(&fixture);
+    assert!(
+        yaml.contains("rdc: true, arch: [80-virtual, 80-real]"),
+        "{yaml}"
+    );
+    assert!(
+        !yaml.contains("toolkits/") && !yaml.contains("CompilerId"),
+        "{yaml}"
+    );
+}
+
+#[test]
+fn cargo_gives_what_its_build_script_compiled() {
+    let fixture = Fixture::real_with_nvcc();
+    fixture.write("k.cu", KERNEL);
     fixture.write(
         "Cargo.toml",
         "[package]\nname = \"p\"\nedition = \"2021\"\n[workspace]\n",
@@ -216,18 +239,6 @@ fn cmake_with_a_preset_gives_a_scenario_for_any_toolkit_and_cargo_one_too() {
     Ran::of(cargo.env_remove("CARGO_TARGET_DIR"))
         .exits(0)
         .says("expect: host-link-error");
-    let ran = import(&fixture, "", "cmake --preset p; cmake --build out -j2").exits(0);
-    ran.says("4 steps")
-        .says("undefined reference to `__cudaRegisterLinkedBinary_");
-    let yaml = standing_alone(&fixture);
-    assert!(
-        yaml.contains("rdc: true, arch: [80-virtual, 80-real]"),
-        "{yaml}"
-    );
-    assert!(
-        !yaml.contains("toolkits/") && !yaml.contains("CompilerId"),
-        "{yaml}"
-    );
     fixture.linkpit("run rust --no-skips").exits(0);
 }
 

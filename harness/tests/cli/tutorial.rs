@@ -9,6 +9,7 @@ use std::path::Path;
 use crate::support::{CHECKOUT, Fixture, Ran};
 
 #[test]
+#[ignore = "needs make: apt install make"]
 fn the_tutorial_does_what_it_says() {
     let fixture = Fixture::real_with_nvcc();
     std::fs::remove_dir(fixture.path("scenarios")).unwrap();

@@ -3,6 +3,7 @@
 use crate::support::pattern;
 use crate::support::process::watch::Invocation;
 
+use super::passed::{self, passed_on};
 use super::program::Program;
 
 /// Those that change what a compiler does, with the option that each folder in one stands for.
@@ -95,7 +96,7 @@ const RUSTC: &[&str] = &[
     "--check-cfg",
 ];
 
-pattern!(PASSES_ON = r"^-X[a-z_]+$");
+pattern!(pub PASSES_ON = r"^-X[a-z_]+$");
 pattern!(INPUT = r"\.(cu|c|cc|cpp|cxx|C|s|S|o|obj|a|so(\.\d+)*|ptx|cubin|fatbin|rs)$");
 
 #[derive(Clone, Debug, PartialEq)]
@@ -136,7 +137,6 @@ impl Argument {
                 }
                 ("-o", _) => vec![option.clone(), value.clone()],
                 (_, Program::Nvcc) => vec![format!("{option}={value}")],
-                ("-Xlinker", _) if !value.contains(',') => vec![format!("-Wl,{value}")],
                 ("-isystem" | "-x" | "-T", _) if is_compiler => vec![format!("{option}{value}")],
                 _ => vec![option.clone(), value.clone()],
             },
@@ -177,21 +177,22 @@ pub fn read(invocation: &Invocation, files: &mut impl Reading) -> Vec<Argument> 
             arguments.extend(folders.map(|it| Argument::Valued(option.to_owned(), it.to_owned())));
         }
         let links = !arguments.iter().any(|it| it.is("-c") || it.is("-dc"));
-        let has_own = invocation.argv.iter().any(|it| it.contains("-rpath"));
+        let mut words = arguments.iter().flat_map(|it| it.words(program));
+        let has_own = words.any(|it| it.replace("-rpath-link", "").contains("-rpath"));
         let run_path =
             Some(variable("LD_RUN_PATH")).filter(|it| links && !has_own && !it.is_empty());
-        arguments.extend(
-            run_path.map(|it| Argument::Valued("-Xlinker".to_owned(), format!("-rpath={it}"))),
-        );
+        arguments
+            .extend(run_path.map(|it| passed_on(program, "-Xlinker", &format!("-rpath={it}"))));
     }
     arguments
 }
 
-fn split(text: &str) -> Vec<String> {
-    shlex::split(text).unwrap_or_else(|| text.split_whitespace().map(str::to_owned).collect())
+pub fn split(text: &str) -> Vec<String> {
+    let text = text.replace("\r\n", "\n");
+    shlex::split(&text).unwrap_or_else(|| text.split_whitespace().map(str::to_owned).collect())
 }
 
-fn parse(
+pub fn parse(
     program: Program,
     words: Vec<String>,
     files: &mut impl Reading,
@@ -211,14 +212,20 @@ fn parse(
             }
             None => Argument::File(word),
         };
-        let named = argument
+        if let Some(arguments) = passed::with_files(program, &argument, files, depth) {
+            all.extend(arguments);
+            continue;
+        }
+        let argument = match argument.value_of("-Xlinker") {
+            Some(word) if program != Program::Nvcc => passed_on(program, "-Xlinker", word),
+            _ => argument,
+        };
+        let listed = argument
             .value_of("-optf")
-            .or(argument.file().and_then(|it| it.strip_prefix('@')));
-        let named = named
-            .filter(|_| depth > 0)
             .into_iter()
             .flat_map(|it| it.split(','));
-        let texts = Vec::from_iter(named.filter_map(|it| files.take(it)));
+        let named = listed.chain(argument.file().and_then(|it| it.strip_prefix('@')));
+        let texts = Vec::from_iter(named.filter(|_| depth > 0).filter_map(|it| files.take(it)));
         let is_value = |word: &str| {
             !matches!(program, Program::Archiver | Program::Editor)
                 && !files.was_read(word)
@@ -229,7 +236,9 @@ fn parse(
                 all.extend(parse(program, split(&texts.join(" ")), files, depth - 1));
             }
             // No table has every option, but a word that is no file belongs to the one before it.
-            (Some(Argument::Switch(option)), Argument::File(word)) if is_value(&word) => {
+            (Some(Argument::Switch(option)), Argument::File(word))
+                if is_value(&word) && !option.starts_with("-Wl,") =>
+            {
                 let valued = Argument::Valued(std::mem::take(option), word);
                 all.pop();
                 all.push(valued);
@@ -265,6 +274,7 @@ fn option_in(program: Program, word: &str) -> Option<(&str, Option<&str>)> {
         }
         Program::Cxx | Program::C => HOST.iter().copied().find_map(attached),
         Program::Rustc => RUSTC.iter().find(|it| **it == word).map(|it| (*it, None)),
+        Program::Other if word.starts_with("-L") => attached("-L"),
         Program::Editor | Program::Other => {
             ["-o", "--output"].contains(&word).then_some(("-o", None))
         }
@@ -291,6 +301,11 @@ mod tests {
                 ("a.rsp", "-I 'x y' @b.rsp"),
                 ("b.rsp", "b.o"),
                 ("loop", "@loop"),
+                ("host.rsp", "a.o -Wl,-z,now -pie"),
+                (
+                    "ld.rsp",
+                    "-soname\r\nlibs.so\r\n@b.rsp -lm 'a,b' -o app\r\n",
+                ),
             ];
             let found = texts.iter().find(|(name, _)| *name == word);
             found.map(|(_, text)| text.to_string())
@@ -316,6 +331,14 @@ mod tests {
                 "-dc -Iinc -gencode=arch=a,code=b -Xptxas=-v -t=4 -G input -lineinfo -lm",
             ),
             ("g++ -Ttext=0x4000 -T a.ld", "-Ttext=0x4000 -Ta.ld"),
+            (
+                "g++ -Wl,-z,defs,@ld.rsp,-s -Xlinker @b.rsp -Wl,@loop -Wp,@b.rsp",
+                "-Wl,-z,defs -Wl,-soname -Wl,libs.so b.o -lm -Xlinker a,b -o app -Wl,-s -Wl,b.o -Wl,@loop -Wp,b.o",
+            ),
+            (
+                "nvcc -Xlinker=@host.rsp -Xnvlink --options-file,b.rsp -Xcompiler @a.rsp",
+                r#"-Xlinker=a.o -Xlinker=-z -Xlinker=now -Xcompiler=-pie -Xnvlink=b.o -Xcompiler=-I '-Xcompiler="x y"' -Xcompiler=b.o"#,
+            ),
             ("nvcc --options-file a.rsp -DA=1", "'-Ix y' b.o -DA=1"),
             (
                 "x86_64-linux-gnu-g++-12 -isystem inc -Xlinker -z -u f @a.rsp -oapp @loop",
@@ -332,7 +355,7 @@ mod tests {
         #[test]
         fn what_was_read_reads_the_same_again(
             program in "nvcc|g\\+\\+",
-            words in prop::collection::vec("-[ID]é|-Xcompiler=-fPIC|--compile|-G|a\\.cu|input|@a\\.rsp|-lm", 0..9),
+            words in prop::collection::vec("-[ID]é|-Xcompiler=-fPIC|--compile|-G|a\\.cu|input|@a\\.rsp|-lm|-Wl,@ld\\.rsp", 0..9),
         ) {
             let once = reread([vec![program.clone()], words].concat());
             prop_assert_eq!(reread([vec![program], once.clone()].concat()), once);

@@ -1,18 +1,26 @@
 //! One recorded invocation, read: its arguments, what it read and what it was to make.
 
-use std::collections::{BTreeSet, HashMap};
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 
 use super::arguments::{self, Argument, Reading};
+use super::places::is_library;
 use super::program::Program;
 use crate::model::Outcome;
 use crate::scenario::StepKind;
-use crate::support::files;
 use crate::support::process::Ending;
 use crate::support::process::watch::{Invocation, ReadFile, Recording};
+use crate::support::{files, pattern};
 
 /// Switches after which a compiler neither links nor makes a file that a typed step can.
 const OTHER_MODES: [&str; 8] = ["-E", "-S", "-M", "-MM", "-r", "-lib", "-cuda", "-optix-ir"];
+
+pattern!(
+    pub CODE = r"(?i)\.(cuh?|[ch](c|h|pp|xx|\+\+)?|in[cl]|[it](pp|cc|xx)|def|s|rs|f\d*|mod|[gp]ch|pcm|gcda|ptx|cubin|fatbin(\.c)?|bc|ltoir|obj|lds?)$"
+);
+pattern!(INCLUDES = r"(?m)^.*(include|incbin|embed|define).*$");
+pattern!(LIBRARY_OPTION = r"(?:^|[,= ])-l([^, ]+)");
 
 pub struct Call<'a> {
     pub invocation: &'a Invocation,
@@ -25,6 +33,8 @@ pub struct Call<'a> {
     /// The calls whose files it read.
     pub makers: BTreeSet<usize>,
     by_path: HashMap<PathBuf, &'a ReadFile>,
+    /// The names, without folders, that its arguments or the `#include` lines of its files have.
+    mentioned: OnceCell<HashSet<String>>,
 }
 
 /// `path` with no `.` or `..`, as the same file. It need not be there any longer.
@@ -56,8 +66,9 @@ impl Reading for Opened<'_> {
 
     fn take(&mut self, word: &str) -> Option<String> {
         let file = self.files.get(&tidy(&self.folder.join(word)))?;
+        let bytes = std::fs::read(&file.content).ok()?;
         self.responses.push(file.real.clone());
-        std::fs::read_to_string(&file.content).ok()
+        Some(String::from_utf8_lossy(&bytes).into_owned())
     }
 }
 
@@ -100,6 +111,7 @@ impl<'a> Call<'a> {
             program: Program::of(invocation),
             output: None,
             by_path: opened.files,
+            mentioned: OnceCell::new(),
             invocation,
             arguments,
             read,
@@ -129,6 +141,56 @@ impl<'a> Call<'a> {
     /// What it read under the name `word`.
     pub fn file(&self, word: &str) -> Option<&'a ReadFile> {
         self.by_path.get(&self.path(word)).copied()
+    }
+
+    pub fn words(&self) -> impl Iterator<Item = String> {
+        self.arguments.iter().flat_map(|it| it.words(self.program))
+    }
+
+    /// The libraries and objects that it read because an argument names them.
+    pub fn named_libraries(&self) -> impl Iterator<Item = &'a ReadFile> {
+        let mut names = HashSet::new();
+        for word in self.words() {
+            names.extend(word.split(['/', ',', '=', ':', '"']).map(str::to_owned));
+            for found in LIBRARY_OPTION.captures_iter(&word) {
+                names.extend(["so", "a"].map(|end| format!("lib{}.{end}", &found[1])));
+            }
+        }
+        let read = self.read.iter().copied();
+        read.filter(move |it| is_library(&it.path) && names.contains(files::name_of(&it.path)))
+    }
+
+    /// Whether `file` went into what it made. A wrapper that a compiler starts, such as ccache or a
+    /// script, reads settings too.
+    pub fn is_input(&self, file: &ReadFile) -> bool {
+        let mentioned = || {
+            let kept = self
+                .arguments
+                .iter()
+                .filter(|it| !super::portable::is_dropped(it));
+            let mut lines = Vec::from_iter(kept.flat_map(|it| it.words(self.program)));
+            for file in self.read.iter().filter(|it| !is_library(&it.path)) {
+                let bytes = std::fs::read(&file.content).unwrap_or_default();
+                let text = String::from_utf8_lossy(&bytes);
+                let found = INCLUDES
+                    .find_iter(&text)
+                    .filter(|_| !text.starts_with("#!/"));
+                lines.extend(found.map(|it| it.as_str().to_owned()));
+            }
+            let names = lines
+                .iter()
+                .flat_map(|it| it.split(|c| "/\\,=@<>\"'".contains(c)));
+            let names = names.flat_map(|it| it.split(' ').chain([it]));
+            let names = names.chain(self.files().map(|it| files::name_of(it.as_ref())));
+            names
+                .map(|it| it.trim_start_matches("-T").to_owned())
+                .collect()
+        };
+        let name = files::name_of(&file.path);
+        file.maker.is_some()
+            || CODE.is_match(name)
+            || is_library(&file.path)
+            || self.mentioned.get_or_init(mentioned).contains(name)
     }
 
     /// Whether it changed a file that it was given.

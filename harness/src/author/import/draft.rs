@@ -3,46 +3,38 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::call::Call;
+use super::allowed::{Account, Allowed, LeftOut, Taken};
+use super::call::{Call, tidy};
 use super::files::Files;
 use super::places::PathMap;
 use super::program::Program;
 use super::record::RunCommand;
-use super::run;
 use super::select::Selected;
 use super::steps::Translator;
-use crate::scenario::{FileName, Requires, Run, Variant};
-use crate::support::{Result, files};
-use crate::toolchain::{Inventory, Toolkit};
+use super::toolkits::{Toolkits, root_of};
+use super::{run, secrets};
+use crate::model::Axis;
+use crate::scenario::{Condition, FileName, Requires, Run, Variant};
+use crate::support::process::watch::ReadFile;
+use crate::support::{Result, abridge, count, files, join};
+use crate::toolchain::Inventory;
 
 pub struct Drafter<'a> {
     calls: &'a [Call<'a>],
     selected: &'a Selected,
     run: Option<(&'a RunCommand<'a>, &'a Call<'a>)>,
-    /// The one under test first.
-    pub toolkits: Vec<Toolkit>,
-    places: PathMap,
+    pub places: PathMap,
+    allowed: Allowed,
+    /// Headers that the failed call might have read.
+    pub doubtful: Vec<PathBuf>,
 }
 
 /// A variant that expects nothing yet.
 pub struct Draft {
     pub variant: Variant,
     pub failed: Option<FileName>,
-    pub prebuilt: BTreeSet<String>,
-}
-
-fn toolkit_root(call: &Call<'_>) -> Option<PathBuf> {
-    let nvcc = Some(&call.invocation.program).filter(|_| call.program == Program::Nvcc)?;
-    // Debian's nvcc is a script that starts this one.
-    let is_debians = nvcc.starts_with("/usr/lib/nvidia-cuda-toolkit");
-    Some(
-        if is_debians {
-            Path::new("/usr")
-        } else {
-            nvcc.parent()?.parent()?
-        }
-        .to_owned(),
-    )
+    pub account: Account,
+    pub notes: Vec<String>,
 }
 
 impl<'a> Drafter<'a> {
@@ -52,41 +44,25 @@ impl<'a> Drafter<'a> {
         run: Option<(&'a RunCommand<'a>, &'a Call<'a>)>,
         inventory: &Inventory,
         start: &Path,
-    ) -> Self {
+        include: &[PathBuf],
+    ) -> Result<Self> {
         let chosen = Vec::from_iter(selected.calls.iter().map(|at| &calls[*at]));
-        // That of the last link counts as the one under test.
-        let roots = indexmap::IndexSet::<PathBuf>::from_iter(
-            chosen.iter().rev().filter_map(|it| toolkit_root(it)),
-        );
-        let known = |root: &PathBuf| {
-            inventory
-                .toolkits
-                .iter()
-                .find(|it| it.root == *root)
-                .cloned()
-        };
-        let mut toolkits = Vec::from_iter(
-            roots
-                .iter()
-                .filter_map(|it| known(it).or_else(|| Toolkit::at(it).ok())),
-        );
-        if toolkits.is_empty() {
-            let read = || chosen.iter().flat_map(|it| &it.read);
-            let is_used = |it: &&Toolkit| {
-                read().any(|file| {
-                    file.real.starts_with(&it.lib)
-                        || it.include.iter().any(|it| file.real.starts_with(it))
-                })
-            };
-            toolkits.extend(inventory.toolkits.iter().find(is_used).cloned());
-        }
-        Self {
-            places: PathMap::new(start, toolkits.clone(), &chosen, run.map(|(_, call)| call)),
+        let ran = run.map(|(_, call)| call);
+        let toolkits = Toolkits::used_by(&chosen, ran, inventory);
+        let allowed = Allowed::new(&chosen, ran, include)?;
+        let read = ran.into_iter().flat_map(|it| &it.read);
+        let data = read
+            .filter(|it| allowed.reason(&it.real).is_some())
+            .map(|it| tidy(&it.path));
+        let data = data.chain(allowed.included.iter().map(|(path, _)| path.clone()));
+        Ok(Self {
+            places: PathMap::new(start, toolkits, &chosen, ran, data.collect()),
+            doubtful: Vec::new(),
+            allowed,
             calls,
             selected,
             run,
-            toolkits,
-        }
+        })
     }
 
     fn chosen(&self) -> impl Iterator<Item = (usize, &'a Call<'a>)> + use<'a> {
@@ -137,17 +113,19 @@ impl<'a> Drafter<'a> {
     /// With `literal`, the steps that decide the result keep their own commands.
     pub fn draft(&self, literal: bool) -> Result<Draft> {
         let mut translator = Translator {
-            files: Files::new(&self.places, self.chosen()),
+            files: Files::new(&self.places, &self.allowed, self.chosen()),
             programs: BTreeSet::new(),
         };
         let mut failed = None;
         for (at, call) in self.chosen() {
             let is_last = self.selected.failed.is_none_or(|it| it == at);
             let other = self
+                .places
                 .toolkits
+                .0
                 .iter()
                 .skip(1)
-                .find(|it| Some(&it.root) == toolkit_root(call).as_ref());
+                .find(|it| Some(&it.root) == root_of(call).as_ref());
             let name = translator.add(
                 at,
                 call,
@@ -160,6 +138,9 @@ impl<'a> Drafter<'a> {
             mut files,
             mut programs,
         } = translator;
+        for path in self.doubtful.iter().chain(&self.allowed.passed_over) {
+            files.leave_out(path, LeftOut::Private);
+        }
         let mut run = None;
         if let Some((command, call)) = self.run {
             let (own, program) = run::translate(command.line, call, &mut files)?;
@@ -170,17 +151,78 @@ impl<'a> Drafter<'a> {
                 ..own
             });
         }
-        let requires = Requires {
+        for (path, real) in self.allowed.included.iter().cloned() {
+            let (content, maker) = (real.clone(), None);
+            let file = ReadFile {
+                path,
+                real,
+                content,
+                maker,
+            };
+            if files.take(&file, Taken::Named)?.is_none() {
+                files
+                    .account
+                    .left_out
+                    .entry(file.path)
+                    .or_insert(LeftOut::Machine);
+            }
+        }
+        // The build may have read later what an earlier call only passed by.
+        let Account { taken, left_out } = &mut files.account;
+        let taken = BTreeSet::from_iter(taken.values().map(|(real, _)| real));
+        left_out.retain(|path, reason| {
+            *reason == LeftOut::TooLarge || !path.canonicalize().is_ok_and(|it| taken.contains(&it))
+        });
+
+        let mut notes = Vec::new();
+        if !files.prebuilt.is_empty() {
+            notes.push(format!(
+                "the build found {} up to date or ready-made, which the scenario has as binaries; for their sources, clean it and import again:\n{}",
+                count(files.prebuilt.len(), "file"),
+                abridge(&join(&files.prebuilt, "\n"), 6)
+            ));
+        }
+        let mut requires = Requires {
             libraries: files.libraries.into_iter().collect(),
             programs: programs.into_iter().collect(),
             ..Requires::default()
         };
+        let all = Vec::from_iter(
+            self.chosen()
+                .map(|(_, call)| call)
+                .chain(self.run.map(|it| it.1)),
+        );
+        let toolkits = &self.places.toolkits;
+        let tied = toolkits.tied(&files.sources, &all);
+        if let (Some(toolkit), [_, ..]) = (toolkits.0.first(), &tied[..]) {
+            let (family, range) = (None, format!("={}", toolkit.version).parse().ok());
+            requires
+                .when
+                .axes
+                .insert(Axis::Toolkit, Condition { family, range });
+            notes.push(format!(
+                "the scenario requires CUDA {}, because these sources are copies of that toolkit's files or have their paths: {}",
+                toolkit.version,
+                tied.join(", ")
+            ));
+        }
+        let mut variant = Variant {
+            requires,
+            ..Variant::new(files.sources, files.steps, run, Vec::new())
+        };
+        let text = |it: std::ffi::OsString| it.to_string_lossy().into_owned();
+        let variables = std::env::vars_os().map(|(name, value)| (text(name), text(value)));
+        let redacted = secrets::redact(&mut variant, variables);
+        if !redacted.is_empty() {
+            let (names, stand_in) = (join(redacted, ", "), secrets::STAND_IN);
+            notes.push(format!(
+                "the scenario has {stand_in} in place of the value of {names}"
+            ));
+        }
         Ok(Draft {
-            variant: Variant {
-                requires,
-                ..Variant::new(files.sources, files.steps, run, Vec::new())
-            },
-            prebuilt: files.prebuilt,
+            variant,
+            account: files.account,
+            notes,
             failed,
         })
     }

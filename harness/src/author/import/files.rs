@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use super::ImportError;
+use super::allowed::{Account, Allowed, LeftOut, Taken};
 use super::call::{Call, tidy};
 use super::places::{Owner, PathMap, is_library};
 use crate::scenario::{FileName, Source, Sources, Step, StepKind};
@@ -10,6 +12,7 @@ use crate::support::process::watch::ReadFile;
 use crate::support::{Error, IoContext, Result, files, pattern};
 
 pattern!(LIBRARY_NAME = r"^lib(.+)\.(a|so)$");
+pattern!(PYTHONS = r"/(site-packages|dist-packages|lib/python[\d.]+)/");
 // Every toolchain has these.
 pattern!(
     USUAL_LIBRARY =
@@ -18,7 +21,13 @@ pattern!(
 
 pub struct Files<'a> {
     pub places: &'a PathMap,
+    allowed: &'a Allowed,
     pub sources: Sources,
+    pub account: Account,
+    /// The size of the sources.
+    bytes: u64,
+    /// Why each file was taken, by its path with the links followed.
+    reasons: HashMap<PathBuf, Taken>,
     pub steps: Vec<Step>,
     /// As `-l` names them.
     pub libraries: BTreeSet<String>,
@@ -40,6 +49,7 @@ pub fn file_name(name: &str) -> Result<FileName> {
 impl<'a> Files<'a> {
     pub fn new<'c>(
         places: &'a PathMap,
+        allowed: &'a Allowed,
         calls: impl Iterator<Item = (usize, &'c Call<'c>)>,
     ) -> Self {
         let named = |(at, call): (usize, &Call<'_>)| match places.place(call.output.as_ref()?) {
@@ -49,7 +59,11 @@ impl<'a> Files<'a> {
         Self {
             last_makers: calls.filter_map(named).collect(),
             places,
+            allowed,
             sources: Sources::default(),
+            account: Account::default(),
+            bytes: 0,
+            reasons: HashMap::new(),
             steps: Vec::new(),
             libraries: BTreeSet::new(),
             prebuilt: BTreeSet::new(),
@@ -110,19 +124,67 @@ impl<'a> Files<'a> {
         self.names.contains(name)
     }
 
-    /// Makes a file that was read a part of the scenario, and returns its name there. `None` for one
-    /// that stays on the machine.
-    pub fn take(&mut self, file: &ReadFile) -> Result<Option<String>> {
+    /// Takes a file that `call` read, if that is an input of it or is allowed.
+    pub fn take_for(&mut self, call: &Call<'_>, file: &ReadFile) -> Result<Option<String>> {
+        if let Some(name) = self.known.get(&(file.path.clone(), file.content.clone())) {
+            return Ok(name.clone());
+        }
+        // Telling an input from the rest takes time, and the system's files stay anyway.
+        let path = self.places.settle(&tidy(&file.path));
+        let stays = self.places.is_installed(&path) && !self.places.is_in_project(&path);
+        match stays || call.is_input(file) {
+            true => self.take(file, Taken::Build),
+            false => self.offer(file),
+        }
+    }
+
+    /// Takes a file that is no input of the build, if it is allowed or the scenario has its content.
+    pub fn offer(&mut self, file: &ReadFile) -> Result<Option<String>> {
+        let made = file.maker.as_ref().map(|_| Taken::Build);
+        let reason = made.or(self.reasons.get(&file.real).copied());
+        match reason.or(self.allowed.reason(&file.real)) {
+            Some(reason) => self.take(file, reason),
+            None => {
+                let path = tidy(&file.path);
+                let is_outside = is_library(&path) && !self.places.is_in_project(&path);
+                self.leave_out(
+                    &path,
+                    if is_outside {
+                        LeftOut::Machine
+                    } else {
+                        LeftOut::Private
+                    },
+                );
+                Ok(None)
+            }
+        }
+    }
+
+    /// Nobody misses what is installed on the machine.
+    pub fn leave_out(&mut self, path: &Path, reason: LeftOut) {
+        let settled = self.places.settle(path);
+        let is_installed = self.places.is_installed(&settled) && !self.places.is_in_project(path)
+            || PYTHONS.is_match(&settled.to_string_lossy())
+                && !matches!(self.places.place(path), Owner::Own(_));
+        if !is_installed {
+            self.account.left_out.insert(path.to_owned(), reason);
+        }
+    }
+
+    /// Makes a file a part of the scenario, and returns its name there. `None` for one that stays
+    /// on the machine.
+    pub fn take(&mut self, file: &ReadFile, reason: Taken) -> Result<Option<String>> {
         let key = (file.path.clone(), file.content.clone());
         if !self.known.contains_key(&key) {
-            let name = self.take_new(file)?;
+            let name = self.take_new(file, reason)?;
             self.known.insert(key.clone(), name);
         }
         Ok(self.known[&key].clone())
     }
 
-    /// The same for a program, which the kernel reads with no call that is seen.
-    pub fn take_program(&mut self, path: &Path) -> Result<Option<String>> {
+    /// The same for a program, which the kernel reads with no call that is seen. One that the build
+    /// did not make must be named by the command, or be allowed.
+    pub fn take_program(&mut self, path: &Path, is_named: bool) -> Result<Option<String>> {
         let Ok(real) = path.canonicalize() else {
             return Ok(None);
         };
@@ -139,19 +201,20 @@ impl<'a> Files<'a> {
             .filter(is_same)
             .max_by_key(|(at, made)| (*made == real, *at))
             .cloned();
-        if maker.is_none() && !(self.places.is_in_project(path) && self.places.is_in_project(&real))
-        {
-            return Ok(None);
-        }
-        self.take(&ReadFile {
+        let is_own = self.places.is_in_project(path) && self.places.is_in_project(&real);
+        let file = ReadFile {
             path: path.to_owned(),
             content: real.clone(),
             real,
             maker,
-        })
+        };
+        match is_named && is_own {
+            true => self.take(&file, Taken::Named),
+            false => self.offer(&file),
+        }
     }
 
-    fn take_new(&mut self, file: &ReadFile) -> Result<Option<String>> {
+    fn take_new(&mut self, file: &ReadFile, reason: Taken) -> Result<Option<String>> {
         let path = tidy(&file.path);
         let place = self.places.place(&path);
         if let Some((maker, (_, made))) = self.maker_of(file).cloned().zip(file.maker.as_ref()) {
@@ -166,22 +229,40 @@ impl<'a> Files<'a> {
                 _ => Ok(Some(maker.to_string())),
             };
         }
-        let is_outside = is_library(&path) && !self.places.is_in_project(&path);
+        let is_outside = is_library(&path)
+            && !self.places.is_in_project(&path)
+            && self.allowed.reason(&file.real) != Some(Taken::Named);
         let (Owner::Own(name), false) = (place, is_outside) else {
+            self.leave_out(&path, LeftOut::Machine);
             return Ok(None);
         };
         if !self.is_step(&name) && !self.sources.has(&name) {
+            let about = file.content.metadata().doing("read", &file.path)?;
+            if let Err(limit) =
+                Sources::check_size(self.sources.0.len() + 1, self.bytes + about.len())
+            {
+                // A library can be searched for where it is.
+                let is_linked = is_library(&path) && path.extension().is_none_or(|it| it != "o");
+                if reason == Taken::Build && !is_linked {
+                    return Err(ImportError::TooLarge(path, limit).into());
+                }
+                self.account.left_out.insert(path, LeftOut::TooLarge);
+                return Ok(None);
+            }
             let bytes = std::fs::read(&file.content).doing("read", &file.path)?;
-            let executable = file
-                .content
-                .metadata()
-                .is_ok_and(|it| files::is_executable(&it));
+            let executable = files::is_executable(&about);
+            self.bytes += about.len();
+            self.reasons.insert(file.real.clone(), reason);
+            self.account
+                .taken
+                .insert(name.clone(), (file.real.clone(), reason));
+            self.account.left_out.remove(&path);
             // A checkout from Windows may have the mode on every source.
             let is_program = bytes.starts_with(b"#!") || bytes.contains(&0);
             let source = Source::new(&bytes, executable && is_program);
             self.sources.0.insert(file_name(&name)?, source);
             self.prebuilt
-                .extend(is_library(&path).then(|| name.clone()));
+                .extend((reason == Taken::Build && is_library(&path)).then(|| name.clone()));
         }
         Ok(Some(name))
     }

@@ -1,20 +1,27 @@
 //! Watches a real build, and writes it as a scenario that expects what happened.
 
+mod allowed;
 mod arguments;
 mod call;
 mod draft;
 mod files;
+mod git;
+mod passed;
 mod places;
 mod portable;
 mod program;
 mod record;
 mod replay;
 mod run;
+mod secrets;
 mod select;
 mod steps;
+mod toolkits;
+mod unopened;
 
 use std::path::{Path, PathBuf};
 
+pub use allowed::{Account, LeftOut, Taken};
 pub use record::RunCommand;
 pub use replay::Replay;
 
@@ -23,7 +30,7 @@ use crate::model::{Observed, Outcome};
 use crate::pipeline::Machine;
 use crate::scenario::{Layout, Variant};
 use crate::support::process::watch::Invocation;
-use crate::support::{Error, IoContext, Result, abridge, count, join, notice};
+use crate::support::{Error, IoContext, Result, notice};
 use call::Call;
 use draft::{Draft, Drafter};
 
@@ -48,6 +55,10 @@ pub enum ImportError {
     Distributed(&'static str),
     #[error("the build cannot be watched here, because ptrace or seccomp is forbidden")]
     Untraceable,
+    #[error("--include names {}, which is not there after the build", .0.display())]
+    NothingToInclude(PathBuf),
+    #[error("with {}, which the build read, the scenario would have {}: import a smaller part of the build", .0.display(), .1)]
+    TooLarge(PathBuf, String),
 }
 
 impl From<ImportError> for Error {
@@ -61,11 +72,14 @@ pub struct Import<'a> {
     pub file: &'a Path,
     pub build: &'a [String],
     pub run: Option<RunCommand<'a>>,
+    /// Files and folders to take whether or not the build read them.
+    pub include: &'a [PathBuf],
 }
 
 pub struct Imported {
     pub variant: Variant,
     pub replay: Replay,
+    pub account: Account,
     /// The toolkit and the host compiler that the build used, and so the replay.
     pub toolkit: PathBuf,
     pub host_compiler: PathBuf,
@@ -77,7 +91,13 @@ impl Import<'_> {
     pub fn perform(&self, machine: &mut Machine) -> Result<Imported> {
         let start = std::env::current_dir().doing("find", Path::new("."))?;
         let scratch = machine.cache.work_folder()?;
-        let recorded = record::record(self.build, self.run.as_ref(), machine, scratch.path())?;
+        let mut recorded = record::record(self.build, self.run.as_ref(), machine, scratch.path())?;
+        let mut doubtful = Vec::new();
+        if !recorded.build.succeeded()
+            && let Some(at) = select::last_failure(&Call::all(&recorded.recording))
+        {
+            doubtful = unopened::add(&mut recorded.recording, at);
+        }
         let calls = Call::all(&recorded.recording);
         let (calls, ran) = calls.split_at(recorded.built);
         let selected = select::select(calls, recorded.build.succeeded(), ran.first())?;
@@ -96,8 +116,11 @@ impl Import<'_> {
             .as_ref()
             .filter(|_| recorded.run.is_some() && !selected.lacks_rust);
         let run = run.map(|command| (command, ran.first().unwrap_or(&unseen)));
-        let drafter = Drafter::new(calls, &selected, run, &machine.builder.inventory, &start);
-        let roots = drafter.toolkits.iter().take(1);
+        let include = Vec::from_iter(self.include.iter().map(|it| start.join(it)));
+        let inventory = &machine.builder.inventory;
+        let mut drafter = Drafter::new(calls, &selected, run, inventory, &start, &include)?;
+        drafter.doubtful = doubtful;
+        let roots = drafter.places.toolkits.0.iter().take(1);
         machine.options.toolkits = roots.map(|it| it.root.display().to_string()).collect();
         machine.options.host_compiler = drafter.host_compiler();
         let toolchain = machine.toolchains()?.swap_remove(0);
@@ -145,15 +168,10 @@ impl Import<'_> {
             (draft, replay) = (literal, same);
         }
         write(&draft)?;
-        if !draft.prebuilt.is_empty() {
-            notes.push(format!(
-                "the build found {} up to date or ready-made, which the scenario has as binaries; for their sources, clean it and import again:\n{}",
-                count(draft.prebuilt.len(), "file"),
-                abridge(&join(&draft.prebuilt, "\n"), 6)
-            ));
-        }
+        notes.extend(draft.notes);
         Ok(Imported {
             variant: draft.variant,
+            account: draft.account,
             toolkit: toolchain.toolkit.root,
             host_compiler: toolchain.host.path,
             replay,

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use super::call::{Call, tidy};
 use super::program::Program;
+use super::toolkits::Toolkits;
 use crate::support::{files, pattern};
-use crate::toolchain::Toolkit;
 
 const OUTSIDE: &str = "outside";
 /// Python's packages keep their own names below this, so that they can be imported.
@@ -23,6 +23,8 @@ const INSTALLED: [&str; 9] = [
 pattern!(
     TOP = r"^(.*/(site|dist)-packages/[^/]+|.*/registry/src/[^/]+/[^/]+|/(tmp|var/tmp|opt|mnt|root|home/[^/]+|usr/src|usr/local/src|usr/local)/[^/]+|/[^/]+)"
 );
+// What any compiler brings along, and conda puts beside the toolkit.
+pattern!(COMPILERS = r"^lib(c|m|dl|rt|pthread|stdc\+\+|gcc\w*|gomp|atomic)\.");
 pattern!(PACKAGE_FOLDER = r"^.*/(site|dist)-packages/");
 
 #[derive(Debug, PartialEq)]
@@ -38,8 +40,10 @@ pub enum Owner {
 pub struct PathMap {
     /// Below it, paths keep the links in them.
     start: PathBuf,
-    toolkits: Vec<Toolkit>,
+    pub toolkits: Toolkits,
     installations: BTreeSet<PathBuf>,
+    /// The folders that gave a step or the run a library other than the toolkit's or the compiler's.
+    lenders: BTreeSet<PathBuf>,
     /// The folder with all that was compiled and made.
     project: PathBuf,
     /// By [`TOP`], the folder with all that is taken from there, and its name in the scenario.
@@ -49,6 +53,14 @@ pub struct PathMap {
 fn top(path: &Path) -> PathBuf {
     let text = path.to_string_lossy();
     TOP.find(&text).map_or("/", |it| it.as_str()).into()
+}
+
+/// A file straight in a shared folder, such as /tmp, goes with that folder.
+fn top_of_file(path: &Path) -> PathBuf {
+    top(path
+        .parent()
+        .filter(|_| !path.is_dir() && top(path) == path)
+        .unwrap_or(path))
 }
 
 fn widen(root: &mut PathBuf, folder: &Path) {
@@ -76,17 +88,19 @@ fn resolved(path: &Path) -> PathBuf {
 }
 
 impl PathMap {
-    /// `calls` are the build's. The first of `toolkits` is the one under test.
+    /// `calls` are the build's, and `data` the files that the scenario is to have besides its inputs.
     pub fn new(
         start: &Path,
-        toolkits: Vec<Toolkit>,
+        toolkits: Toolkits,
         calls: &[&Call<'_>],
         run: Option<&Call<'_>>,
+        data: BTreeSet<PathBuf>,
     ) -> Self {
         let mut places = Self {
             start: start.to_owned(),
             toolkits,
             installations: BTreeSet::new(),
+            lenders: BTreeSet::new(),
             project: PathBuf::new(),
             roots: HashMap::new(),
         };
@@ -111,13 +125,25 @@ impl PathMap {
                     .extend(files::entries(prefix).into_iter().filter(is_installed));
             }
         }
-        places.find_roots(calls, run);
+        places.find_roots(calls, run, data);
+        // A compiler opens libraries of its own too, which no argument names.
+        let linked = calls.iter().flat_map(|it| it.named_libraries());
+        let loaded = run.into_iter().flat_map(|it| it.read.iter().copied());
+        let libraries = BTreeSet::from_iter(linked.chain(loaded).map(|it| tidy(&it.path)));
+        for path in libraries.iter().filter(|it| is_library(it)) {
+            let path = places.settle(path);
+            if !COMPILERS.is_match(files::name_of(&path))
+                && places.toolkits.placeholder(&path).is_none()
+            {
+                places.lenders.extend(path.parent().map(Path::to_owned));
+            }
+        }
         places
     }
 
-    fn find_roots(&mut self, calls: &[&Call<'_>], run: Option<&Call<'_>>) {
+    fn find_roots(&mut self, calls: &[&Call<'_>], run: Option<&Call<'_>>, data: BTreeSet<PathBuf>) {
         let folder = |path: PathBuf| self.settle(&path).parent().map(Path::to_owned);
-        let (mut compiled, mut built, mut read) = (Vec::new(), Vec::new(), BTreeSet::new());
+        let (mut compiled, mut built, mut read) = (Vec::new(), Vec::new(), data);
         for call in calls {
             let sources = call
                 .files()
@@ -208,68 +234,50 @@ impl PathMap {
 
     /// The one spelling of a path that has no `.` or `..`.
     pub fn settle(&self, path: &Path) -> PathBuf {
-        match path.starts_with(&self.start) && self.toolkit_place(&resolved(path)).is_none() {
-            true => path.to_owned(),
-            false => resolved(path),
+        let resolved = resolved(path);
+        match self.toolkits.file_behind(&resolved) {
+            Some(file) => file,
+            None if path.starts_with(&self.start) => path.to_owned(),
+            None => resolved,
         }
     }
 
-    fn is_installed(&self, path: &Path) -> bool {
+    /// Whether `path`, which is settled, is the system's, the compiler's or the toolkit's.
+    pub fn is_installed(&self, path: &Path) -> bool {
         let is_package = PACKAGE_FOLDER.is_match(&path.to_string_lossy());
-        self.toolkit_place(path).is_some()
+        self.toolkits.placeholder(path).is_some()
             || !is_package && path.ancestors().any(|it| self.installations.contains(it))
     }
 
-    fn toolkit_place(&self, path: &Path) -> Option<String> {
-        let (main, others) = self.toolkits.split_first()?;
-        let others = others
-            .iter()
-            .map(|it| (it, format!("$(lib:{})", it.version.release())));
-        [(main, "$(lib)".to_owned())]
-            .into_iter()
-            .chain(others)
-            .find_map(|(toolkit, lib)| {
-                let headers = toolkit
-                    .include
-                    .iter()
-                    .take(1)
-                    .map(|it| (it.clone(), format!("{lib}/../include")));
-                let mut folders = vec![(toolkit.lib.clone(), lib.clone())];
-                folders.retain(|(it, _)| !files::name_of(it).ends_with("-linux-gnu"));
-                folders.extend(headers.filter(|(it, _)| it != Path::new("/usr/include")));
-                // A conda environment or /usr has much besides the toolkit.
-                let is_alone =
-                    !toolkit.root.join("conda-meta").exists() && toolkit.root != Path::new("/usr");
-                if is_alone || toolkit.managed.is_some() {
-                    folders.extend(["lib", "lib64"].map(|it| (toolkit.root.join(it), lib.clone())));
-                    folders.push((toolkit.root.clone(), "$(toolkit)".to_owned()));
-                }
-                folders.iter().find_map(|(folder, name)| {
-                    let below = path.strip_prefix(folder).ok()?;
-                    Some(
-                        Path::new(name)
-                            .join(below)
-                            .to_str()?
-                            .trim_end_matches('/')
-                            .to_owned(),
-                    )
-                })
-            })
+    /// What a search path has for `folder`, which is `own` unless the toolkit's files are found
+    /// there. Then the toolkit's folder comes first, so that another toolkit's files win, and `own`
+    /// stays only if it has `other_headers` or other libraries that are used.
+    pub fn search_path(&self, folder: &Path, own: String, other_headers: bool) -> Vec<String> {
+        let folder = self.settle(folder);
+        if let Some(name) = self.toolkits.placeholder(&folder) {
+            return vec![name];
+        }
+        let toolkits = self.toolkits.folder_behind(&resolved(&folder));
+        let stays = toolkits.is_none() || other_headers || self.lenders.contains(&folder);
+        toolkits.into_iter().chain(stays.then_some(own)).collect()
     }
 
     pub fn place(&self, path: &Path) -> Owner {
         let path = self.settle(path);
-        if let Some(name) = self.toolkit_place(&path) {
+        if let Some(name) = self.toolkits.placeholder(&path) {
             return Owner::Toolkit(name);
         }
-        let own = self.roots.get(&top(&path)).and_then(|(root, name)| {
-            let name = Path::new(name).join(path.strip_prefix(root).ok()?);
-            let name = name
-                .to_str()?
-                .trim_start_matches("./")
-                .trim_end_matches('/');
-            Some(if name.is_empty() { "." } else { name }.to_owned())
-        });
+        let own = self
+            .roots
+            .get(&top_of_file(&path))
+            .and_then(|(root, name)| {
+                let name = Path::new(name).join(path.strip_prefix(root).ok()?);
+                let name = name
+                    .to_str()?
+                    .trim_start_matches("./")
+                    .trim_end_matches('/');
+                Some(if name.is_empty() { "." } else { name }.to_owned())
+            });
         let is_project = path.starts_with(&self.project) && self.project.parent().is_some();
         match own.filter(|_| is_project || !self.is_installed(&path) || !path.exists()) {
             Some(name) => Owner::Own(name),
@@ -280,7 +288,7 @@ impl PathMap {
     /// Whether `path` lies with what was compiled, and not in a package that is installed there.
     pub fn is_in_project(&self, path: &Path) -> bool {
         let path = self.settle(path);
-        path.starts_with(&self.project) && top(&path) == top(&self.project)
+        path.starts_with(&self.project) && top_of_file(&path) == top(&self.project)
     }
 }
 

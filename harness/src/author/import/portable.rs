@@ -1,5 +1,6 @@
 //! Rewrites a call's arguments for the scenario's folder, on any machine.
 
+use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
@@ -8,17 +9,20 @@ use super::call::{Call, tidy};
 use super::files::Files;
 use super::places::{Owner, PathMap, is_library};
 use super::program::Program;
-use crate::support::{Result, files, pattern};
+use crate::support::{Result, files, join, pattern};
 
-const HEADER_FOLDERS: [&str; 4] = ["-I", "-isystem", "-iquote", "-idirafter"];
+pub const HEADER_FOLDERS: [&str; 4] = ["-I", "-isystem", "-iquote", "-idirafter"];
 
 // What serves only the build system or the terminal, and what linkpit chooses itself.
 pattern!(
     DROPPED = r"^(-M(M?D|P|F|T|Q)|-keep(-dir)?|-save-temps.*|-ccbin|-arbin|-odir|-o|-fdiagnostics-color.*|-Wl,--dependency-file=.*|--(error-format|json|emit|diagnostic-width|check-cfg)(=.*)?)$"
 );
 // The parts of an option's value that could each be a path.
-pattern!(PIECE = r#"[^,=:"']+"#);
-pattern!(ATTACHED = r"^(-[ILT]|-rpath +|-rpath-link +)?(.*)$");
+pattern!(PIECE = r#"(?:[^,=:"' ]| +(?:- +)?[^,=:"' /-])+"#);
+// An option with its value attached, or before it, as in `-L.`, `-R/lib` and `-T script`.
+pattern!(ATTACHED = r"^ *(?:-[ILT] *|-isystem *|-[\w-]+ +|-[A-Za-z-]+\b)?");
+pattern!(SEARCHED = r"^--?(L|I|isystem|iquote|idirafter|library-path|rpath-link)$");
+pattern!(LISTED = r"^--?(R|rpath|rpath-link)$");
 pattern!(USUAL_FOLDER = r"^(/usr)?/lib(64|/[\w-]+-linux-gnu)?$|^/usr/lib/gcc/");
 
 /// A call's arguments with every path as the scenario has it, and the steps that must come first.
@@ -32,6 +36,12 @@ struct Rewriter<'a> {
     places: &'a PathMap,
     /// What the call read, with the name of each that the scenario has.
     read: HashMap<PathBuf, Option<String>>,
+    /// The option that the next piece belongs to, which may be in the argument before.
+    option: RefCell<String>,
+}
+
+pub fn is_dropped(argument: &Argument) -> bool {
+    matches!(argument, Argument::Switch(word) | Argument::Valued(word, _) if DROPPED.is_match(word))
 }
 
 pub fn portable(call: &Call<'_>, files: &mut Files<'_>) -> Result<Portable> {
@@ -42,35 +52,34 @@ pub fn portable(call: &Call<'_>, files: &mut Files<'_>) -> Result<Portable> {
         let is_stale = Some(&path) == call.output.as_ref() && files.maker_of(file).is_none()
             || call.program == Program::Rustc && !is_for_rustc(&path, files.places);
         if !is_stale || call.program == Program::Editor {
-            read.insert(path, files.take(file)?);
+            read.insert(path, files.take_for(call, file)?);
         }
     }
     let rewriter = Rewriter {
         call,
         places: files.places,
         read,
+        option: RefCell::default(),
     };
-    let mut arguments = Vec::new();
-    for argument in &call.arguments {
-        let sought = argument.value_of("-l").into_iter();
-        let sought = sought.flat_map(|name| ["so", "a"].map(|end| format!("lib{name}.{end}")));
-        let sought = Vec::from_iter(
-            sought.chain(
-                argument
-                    .file()
-                    .map(|it| files::name_of(it.as_ref()).to_owned()),
-            ),
-        );
-        if argument.value_of("-l").is_some()
-            || argument.file().is_some_and(|it| is_library(it.as_ref()))
-        {
-            let outside = rewriter.read.iter().filter(|(_, name)| name.is_none());
-            let named =
-                outside.filter(|(path, _)| sought.iter().any(|it| it == files::name_of(path)));
-            named.for_each(|(path, _)| files.require(path));
+    for library in call.named_libraries() {
+        let path = tidy(&library.path);
+        // One that only the linker is told of keeps its path, and is not searched for.
+        let is_it = |word: &str| files::name_of(word.as_ref()) == files::name_of(&path);
+        let is_searched = call.files().any(is_it)
+            || call.values("-l").any(|it| {
+                ["so", "a"]
+                    .iter()
+                    .any(|end| is_it(&format!("lib{it}.{end}")))
+            });
+        if rewriter.read.get(&path) == Some(&None) && is_searched {
+            files.require(&path);
         }
-        arguments.extend(rewriter.argument(argument));
     }
+    let arguments = call
+        .arguments
+        .iter()
+        .flat_map(|it| rewriter.argument(it))
+        .collect();
     let named = rewriter.read.into_values().flatten();
     Ok(Portable {
         needs: named.filter(|it| files.is_step(it)).collect(),
@@ -88,13 +97,19 @@ impl Rewriter<'_> {
     fn argument(&self, argument: &Argument) -> Vec<Argument> {
         let valued = |option: &str, value| Argument::Valued(option.to_owned(), value);
         match argument {
-            Argument::Switch(word) | Argument::Valued(word, _) if DROPPED.is_match(word) => {
-                Vec::new()
-            }
+            _ if is_dropped(argument) => Vec::new(),
             Argument::File(word) => self.file(word),
             Argument::Switch(word) => vec![Argument::Switch(self.pieces(word))],
             Argument::Valued(option, value) => {
                 match option.as_str() {
+                    "-L" if self.call.program == Program::Rustc => {
+                        let (kind, folder) = value.split_at(value.find('=').map_or(0, |it| it + 1));
+                        let (path, own) = (self.call.path(folder), self.pieces(folder));
+                        let folders = self.places.search_path(&path, own, true).into_iter();
+                        folders
+                            .map(|it| valued(option, format!("{kind}{it}")))
+                            .collect()
+                    }
                     _ if self.call.program == Program::Rustc => {
                         let kept = !value.starts_with("incremental=");
                         Vec::from_iter(kept.then(|| {
@@ -107,42 +122,42 @@ impl Rewriter<'_> {
                         let is_list = self.call.program == Program::Nvcc;
                         let folders = value
                             .split(|c| c == ',' && is_list)
-                            .filter_map(|it| self.folder(it));
+                            .flat_map(|it| self.folder(it, name));
                         folders.map(|it| valued(option, it)).collect()
                     }
-                    _ => vec![valued(option, self.pieces(value))],
+                    _ => {
+                        if !option.starts_with("-X") {
+                            self.option.replace(option.clone());
+                        }
+                        vec![valued(option, self.pieces(value))]
+                    }
                 }
             }
         }
     }
 
-    /// A search folder, unless nothing came from it.
-    fn folder(&self, word: &str) -> Option<String> {
+    /// What stands for the search folder of `option`, which is nothing if nothing came from it.
+    fn folder(&self, word: &str, option: &str) -> Vec<String> {
         let folder = self.call.path(word.trim_matches('"'));
         let settled = self.places.settle(&folder);
         let is_below = |path: &PathBuf| path.starts_with(&folder) || path.starts_with(&settled);
-        let mut used = self
-            .read
-            .iter()
-            .filter(|(path, _)| is_below(path))
-            .peekable();
-        used.peek()?;
-        // conda fills its `lib` with links to the toolkit's files.
-        let is_toolkits = |path: &PathBuf| {
-            let real = path
-                .canonicalize()
-                .ok()
-                .and_then(|it| Some(self.places.place(it.parent()?)));
-            real == Some(Owner::Toolkit("$(lib)".to_owned()))
-        };
-        if used.clone().all(|(path, _)| is_toolkits(path)) {
-            return Some("$(lib)".to_owned());
+        let used = Vec::from_iter(self.read.iter().filter(|(path, _)| is_below(path)));
+        if used.is_empty() {
+            return Vec::new();
         }
-        Some(match self.places.place(&folder) {
-            Owner::Own(name) if used.any(|(_, name)| name.is_some()) => name,
-            Owner::Toolkit(name) => name,
+        let own = match self.places.place(&folder) {
+            Owner::Own(name) if used.iter().any(|(_, name)| name.is_some()) => name,
+            Owner::Toolkit(name) => return vec![name],
             _ => folder.display().to_string(),
-        })
+        };
+        let is_toolkits = |path: &Path| matches!(self.places.place(path), Owner::Toolkit(_));
+        let has_others = used.iter().any(|(path, _)| !is_toolkits(path));
+        let mut folders = self
+            .places
+            .search_path(&folder, own, has_others && option != "-L");
+        // Its path would lead to this toolkit under any other.
+        folders.retain(|it| has_others || it.starts_with("$("));
+        folders
     }
 
     fn file(&self, word: &str) -> Vec<Argument> {
@@ -178,42 +193,76 @@ impl Rewriter<'_> {
 
     /// Rewrites the paths inside a word such as `-Wl,-rpath,/home/me/build`.
     fn pieces(&self, word: &str) -> String {
-        let mut before = String::new();
         let rewrite = |found: &regex::Captures<'_>| {
-            let parts = ATTACHED.captures(&found[0]);
-            let (option, text) = parts.as_ref().map_or(("", &found[0]), |it| {
-                (it.get(1).map_or("", |it| it.as_str()), &it[2])
-            });
-            let option_before = std::mem::replace(&mut before, found[0].to_owned()) + option;
-            let path = self.path(text, option_before.trim_end());
-            format!("{option}{}", path.as_deref().unwrap_or(text))
+            let piece = &found[0];
+            let (attached, text) = piece.split_at(ATTACHED.find(piece).map_or(0, |it| it.end()));
+            if !["", "-Wl", "-Xlinker"].contains(&attached.trim()) {
+                self.option.replace(attached.trim().to_owned());
+            }
+            if text.is_empty() {
+                return piece.to_owned();
+            }
+            // Only a list with colons has more for the same option.
+            let goes_on = found
+                .get(0)
+                .is_some_and(|it| word[it.end()..].starts_with(':'));
+            let option = if goes_on {
+                self.option.borrow().clone()
+            } else {
+                self.option.take()
+            };
+            let gap = if LISTED.is_match(&option) {
+                ":".to_owned()
+            } else {
+                format!(",{option},")
+            };
+            let paths = self.paths(text, &option).map(|it| join(it, &gap));
+            format!("{attached}{}", paths.as_deref().unwrap_or(text))
         };
         PIECE.replace_all(word, rewrite).into_owned()
     }
 
     /// A run path stays right as a relative one, since a program is run in the scenario's folder.
-    fn path(&self, text: &str, option: &str) -> Option<String> {
-        let path = self.call.path(text);
-        if ["soname", "-h", "exclude-libs"]
+    fn paths(&self, text: &str, option: &str) -> Option<Vec<String>> {
+        let origin = ["$ORIGIN", "${ORIGIN}"]
+            .iter()
+            .find_map(|it| text.trim_start_matches('\\').strip_prefix(it));
+        let path = match origin.zip(self.call.output.as_ref()) {
+            Some((below, output)) => tidy(&output.with_file_name(format!(".{below}"))),
+            None => self.call.path(text),
+        };
+        if ["-soname", "-h", "-exclude-libs"]
             .iter()
             .any(|it| option.ends_with(it))
         {
             return None;
         }
         if let Some(Some(name)) = self.read.get(&path) {
-            return Some(name.clone());
+            return Some(vec![name.clone()]);
         }
-        let is_searched = ["-L", "-I", "rpath-link"]
-            .iter()
-            .any(|it| option.ends_with(it));
-        if !text.starts_with('/') && (!is_searched || text.starts_with(['-', '$'])) {
+        let is_folder = SEARCHED.is_match(option) || LISTED.is_match(option);
+        let is_placed =
+            text.starts_with('/') || SEARCHED.is_match(option) && !text.starts_with('$');
+        if !is_placed && !is_folder && !self.read.contains_key(&path) {
             return None;
         }
-        let mut outside = self.read.iter().filter(|(_, name)| name.is_none());
-        match self.places.place(&path) {
-            Owner::Own(_) if outside.any(|(it, _)| it.parent() == Some(&path)) => None,
-            Owner::Own(name) | Owner::Toolkit(name) => Some(name),
-            Owner::System => None,
-        }
+        let mut outside = self.read.iter().filter(|(it, name)| {
+            name.is_none()
+                && (**it == path || it.parent() == Some(&path))
+                && !matches!(self.places.place(it), Owner::Toolkit(_))
+        });
+        let own = match self.places.place(&path) {
+            Owner::Toolkit(name) => return Some(vec![name]),
+            Owner::Own(name) if is_placed && outside.next().is_none() => name,
+            _ if !text.starts_with('/') && (is_placed || self.read.contains_key(&path)) => {
+                path.display().to_string()
+            }
+            _ => text.to_owned(),
+        };
+        let is_for_headers = option.starts_with("-I") || option.starts_with("-i");
+        Some(match is_folder {
+            true => self.places.search_path(&path, own, is_for_headers),
+            false => vec![own],
+        })
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::allowed::{LeftOut, Taken, is_started_by};
 use super::call::{Call, tidy};
 use super::files::Files;
 use super::places::{Owner, PACKAGES, PathMap, is_library};
@@ -23,7 +24,7 @@ const VARIABLES: [&str; 6] = [
 
 pattern!(NEEDS_SHELL = r"[;&|<>$`*?~()]");
 pattern!(ASSIGNMENT = r"^(\w+)=(.*)$");
-pattern!(ABSOLUTE = r#"(^|[\s=:"'])(/[^\s:;&|<>"']+)"#);
+pattern!(ABSOLUTE = r#"(^|[\s=:,"'])(/[^\s:;,&|<>"']+)"#);
 
 /// All that the command starts is one invocation.
 pub fn watchlist() -> Watchlist {
@@ -34,12 +35,47 @@ pub fn watchlist() -> Watchlist {
     }
 }
 
-fn rewrite(text: &str, call: &Call<'_>, places: &PathMap) -> String {
+/// An argument, or an entry of a variable's list, with its path as the scenario has that.
+fn rewrite(text: &str, call: &Call<'_>, files: &Files<'_>) -> String {
     let path = call.path(text);
-    match places.place(&path) {
-        Owner::Own(name) | Owner::Toolkit(name) if !text.is_empty() && path.exists() => name,
-        _ => text.to_owned(),
+    if let Some((option, value)) = text.split_once('=').filter(|_| !path.exists()) {
+        return format!("{option}={}", rewrite(value, call, files));
     }
+    let own = match files.places.place(&path) {
+        _ if text.is_empty() || !path.exists() => return text.to_owned(),
+        // The program can still find it on this machine.
+        _ if files.account.left_out.get(&path) == Some(&LeftOut::TooLarge) => {
+            path.display().to_string()
+        }
+        Owner::Own(name) | Owner::Toolkit(name) => name,
+        Owner::System => text.to_owned(),
+    };
+    match own.starts_with('/') {
+        true => join(files.places.search_path(&path, own, false), ":"),
+        false => own,
+    }
+}
+
+/// Takes the files that the program read and that are allowed. Returns their names.
+fn take_read(command: &str, call: &Call<'_>, files: &mut Files<'_>) -> Result<Vec<String>> {
+    let (places, mut taken) = (files.places, Vec::new());
+    for file in &call.read {
+        let path = tidy(&file.path);
+        let ending = path.extension().unwrap_or_default();
+        let is_installed_code = ending == "py"
+            && matches!(places.place(&path), Owner::Own(name) if is_in_built_package(&name, call, places));
+        let is_own = || places.is_in_project(&path) && places.is_in_project(&file.real);
+        taken.extend(if ending == "pyc" {
+            None
+        } else if is_installed_code {
+            files.take(file, Taken::Build)?
+        } else if is_own() && is_started_by(command, &path) {
+            files.take(file, Taken::Named)?
+        } else {
+            files.offer(file)?
+        });
+    }
+    Ok(taken)
 }
 
 /// `call` is what running `command` did. Returns the program too, if it is one of the machine's.
@@ -49,19 +85,17 @@ pub fn translate(
     files: &mut Files<'_>,
 ) -> Result<(Run, Option<String>)> {
     let places = files.places;
-    let mut taken = Vec::new();
-    for file in &call.read {
-        let path = tidy(&file.path);
-        let is_cache = path.extension().is_some_and(|it| it == "pyc");
-        let is_own = places.is_in_project(&path)
-            || matches!(places.place(&path), Owner::Own(name) if is_in_built_package(&name, call, places));
-        if file.maker.is_some() || is_own && !is_cache {
-            taken.extend(files.take(file)?);
-        }
-    }
+    let taken = take_read(command, call, files)?;
+    // The program looks for its data from the folder that it was started in.
+    let is_data = |name: &String| {
+        let taken = files.account.taken.get(name);
+        taken.is_some_and(|(real, reason)| *reason != Taken::Build && !is_library(real))
+    };
+    let is_below_top = matches!(places.place(&call.invocation.folder), Owner::Own(it) if it != ".");
+    let needs_shell = NEEDS_SHELL.is_match(command) || is_below_top && taken.iter().any(is_data);
     let mut run = Run::default();
     let mut env = call.invocation.env.clone();
-    let words = shlex::split(command).filter(|_| !NEEDS_SHELL.is_match(command));
+    let words = shlex::split(command).filter(|_| !needs_shell);
     let mut words = words.unwrap_or_default().into_iter().peekable();
     while let Some(found) = words.peek().and_then(|it| ASSIGNMENT.captures(it)) {
         env.insert(found[1].to_owned(), found[2].to_owned());
@@ -70,10 +104,10 @@ pub fn translate(
     let mut external = None;
     match words.next() {
         Some(program) => {
-            run.args = words.map(|it| rewrite(&it, call, places)).collect();
+            run.args = words.map(|it| rewrite(&it, call, files)).collect();
             run.program = match program
                 .contains('/')
-                .then(|| files.take_program(&call.path(&program)))
+                .then(|| files.take_program(&call.path(&program), true))
             {
                 Some(Ok(Some(name))) => name,
                 Some(Err(error)) => return Err(error),
@@ -85,7 +119,7 @@ pub fn translate(
         None => {
             let started = call.invocation.helpers.keys();
             for program in started.filter(|it| places.is_in_project(it)) {
-                files.take_program(program)?;
+                files.take_program(program, is_started_by(command, program))?;
             }
             run.program = external.insert("sh".to_owned()).clone();
             run.args = vec!["-c".to_owned(), script(command, call, places)];
@@ -93,8 +127,22 @@ pub fn translate(
     }
     run.library_path = Some(library_path(env.remove(LIBRARY_PATH), call, places));
     for (name, value) in env {
-        let value = join(value.split(':').map(|it| rewrite(it, call, places)), ":");
-        run.env.insert(name, value);
+        // The user's own PYTHONPATH may list much that has nothing to do with the program.
+        let is_used = |entry: &&str| {
+            let folder = call.path(entry);
+            name != "PYTHONPATH"
+                || command.contains(entry)
+                || call.read.iter().any(|it| it.path.starts_with(&folder))
+        };
+        let entries = Vec::from_iter(
+            value
+                .split(':')
+                .filter(is_used)
+                .map(|it| rewrite(it, call, files)),
+        );
+        if !entries.is_empty() {
+            run.env.insert(name, entries.join(":"));
+        }
     }
     if taken.iter().any(|it| it.starts_with(PACKAGES)) {
         let earlier = run.env.remove("PYTHONPATH").into_iter();
@@ -121,7 +169,10 @@ fn script(command: &str, call: &Call<'_>, places: &PathMap) -> String {
         match places.place(Path::new(&found[2])) {
             Owner::Own(name) => format!("{}$top/{name}", &found[1]),
             Owner::Toolkit(name) => format!("{}{name}", &found[1]),
-            Owner::System => found[0].to_owned(),
+            Owner::System => {
+                let folders = places.search_path(Path::new(&found[2]), found[2].to_owned(), false);
+                format!("{}{}", &found[1], folders.join(":"))
+            }
         }
     });
     let top = if rewritten.contains("$top/") {
@@ -158,19 +209,20 @@ fn library_path(list: Option<String>, call: &Call<'_>, places: &PathMap) -> Vec<
         .map(|it| call.path(it));
     let mut folders = Vec::new();
     for folder in named.filter(|it| used.contains(it)) {
-        folders.push(match places.place(&folder) {
+        let own = match places.place(&folder) {
             Owner::Own(name) if places.is_in_project(&folder) || name.starts_with("outside/") => {
                 name
             }
-            Owner::Toolkit(name) => name,
             _ => folder.display().to_string(),
-        });
+        };
+        folders.extend(places.search_path(&folder, own, false));
     }
     let lib = "$(lib)".to_owned();
     if !folders.contains(&lib)
-        && used
-            .iter()
-            .any(|it| places.place(it) == Owner::Toolkit(lib.clone()))
+        && call.read.iter().any(|it| {
+            let folder = places.settle(&tidy(&it.path)).with_file_name("");
+            is_library(&it.path) && places.place(&folder) == Owner::Toolkit(lib.clone())
+        })
     {
         folders.push(lib);
     }

@@ -39,6 +39,11 @@ fn with_makers(calls: &[Call<'_>], mut roots: Vec<usize>) -> BTreeSet<usize> {
     all
 }
 
+/// The call that a failed build failed at.
+pub fn last_failure(calls: &[Call<'_>]) -> Option<usize> {
+    calls.iter().rposition(|it| it.failed() && !is_probe(it))
+}
+
 /// `run` is the program's own call, if the build succeeded and that was run.
 pub fn select(
     calls: &[Call<'_>],
@@ -47,10 +52,7 @@ pub fn select(
 ) -> Result<Selected, ImportError> {
     let real = Vec::from_iter((0..calls.len()).filter(|at| !is_probe(&calls[*at])));
     let is_rust = |at: &usize| calls[*at].program == Program::Rustc;
-    let failed = real
-        .iter()
-        .copied()
-        .rfind(|at| !succeeded && calls[*at].failed());
+    let failed = last_failure(calls).filter(|_| !succeeded);
     if !succeeded && failed.is_none() {
         return Err(ImportError::FailedElsewhere);
     }

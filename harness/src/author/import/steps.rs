@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::allowed::Taken;
 use super::arguments::Argument;
 use super::call::Call;
 use super::files::Files;
@@ -10,7 +11,7 @@ use super::places::{Owner, is_source};
 use super::portable::{Portable, portable};
 use super::program::{Program, plain_name};
 use crate::scenario::{Arch, Cudart, FileName, Step, StepKind, Tool};
-use crate::support::{Result, Version, pattern};
+use crate::support::{Result, Version, join, pattern};
 
 /// Those that a step's kind stands for.
 const MODES: [&str; 8] = [
@@ -51,8 +52,10 @@ impl Translator<'_> {
             .iter()
             .filter_map(Argument::file)
             .all(|it| self.files.is_step(it) || self.files.sources.has(it) || it.starts_with("$("));
-        let is_typed =
-            !literal && has_all_files && (call.program == Program::Nvcc || !compiles_cuda(call));
+        let is_typed = !literal
+            && has_all_files
+            && call.files().next().is_some()
+            && (call.program == Program::Nvcc || !compiles_cuda(call));
         let mut last = None;
         for (output, arguments) in split(call, output, arguments) {
             let name = self.files.output_name(at, &output)?;
@@ -79,7 +82,9 @@ impl Translator<'_> {
 
     /// The link under which the loader will look for a library.
     fn add_soname(&mut self, library: &FileName, call: &Call<'_>, output: &Path) -> Result<()> {
-        let line = call.invocation.argv.join(",").replace(",-Xlinker", "");
+        let line = join(call.words(), ",")
+            .replace(",-Wl", "")
+            .replace(",-Xlinker=", ",");
         let link = SONAME
             .captures(&line)
             .map(|found| output.with_file_name(&found[1]));
@@ -101,7 +106,7 @@ impl Translator<'_> {
         let begun = begun.and_then(|it| self.files.maker_of(it)).cloned();
         let mut inputs = Vec::new();
         for file in files.flatten() {
-            inputs.extend(self.files.take(file)?);
+            inputs.extend(self.files.take(file, Taken::Build)?);
         }
         if let Some(begun) = begun {
             let Some(members) = self.files.reopen(&begun) else {
@@ -203,12 +208,8 @@ fn typed(name: FileName, kind: StepKind, program: Program, mut arguments: Vec<Ar
     if is_nvcc {
         step.arch = take_architectures(&mut arguments);
     }
-    // The host tool of a step is the C++ compiler.
-    let is_c = |it: &Argument| it.file().is_some_and(|it| it.ends_with(".c"));
-    if program == Program::C && kind == StepKind::Object && arguments.iter().any(is_c) {
-        step.flags.push("-xc".to_owned());
-    }
-    for argument in arguments {
+    let mut arguments = with_languages(program, arguments).into_iter();
+    while let Some(argument) = arguments.next() {
         let words = argument.words(program);
         let (option, value) = match &argument {
             Argument::File(_) => ("", ""),
@@ -223,8 +224,15 @@ fn typed(name: FileName, kind: StepKind, program: Program, mut arguments: Vec<Ar
             ("-cudart", "static") => step.cudart = Some(Cudart::Static),
             ("-cudart", "shared") => step.cudart = Some(Cudart::Shared),
             ("-cudart", "none") => step.cudart = Some(Cudart::None),
-            ("-I" | "-isystem" | "-L", folder) if IMPLIED_FOLDER.is_match(folder) => {}
             ("-L" | "-l", _) if !step.links() => {}
+            // nvcc searches its own folders last, so after one that may have another toolkit's files.
+            ("-I" | "-isystem" | "-L", folder)
+                if IMPLIED_FOLDER.is_match(folder)
+                    && !(is_nvcc
+                        && folder != "."
+                        && has_outside_folder(arguments.as_slice(), option)) => {}
+            // It applies to the inputs that follow it.
+            ("-x", _) if !is_nvcc && step.links() => step.inputs.extend(words),
             ("" | "-l", _) => step.inputs.extend(words),
             // A linker's option applies to the inputs that follow it.
             _ if !step.inputs.is_empty() && step.links() && is_for_linker(&words) => {
@@ -237,6 +245,40 @@ fn typed(name: FileName, kind: StepKind, program: Program, mut arguments: Vec<Ar
     step.pic |= !is_nvcc && !step.inputs.iter().any(|it| is_source(it));
     take_libraries(&mut step);
     step
+}
+
+fn has_outside_folder(arguments: &[Argument], option: &str) -> bool {
+    let mut folders = arguments.iter().filter_map(|it| it.value_of(option));
+    folders.any(|it| it.starts_with('/'))
+}
+
+/// A step's host tool is the C++ compiler, which takes the files of a C compiler for C++ unless `-x`
+/// comes right before each.
+fn with_languages(program: Program, arguments: Vec<Argument>) -> Vec<Argument> {
+    if program != Program::C {
+        return arguments;
+    }
+    let (mut all, mut asked, mut last) = (Vec::new(), "none".to_owned(), "none".to_owned());
+    for argument in arguments {
+        if let Some(language) = argument.value_of("-x") {
+            language.clone_into(&mut asked);
+            continue;
+        }
+        if let Some(file) = argument.file() {
+            let language = match (asked.as_str(), file.rsplit_once('.')) {
+                ("none", Some((_, "c"))) => "c",
+                ("none", Some((_, "h"))) => "c-header",
+                ("none", Some((_, "i"))) => "cpp-output",
+                (asked, _) => asked,
+            };
+            if language != "none" || last != "none" {
+                all.push(Argument::Valued("-x".to_owned(), language.to_owned()));
+            }
+            language.clone_into(&mut last);
+        }
+        all.push(argument);
+    }
+    all
 }
 
 fn is_for_linker(words: &[String]) -> bool {
