@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::process::Command;
 
 use super::*;
-use crate::support::Version;
+use base::support::Version;
 
 const SOURCE: &str = r#"
 __device__ int counter;

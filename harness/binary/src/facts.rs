@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::module::list_targets;
 use super::names::{demangle, shorten, without_module_id};
 use super::{Format, Image, Malformed, Module, Role};
-use crate::model::{Fact, FactKind};
+use base::model::{Fact, FactKind};
 
 const KERNELS_LISTED: usize = 6;
 /// Past this many, the names say nothing that the count does not.

@@ -13,7 +13,7 @@ use super::bytes::{Budget, Bytes, number};
 use super::dynamic::Dynamic;
 use super::symbols::{self, Sections};
 use super::{HostCode, Malformed, Module, Role, Symbol, fatbin};
-use crate::support::files;
+use base::support::files;
 
 /// `__fatBinC_Wrapper_t` of fatbinary_section.h: magic, version, fatbin, prelinked fatbins.
 const WRAPPER_SIZE: usize = 24;

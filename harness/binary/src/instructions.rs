@@ -31,7 +31,7 @@ mod tests {
     use proptest::prelude::*;
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn only_an_opcode_counts(

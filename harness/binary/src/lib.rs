@@ -50,9 +50,8 @@ pub use names::{demangle, shorten, without_module_id};
 pub use symbols::Symbol;
 pub use uses::Use;
 
-use crate::model::Fact;
-use crate::support::on_all_cores;
-use base::{model, support};
+use base::model::Fact;
+use base::support::on_all_cores;
 
 /// A file that could not be read.
 #[derive(Debug, thiserror::Error)]

@@ -7,7 +7,7 @@ use super::bytes::Bytes;
 use super::cubin::{self, Cubin};
 use super::fatbin::{self, Entry, Format};
 use super::{Arch, Malformed, ptx, sass};
-use crate::support::join;
+use base::support::join;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {

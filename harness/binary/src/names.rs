@@ -4,7 +4,7 @@ use std::fmt;
 
 use cpp_demangle::DemangleOptions;
 
-use crate::support::pattern;
+use base::support::pattern;
 
 /// Substitutions let a short mangled name expand exponentially.
 const MAX_LENGTH: usize = 4096;

@@ -2,7 +2,7 @@
 
 use super::module::{DeviceSymbol, Space};
 use super::{Arch, Reach};
-use crate::support::pattern;
+use base::support::pattern;
 
 /// How much of a file may come before its `.target`.
 const HEAD: usize = 64 << 10;
@@ -96,7 +96,7 @@ mod tests {
     use proptest::prelude::*;
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn a_header_is_read_past_comments_and_line_ends(

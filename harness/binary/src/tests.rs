@@ -222,13 +222,13 @@ fn archives_give_their_objects() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 2000, ..crate::support::testing::seeded() })]
+    #![proptest_config(ProptestConfig { cases: 2000, ..base::support::testing::seeded() })]
 
     #[test]
     fn a_corrupt_image_gives_short_facts_or_an_error(flags in prop::sample::select(&[PLAIN, LZ4, ZSTD][..]), damage in damage(5)) {
         if let Ok(Contents::Image(image)) = parse(Bytes::new(damaged(library(flags, true), &damage))) {
             let facts = facts::of(&image).unwrap_or_default();
-            prop_assert!(crate::support::join(facts, "").len() < 1000);
+            prop_assert!(base::support::join(facts, "").len() < 1000);
         }
     }
 

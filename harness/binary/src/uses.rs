@@ -2,7 +2,7 @@
 //! only when a rule asks, by several threads, and kept in eight bytes each.
 
 use super::{HostCode, x86};
-use crate::support::on_all_cores;
+use base::support::on_all_cores;
 
 /// How much code one thread takes at a time.
 const BATCH: usize = 2 << 20;

@@ -219,7 +219,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn any_bytes_give_sites_inside_them(code in prop::collection::vec(any::<u8>(), 0..200), address: u64, absolute: bool) {

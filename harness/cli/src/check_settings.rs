@@ -6,10 +6,10 @@ use std::str::FromStr;
 use clap::builder::BoolishValueParser;
 use serde::{Deserialize, Deserializer};
 
-use crate::check::Suppression;
-use crate::frontend::parse_gpu;
-use crate::support::{Error, Glob, IoContext, Result, Version, files, join};
+use base::support::{Error, Glob, IoContext, Result, Version, files, join};
 use diagnosis::PitfallId;
+use diagnosis::check::Suppression;
+use suite::frontend::parse_gpu;
 
 const OWN_FILE: &str = "linkpit.toml";
 const PYTHONS_FILE: &str = "pyproject.toml";

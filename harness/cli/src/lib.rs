@@ -8,11 +8,7 @@ mod render;
 #[cfg(test)]
 mod toolkit_tests;
 
-use base::support;
-use binary;
-use diagnosis::{check, trace};
 use suite::store::built_in;
-use suite::{frontend, model, pipeline, scenario, store, toolchain};
 
 /// The whole `main` of the command, with its built-in catalogue.
 pub fn main(scenarios: built_in::Folder, snapshots: built_in::Folder) -> std::process::ExitCode {

@@ -12,11 +12,3 @@ pub mod trace;
 pub use finding::{Finding, Severity};
 pub use pitfall::PitfallId;
 pub use ranking::{Candidate, Evidence, Ranking, Standing, rank};
-
-use base::{gpu, support};
-use binary;
-
-mod model {
-    pub use crate::{Finding, Severity};
-    pub use base::model::*;
-}

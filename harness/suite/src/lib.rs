@@ -13,8 +13,6 @@ mod trials;
 use std::process::ExitCode;
 
 use base::{gpu, support};
-use binary;
-use diagnosis::check;
 
 /// Runs `main`, unless linkpit has started this process to talk to the driver or to watch a build.
 pub fn unless_serving(main: fn() -> ExitCode) -> ExitCode {

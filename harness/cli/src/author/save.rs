@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::scenario::{FileName, Layout, Scenario, Source, Variant, to_yaml};
-use crate::store::OutputFile;
-use crate::support::yaml::{self, Node};
-use crate::support::{Error, Result, files};
+use base::support::yaml::{self, Node};
+use base::support::{Error, Result, files};
+use suite::scenario::{FileName, Layout, Scenario, Source, Variant, to_yaml};
+use suite::store::OutputFile;
 
 /// Text is written into the file as long as all of a variant's is at most `most_inline` bytes.
 ///

@@ -2,13 +2,13 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use crate::model::Outcome;
-use crate::scenario::{
+use base::support::yaml::scalar;
+use base::support::{Error, IoContext, Result, join, pattern};
+use suite::model::Outcome;
+use suite::scenario::{
     FileName, Invalid, Layout, Run, Scenario, Source, Sources, Step, StepKind, Tool, Variant,
     to_yaml,
 };
-use crate::support::yaml::scalar;
-use crate::support::{Error, IoContext, Result, join, pattern};
 
 #[derive(Debug, thiserror::Error)]
 enum StarterError {
@@ -228,7 +228,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn a_source_written_into_a_scenario_reads_back(text in "([ \t#é:'\"|a-]{0,6}\n){0,4}[a#]\n") {
@@ -237,7 +237,7 @@ mod tests {
             std::fs::write(&source, &text).unwrap();
             let file = Path::new("/suite/scenarios/s.yaml");
             let yaml = from_sources("t", Path::new("/suite"), file, &[source]).unwrap();
-            let scenario = crate::scenario::testing::scenario(&yaml);
+            let scenario = suite::scenario::testing::scenario(&yaml);
             prop_assert_eq!(&*scenario.variants[0].sources.get("a: b.cu").unwrap().bytes, text.as_bytes());
         }
     }

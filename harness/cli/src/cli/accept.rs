@@ -7,10 +7,10 @@ use serde_json::json;
 use super::conclude;
 use super::output::Output;
 use crate::cli::error::Usage;
-use crate::frontend::{Exit, Places};
-use crate::store::results::{self, saved};
-use crate::store::{ResultFile, accept, shards};
-use crate::support::{Error, Result, count};
+use base::support::{Error, Result, count};
+use suite::frontend::{Exit, Places};
+use suite::store::results::{self, saved};
+use suite::store::{ResultFile, accept, shards};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,13 +4,13 @@ use serde_json::json;
 
 use super::output::Output;
 use crate::cli::error::Usage;
-use crate::frontend::{self, BuildSettings, Exit, Places, RunSettings};
 use crate::query::bisect::{Bisection, Bisector, Conclusion, Question, REPEATS};
-use crate::scenario::Scenario;
-use crate::store::{ScenarioRows, Suite, SuiteError};
-use crate::support::join;
-use crate::support::{Error, Result, Version, notice, process};
-use crate::toolchain::{Inventory, Lanes};
+use base::support::join;
+use base::support::{Error, Result, Version, notice, process};
+use suite::frontend::{self, BuildSettings, Exit, Places, RunSettings};
+use suite::scenario::Scenario;
+use suite::store::{ScenarioRows, Suite, SuiteError};
+use suite::toolchain::{Inventory, Lanes};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -1,8 +1,8 @@
 //! `cache info` and `cache clean`.
 
 use super::say;
-use crate::frontend::{Exit, Places};
-use crate::support::Result;
+use base::support::Result;
+use suite::frontend::{Exit, Places};
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -5,18 +5,18 @@ use std::path::{Path, PathBuf};
 
 use super::output::Output;
 use super::{complain, print, say, say_verbatim};
-use crate::check::{self, Baseline, Report, Request, Selection, Target};
 use crate::check_settings::{CheckSettings, OutputFormat, Release};
-use crate::frontend::Exit;
-use crate::frontend::output_of;
-use crate::model::Severity;
 use crate::render::check::{github, json, sarif, text};
-use crate::store::{OutputKind, keep_apart};
-use crate::support::process::check_interrupt;
-use crate::support::{
+use base::gpu::Gpu;
+use base::support::process::check_interrupt;
+use base::support::{
     Error, IoContext, Result, free_large_blocks_at_once, printable, tell, unbroken, use_cores,
 };
-use crate::toolchain::gpu::Gpu;
+use diagnosis::check::{self, Baseline, Report, Request, Selection, Target};
+use suite::frontend::Exit;
+use suite::frontend::output_of;
+use suite::model::Severity;
+use suite::store::{OutputKind, keep_apart};
 
 #[derive(clap::Args)]
 #[command(mut_arg("json", |arg| arg.value_parser(output_of(OutputKind::Findings))))]

@@ -2,12 +2,12 @@
 
 use super::conclude;
 use super::output::Output;
-use crate::frontend::output_of;
-use crate::frontend::{Exit, Places};
 use crate::query::diff::diff;
 use crate::render::diff::Style;
-use crate::store::{OutputFile, OutputKind, keep_apart};
-use crate::support::Result;
+use base::support::Result;
+use suite::frontend::output_of;
+use suite::frontend::{Exit, Places};
+use suite::store::{OutputFile, OutputKind, keep_apart};
 
 #[derive(clap::Args)]
 pub struct Args {

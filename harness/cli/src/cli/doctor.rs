@@ -3,9 +3,9 @@
 use serde_json::json;
 
 use super::output::Output;
-use crate::frontend::{self, BuildSettings, Exit, Places, RunSettings};
-use crate::support::{Error, Result, Version, join, process};
-use crate::toolchain::{DEFAULT_RELEASE, Toolchain};
+use base::support::{Error, Result, Version, join, process};
+use suite::frontend::{self, BuildSettings, Exit, Places, RunSettings};
+use suite::toolchain::{DEFAULT_RELEASE, Toolchain};
 
 #[derive(Debug, thiserror::Error)]
 #[error("none was found; `run` installs one, as does `linkpit toolkit install {0}`")]

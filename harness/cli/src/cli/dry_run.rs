@@ -3,11 +3,11 @@
 use serde_json::json;
 
 use super::{complain, say_verbatim};
-use crate::frontend::Exit;
-use crate::pipeline::Session;
-use crate::scenario::Scenario;
-use crate::store::{OutputFile, results};
-use crate::support::{Result, shell_line};
+use base::support::{Result, shell_line};
+use suite::frontend::Exit;
+use suite::pipeline::Session;
+use suite::scenario::Scenario;
+use suite::store::{OutputFile, results};
 
 pub fn main(
     session: &mut Session,

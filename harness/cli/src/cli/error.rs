@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::scenario::BadName;
-use crate::support::{Error, abridge, join, version};
+use base::support::{Error, abridge, join, version};
+use suite::scenario::BadName;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Usage {

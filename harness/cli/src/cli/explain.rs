@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use super::check::target;
 use super::complain;
 use super::output::Output;
-use crate::check::{self, Report, Request};
 use crate::check_settings::Release;
 use crate::cli::error::Usage;
-use crate::frontend::{self, Exit, Places, parse_gpu};
 use crate::render;
-use crate::support::{IoContext, Result, shell_line};
+use base::support::{IoContext, Result, shell_line};
+use diagnosis::check::{self, Report, Request};
 use suite::explain::{self, AnswerKind, Query};
+use suite::frontend::{self, Exit, Places, parse_gpu};
 
 const MOST_BYTES: u64 = 16 << 20;
 

@@ -3,19 +3,20 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use suite::store::suite::yaml_stem;
 
 use super::progress::Progress;
 use super::{conclude, say};
 use crate::author::explore::{self, Seeds, Survey};
 use crate::cli::error::Usage;
-use crate::frontend::output_of;
-use crate::frontend::{self, BuildSettings, Exit, Places, RunSettings};
-use crate::model::{Stage, VariantResult};
-use crate::pipeline::bundle::{Bundle, Packer};
-use crate::pipeline::{Case, Machine, Strictness, judge};
-use crate::store::{OutputFile, OutputKind, keep_apart};
-use crate::store::{ResultFile, Selection, Shard, suite};
-use crate::support::{Error, Result, count, files, in_parallel, join, locked, process, tell};
+use base::support::{Error, Result, count, files, in_parallel, join, locked, process, tell};
+use suite::frontend::output_of;
+use suite::frontend::{self, BuildSettings, Exit, Places, RunSettings};
+use suite::model::{Stage, VariantResult};
+use suite::pipeline::bundle::{Bundle, Packer};
+use suite::pipeline::{Case, Machine, Strictness, judge};
+use suite::store::{OutputFile, OutputKind, keep_apart};
+use suite::store::{ResultFile, Selection, Shard};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -105,7 +106,7 @@ impl Exploration<'_> {
         });
     }
 
-    fn measure(&self, seeds: &Seeds, toolchains: &[crate::toolchain::Toolchain]) -> Result<()> {
+    fn measure(&self, seeds: &Seeds, toolchains: &[suite::toolchain::Toolchain]) -> Result<()> {
         let packer = self
             .args
             .bundle
@@ -185,7 +186,7 @@ impl Exploration<'_> {
 
 /// Whether `--save` names one scenario, and not a folder.
 fn names_a_file(place: &Path) -> bool {
-    suite::yaml_stem(files::name_of(place)).is_some()
+    yaml_stem(files::name_of(place)).is_some()
 }
 
 /// Returns the files that were written.

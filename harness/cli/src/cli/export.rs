@@ -1,22 +1,22 @@
 //! `export`.
 
-use crate::toolchain::Target;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use suite::toolchain::Target;
 
 use serde_json::json;
 
 use super::output::Output;
 use crate::author::export::{self, Export};
 use crate::cli::error::Usage;
-use crate::frontend::{Exit, Places, parse_sm};
-use crate::model::{Axis, Measurement};
-use crate::pipeline::{self, Builder};
-use crate::scenario::Scenario;
-use crate::store::results::saved;
-use crate::store::{ResultFile, ScenarioRows, Suite};
-use crate::support::Result;
-use crate::toolchain::{Inventory, Toolkit};
+use base::support::Result;
+use suite::frontend::{Exit, Places, parse_sm};
+use suite::model::{Axis, Measurement};
+use suite::pipeline::{self, Builder};
+use suite::scenario::Scenario;
+use suite::store::results::saved;
+use suite::store::{ResultFile, ScenarioRows, Suite};
+use suite::toolchain::{Inventory, Toolkit};
 
 /// How far back to look for a run of the scenario.
 const MOST_RUNS: usize = 20;

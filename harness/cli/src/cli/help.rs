@@ -3,7 +3,7 @@
 use clap::builder::styling::Styles;
 use clap::{Arg, Command};
 
-use crate::support::terminal::{GOOD, LABEL};
+use base::support::terminal::{GOOD, LABEL};
 
 /// A command, the flags of those that it accepts and has no use for, and an example.
 type Entry = (

@@ -7,12 +7,12 @@ use serde_json::json;
 use super::conclude;
 use super::output::Output;
 use crate::cli::error::Usage;
-use crate::frontend::{Exit, Places};
-use crate::model::Environment;
 use crate::query;
 use crate::query::history::{History, Sightings, date};
-use crate::scenario::BASE;
-use crate::support::{Result, Version, count};
+use base::support::{Result, Version, count};
+use suite::frontend::{Exit, Places};
+use suite::model::Environment;
+use suite::scenario::BASE;
 
 #[derive(clap::Args)]
 pub struct Args {

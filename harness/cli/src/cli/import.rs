@@ -8,10 +8,10 @@ use serde_json::json;
 use super::new::Destination;
 use super::output::Output;
 use crate::author::import::{Account, Import, LeftOut, Replay, RunCommand, Taken};
-use crate::frontend::{self, Exit, Places};
-use crate::model::Outcome;
-use crate::scenario::{self, Run};
-use crate::support::{Result, abridge, count, join, printable, process, shell_line};
+use base::support::{Result, abridge, count, join, printable, process, shell_line};
+use suite::frontend::{self, Exit, Places};
+use suite::model::Outcome;
+use suite::scenario::{self, Run};
 
 /// Of each kind. The JSON has them all.
 const MOST_FILES_SHOWN: usize = 20;

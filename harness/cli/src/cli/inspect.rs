@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use super::check::{complain_of, targets};
 use super::output::Output;
-use crate::check::Target;
-use crate::check::inventory::inspect;
 use crate::check_settings::Release;
-use crate::frontend::{Exit, parse_gpu};
 use crate::render::inventory;
-use crate::support::process::check_interrupt;
-use crate::support::{Glob, Result};
+use base::support::process::check_interrupt;
+use base::support::{Glob, Result};
+use diagnosis::check::Target;
+use diagnosis::check::inventory::inspect;
+use suite::frontend::{Exit, parse_gpu};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use super::output::Output;
 use super::{complain, say_verbatim};
-use crate::frontend::{Exit, Places};
-use crate::scenario::{Scenario, Variant};
-use crate::store::{Entry, Selection, Shard};
-use crate::support::{Result, on_all_cores};
+use base::support::{Result, on_all_cores};
+use suite::frontend::{Exit, Places};
+use suite::scenario::{Scenario, Variant};
+use suite::store::{Entry, Selection, Shard};
 
 #[derive(clap::Args)]
 pub struct Args {

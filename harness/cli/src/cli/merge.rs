@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use super::say;
-use crate::frontend::{Exit, Places};
-use crate::store::snapshot::merge::{install_driver, merge};
-use crate::store::{Snapshot, Store};
-use crate::support::{Error, Result, complain};
+use base::support::{Error, Result, complain};
+use suite::frontend::{Exit, Places};
+use suite::store::snapshot::merge::{install_driver, merge};
+use suite::store::{Snapshot, Store};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -35,9 +35,9 @@ use std::sync::OnceLock;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::frontend::{Exit, Places};
-use crate::support::terminal::{Look, STDOUT};
-use crate::support::{Error, IoContext, Result, complain, tell};
+use base::support::terminal::{Look, STDOUT};
+use base::support::{Error, IoContext, Result, complain, tell};
+use suite::frontend::{Exit, Places};
 
 /// Finds, explains and reproduces CUDA linking mistakes, and tests toolchains against them.
 #[derive(Parser)]
@@ -157,7 +157,7 @@ fn dispatch(Cli { command, places }: Cli) -> Result<Exit> {
         Command::Doctor(args) => doctor::main(&places, &args),
         Command::Cache(command) => cache::main(&places, &command),
         Command::Schema => {
-            say_verbatim(format!("{:#}", crate::scenario::schema()));
+            say_verbatim(format!("{:#}", suite::scenario::schema()));
             Ok(Exit::Success)
         }
         Command::Completions { shell } => {

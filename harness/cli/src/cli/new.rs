@@ -1,16 +1,17 @@
 //! `new`.
 
 use std::path::PathBuf;
+use suite::store::suite::yaml_stem;
 
 use serde_json::json;
 
 use super::output::Output;
 use crate::author::starter;
 use crate::cli::error::Usage;
-use crate::frontend::{Exit, Places};
-use crate::scenario::{FileName, Scenario};
-use crate::store::{OutputFile, OutputKind, Suite, suite};
-use crate::support::{Result, files, shell_line};
+use base::support::{Result, files, shell_line};
+use suite::frontend::{Exit, Places};
+use suite::scenario::{FileName, Scenario};
+use suite::store::{OutputFile, OutputKind, Suite};
 
 /// Where a suite keeps what `linkpit schema` prints, if it does.
 const SCHEMA: &str = "scenario.schema.json";
@@ -41,7 +42,7 @@ impl Destination {
     pub fn new(places: &Places, id: &str) -> Result<Self> {
         let suite = Suite::find(places.suite.as_deref())?;
         let id = id.strip_prefix("scenarios/").unwrap_or(id);
-        let id = suite::yaml_stem(id).unwrap_or(id);
+        let id = yaml_stem(id).unwrap_or(id);
         id.parse::<FileName>()
             .map_err(|error| Usage::BadId(id.to_owned(), error))?;
         if files::is_hidden(id) {

@@ -1,10 +1,10 @@
 //! The `--json` flag of the commands that otherwise print lines.
 
 use super::{say, say_verbatim};
-use crate::frontend::output_of;
-use crate::store::results;
-use crate::store::{OutputFile, OutputKind};
-use crate::support::Result;
+use base::support::Result;
+use suite::frontend::output_of;
+use suite::store::results;
+use suite::store::{OutputFile, OutputKind};
 
 #[derive(clap::Args)]
 pub struct Output {

@@ -2,10 +2,10 @@
 
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::model::{Status, VariantResult};
 use crate::render::results::{self, Rerun};
-use crate::store::ResultFile;
-use crate::support::{join, tell};
+use base::support::{join, tell};
+use suite::model::{Status, VariantResult};
+use suite::store::ResultFile;
 
 /// More notes than this are in the results only.
 const MOST_NOTES: usize = 20;

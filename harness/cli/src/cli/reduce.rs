@@ -8,12 +8,12 @@ use super::export::only_scenario;
 use super::output::Output;
 use crate::author::reduce::{self, Bench, Reduction, Size};
 use crate::cli::error::Usage;
-use crate::frontend::{self, BuildSettings, Exit, Places, RunSettings};
-use crate::model::{Outcome, PitfallId};
-use crate::pipeline::Machine;
-use crate::scenario::{BASE, Scenario, Variant};
-use crate::support::{Result, count, process, shell_line};
-use crate::toolchain::Toolchain;
+use base::support::{Result, count, process, shell_line};
+use suite::frontend::{self, BuildSettings, Exit, Places, RunSettings};
+use suite::model::{Outcome, PitfallId};
+use suite::pipeline::Machine;
+use suite::scenario::{BASE, Scenario, Variant};
+use suite::toolchain::Toolchain;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -90,7 +90,7 @@ pub fn main(places: &Places, mut args: Args) -> Result<Exit> {
         .chain(&other)
         .map(|it| it.path.as_path());
     let output = reduce::output_at(&args.output, &Vec::from_iter(inputs))?;
-    crate::store::keep_apart([Some(&output), args.json.file()])?;
+    suite::store::keep_apart([Some(&output), args.json.file()])?;
 
     (args.building.no_cache, args.running.sanitize) = (false, false);
     let running = Some(&args.running).filter(|_| args.finds.is_none());

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use super::{conclude, say};
-use crate::frontend::output_of;
-use crate::frontend::{Exit, Places};
 use crate::render::report::report;
-use crate::store::{OutputFile, OutputKind};
-use crate::support::{Result, tell};
+use base::support::{Result, tell};
+use suite::frontend::output_of;
+use suite::frontend::{Exit, Places};
+use suite::store::{OutputFile, OutputKind};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,11 +3,11 @@
 use serde_json::json;
 
 use super::output::Output;
-use crate::frontend::{Exit, Places};
-use crate::model::PitfallId;
 use crate::render::rule::{Page, manual};
-use crate::scenario::Scenario;
-use crate::support::Result;
+use base::support::Result;
+use suite::frontend::{Exit, Places};
+use suite::model::PitfallId;
+use suite::scenario::Scenario;
 
 pub fn show(places: &Places, pitfall: PitfallId, output: &Output) -> Result<Exit> {
     let scenarios = built_in(places, |id| pitfall.scenarios.contains(&id))?;

@@ -5,9 +5,9 @@ use serde_json::{Value, json};
 
 use super::output::Output;
 use super::{complain, say};
-use crate::frontend::{Exit, Places};
-use crate::support::{Error, Result, Version, join, process};
-use crate::toolchain::{Extra, Inventory, Origin, Request, Toolkit, releases};
+use base::support::{Error, Result, Version, join, process};
+use suite::frontend::{Exit, Places};
+use suite::toolchain::{Extra, Inventory, Origin, Request, Toolkit, releases};
 
 /// The libraries worth mentioning when a toolkit has them.
 const LIBRARIES: [&str; 5] = ["cuda", "cufft", "cufft_static", "nvrtc", "nvJitLink"];

@@ -7,13 +7,13 @@ use std::path::PathBuf;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 
 use super::output::Output;
-use crate::frontend::output_of;
-use crate::frontend::{Exit, Places, parse_gpu};
 use crate::render;
-use crate::store::OutputKind;
-use crate::support::process::{Ending, foreground};
-use crate::support::{Result, complain, tell};
-use crate::trace::{self, Options};
+use base::support::process::{Ending, foreground};
+use base::support::{Result, complain, tell};
+use diagnosis::trace::{self, Options};
+use suite::frontend::output_of;
+use suite::frontend::{Exit, Places, parse_gpu};
+use suite::store::OutputKind;
 
 #[derive(clap::Args)]
 #[command(

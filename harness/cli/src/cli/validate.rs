@@ -6,9 +6,9 @@ use serde_json::json;
 
 use super::complain;
 use super::output::Output;
-use crate::frontend::{Exit, Places};
-use crate::model::Stage;
-use crate::support::{Error, Result, count, on_all_cores, tell};
+use base::support::{Error, Result, count, on_all_cores, tell};
+use suite::frontend::{Exit, Places};
+use suite::model::Stage;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use crate::model::{
+use base::support::join;
+use suite::model::{
     Axis, AxisScope, Environment, Fact, Measurement, Observation, Outcome, Subject, Summary,
 };
-use crate::store::{Last, ScenarioRows};
-use crate::support::join;
+use suite::store::{Last, ScenarioRows};
 
 /// How far a variant got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -157,8 +157,8 @@ impl fmt::Display for Cell {
 impl Cell {
     /// `results` are joined by `|`. It ran if it has a driver.
     pub fn sample(toolkit: &str, driver: Option<&str>, results: &str) -> Self {
-        let environment = crate::model::testing::environment(toolkit, driver);
-        let observation = crate::model::testing::observation(&Vec::from_iter(results.split('|')));
+        let environment = suite::model::testing::environment(toolkit, driver);
+        let observation = suite::model::testing::observation(&Vec::from_iter(results.split('|')));
         match driver {
             Some(_) => Self::of_run(&environment, None, &observation),
             None => Self::of_build(&environment, &observation),

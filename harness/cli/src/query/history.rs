@@ -6,10 +6,10 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::Cell;
-use crate::model::{Environment, Subject, Summary};
-use crate::store::results::saved;
-use crate::store::{ResultFile, Suite};
-use crate::support::Error;
+use base::support::Error;
+use suite::model::{Environment, Subject, Summary};
+use suite::store::results::saved;
+use suite::store::{ResultFile, Suite};
 
 /// One result of one variant in one environment.
 #[derive(Clone, Debug, Serialize)]

@@ -7,12 +7,13 @@ pub mod history;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
+use suite::store::suite::{pick, yaml_stem};
 
 pub use cell::{Cell, Reach, Relation, VaryingResults};
 
-use crate::model::{Axis, Environment};
-use crate::store::{Suite, suite};
-use crate::support::{Result, join};
+use base::support::{Result, join};
+use suite::model::{Axis, Environment};
+use suite::store::Suite;
 
 /// Those of `ids` that filters, YAML files and folders name. No target names all.
 ///
@@ -23,11 +24,11 @@ pub fn choose(suite: &Suite, targets: &[String], ids: &[&str]) -> Result<BTreeSe
     }
     let mut chosen = BTreeSet::new();
     for target in targets {
-        if suite::yaml_stem(target).is_some() || Path::new(target).is_dir() {
+        if yaml_stem(target).is_some() || Path::new(target).is_dir() {
             let entries = suite.named(std::slice::from_ref(target))?;
             chosen.extend(entries.into_iter().map(|entry| entry.id));
         } else {
-            chosen.extend(suite::pick(target, ids)?.into_iter().map(str::to_owned));
+            chosen.extend(pick(target, ids)?.into_iter().map(str::to_owned));
         }
     }
     Ok(chosen)

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::model::what_differs;
 use crate::query::Cell;
 use crate::query::bisect::{Bisection, Conclusion, Point, State};
-use crate::support::{Version, join};
+use base::support::{Version, join};
+use suite::model::what_differs;
 
 impl Point {
     fn source(&self) -> &'static str {

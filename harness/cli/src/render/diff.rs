@@ -2,11 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::{Axis, what_differs};
 use crate::query::diff::{Change, ChangeKind, Diff, Name, OneSided};
 use crate::query::in_brief;
-use crate::scenario::BASE;
-use crate::support::{count, join, markdown};
+use base::support::{count, join, markdown};
+use suite::model::{Axis, what_differs};
+use suite::scenario::BASE;
 
 /// A longer list of what is not a change would bury what is.
 const MOST_NAMES: usize = 8;
@@ -33,7 +33,7 @@ impl Style {
     /// Prose that came from a user.
     fn text(self, text: &str) -> String {
         match self {
-            Self::Terminal => crate::support::one_line(text),
+            Self::Terminal => base::support::one_line(text),
             Self::Markdown => markdown::text(text),
         }
     }

@@ -5,7 +5,7 @@ mod scenario;
 use diagnosis::pitfall::Phase;
 use serde_json::{Value, json};
 
-use crate::support::{count, one_line, shell_line};
+use base::support::{count, one_line, shell_line};
 use suite::explain::{Answer, AnswerKind, Cause};
 
 /// How many scenarios a search shows in full, and how many more it names.

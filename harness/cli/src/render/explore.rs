@@ -1,7 +1,7 @@
 //! An exploration in words.
 
 use crate::author::explore::{Group, Survey};
-use crate::support::{count, join};
+use base::support::{count, join};
 
 fn share(part: usize, all: usize) -> String {
     match all {

@@ -6,10 +6,10 @@ use indicatif::DecimalBytes;
 use serde_json::{Value, json};
 
 use super::check::text::notes;
-use crate::binary::{Arch, Format, Runtime};
-use crate::check::Runs;
-use crate::check::inventory::{Amount, Inventory, OnGpu, Stock};
-use crate::support::{count, files, join, unbroken};
+use base::support::{count, files, join, unbroken};
+use binary::{Arch, Format, Runtime};
+use diagnosis::check::Runs;
+use diagnosis::check::inventory::{Amount, Inventory, OnGpu, Stock};
 
 const FORMATS: [(Format, &str, &str); 5] = [
     (Format::Cubin, "Machine code", "machine-code"),

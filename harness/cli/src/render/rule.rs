@@ -7,10 +7,10 @@ use serde_json::{Value, json};
 use similar::TextDiff;
 
 use super::report::recipe;
-use crate::model::{Outcome, PitfallId, Severity};
-use crate::scenario::{BASE, Clause, Scenario, Variant};
-use crate::support::markdown::{block, code};
-use crate::support::{count, join};
+use base::support::markdown::{block, code};
+use base::support::{count, join};
+use suite::model::{Outcome, PitfallId, Severity};
+use suite::scenario::{BASE, Clause, Scenario, Variant};
 
 const INTRODUCTION: &str = "# Pitfalls
 

@@ -2,10 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::Outcome;
-use crate::scenario::{BASE, Clause, Scenario};
-use crate::support::join;
-use crate::support::markdown::{code, text};
+use base::support::join;
+use base::support::markdown::{code, text};
+use suite::model::Outcome;
+use suite::scenario::{BASE, Clause, Scenario};
 
 const INTRODUCTION: &str = "# Pitfalls by symptom
 

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use diagnosis::Candidate;
 
-use crate::binary::shorten;
-use crate::model::Finding;
-use crate::support::process::Ending;
-use crate::support::{count, files, unbroken};
-use crate::trace::{Binding, Call, Diagnosis, Failure, LoadFailure, Note, Verdict};
+use base::support::process::Ending;
+use base::support::{count, files, unbroken};
+use binary::shorten;
+use diagnosis::trace::{Binding, Call, Diagnosis, Failure, LoadFailure, Note, Verdict};
+use suite::model::Finding;
 
 /// How many other findings and notes are shown; the JSON has them all.
 const MOST_SHOWN: usize = 5;

@@ -4,10 +4,10 @@ use std::path::Path;
 use std::process::Command;
 
 use super::{Settings, settings};
-use crate::frontend::open_machine;
-use crate::model::{Measurement, Outcome, PitfallId, Stage, Stop};
-use crate::scenario::{Clause, Expectation, Variant};
-use crate::support::on_all_cores;
+use base::support::on_all_cores;
+use suite::frontend::open_machine;
+use suite::model::{Measurement, Outcome, PitfallId, Stage, Stop};
+use suite::scenario::{Clause, Expectation, Variant};
 
 fn makes_pie(compiler: &Path) -> bool {
     let macros = ["-dM", "-E", "-xc++", "/dev/null"];

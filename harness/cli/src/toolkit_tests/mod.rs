@@ -5,16 +5,16 @@ mod upgrades;
 
 use clap::Parser;
 
-use crate::binary::agreement::compare;
-use crate::frontend::{BuildSettings, Places};
-use crate::toolchain::{Inventory, Toolchain};
+use binary::agreement::compare;
+use suite::frontend::{BuildSettings, Places};
+use suite::toolchain::{Inventory, Toolchain};
 
 /// A build starts this executable again as its watcher, and libtest has the `main` that would see to that.
 #[used]
 #[unsafe(link_section = ".init_array")]
 static BEFORE_MAIN: extern "C" fn() = {
     extern "C" fn serve() {
-        crate::support::process::watch::serve_if_asked();
+        base::support::process::watch::serve_if_asked();
     }
     serve
 };

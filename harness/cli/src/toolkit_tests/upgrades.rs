@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Settings, settings};
-use crate::check::upgrade::NEWEST_RECORDED;
-use crate::check::{Request, check};
-use crate::frontend::open_machine;
-use crate::model::{Environment, FactKind, Finding, PitfallId, Severity, Stage};
-use crate::pipeline::{Case, for_program};
 use crate::query::{Cell, Reach};
-use crate::scenario::Variant;
-use crate::store::ScenarioRows;
-use crate::support::{Version, on_all_cores};
+use base::support::{Version, on_all_cores};
+use diagnosis::check::upgrade::NEWEST_RECORDED;
+use diagnosis::check::{Request, check};
+use suite::frontend::open_machine;
+use suite::model::{Environment, FactKind, Finding, PitfallId, Severity, Stage};
+use suite::pipeline::{Case, for_program};
+use suite::scenario::Variant;
+use suite::store::ScenarioRows;
 
 type Release = (u32, u32);
 

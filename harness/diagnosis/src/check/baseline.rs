@@ -6,9 +6,8 @@ use std::path::{Component, Path, PathBuf};
 use serde::Deserialize;
 
 use super::nvcc::source_of_symbol;
-use crate::binary;
-use crate::model::{Finding, Severity};
-use crate::support::pattern;
+use crate::{Finding, Severity};
+use base::support::pattern;
 
 const FORMAT: u32 = 1;
 

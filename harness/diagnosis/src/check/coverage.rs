@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 use super::{Error, File, Inputs, Process, Target};
-use crate::support::count;
+use base::support::count;
 
 #[derive(Default)]
 pub struct Coverage {

@@ -1,8 +1,8 @@
 //! A symbol in the terms of the user's source, where a compiler made its name up.
 
 use super::nvcc::{STUB_WRAPPER, source_of_symbol};
-use crate::binary::{demangle, is_device_runtime, shorten};
-use crate::support::pattern;
+use base::support::pattern;
+use binary::{demangle, is_device_runtime, shorten};
 
 /// How much of a name a message shows.
 const NAME_LENGTH: usize = 160;
@@ -171,7 +171,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn no_hash_of_an_internal_name_is_shown(

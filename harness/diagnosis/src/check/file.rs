@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::Error;
 use super::target::release_of;
-use crate::binary::{
+use binary::{
     DeviceCode, HostCode, Image, ImageKind, Module, Role, Runtime, Symbol, is_runtime_library,
     without_module_id,
 };

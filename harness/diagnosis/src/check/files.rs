@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use super::{Error, File, Request, nvidia};
-use crate::binary::{self, Contents, Image};
-use crate::support::{locked, on_all_cores};
+use base::support::{locked, on_all_cores};
+use binary::{self, Contents, Image};
 
 /// A device and an inode.
 type Identity = (u64, u64);

@@ -5,10 +5,10 @@ use std::fmt;
 
 use super::File;
 use super::described::Described;
-use crate::binary::demangle;
-use crate::model::{Finding, Severity};
 use crate::pitfall::{Need, PitfallId};
-use crate::support::join;
+use crate::{Finding, Severity};
+use base::support::join;
+use binary::demangle;
 
 /// The symbols that a finding is about. It prints as the first, in the user's terms, and a count of
 /// the rest.

@@ -8,7 +8,7 @@ use super::index::Loadable;
 use super::listing::Listing;
 use super::loader::Launch;
 use super::{Error, File, Files};
-use crate::binary::ImageKind;
+use binary::ImageKind;
 
 #[derive(Default)]
 pub struct Inputs {

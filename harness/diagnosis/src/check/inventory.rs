@@ -10,9 +10,9 @@ use super::package::{Owners, Package};
 use super::runs::Runs;
 use super::target::{FIRST_WITH_CONCAT, FIRST_WITH_ZSTD, Fit, Release, release_of_ptx};
 use super::{Error, Target};
-use crate::binary::{Arch, Entry, Format, Image, Module, Role, Runtime, is_runtime_library};
 use crate::pitfall::unloadable::loaded_modules;
-use crate::support::{Glob, Version, on_all_cores};
+use base::support::{Glob, Version, on_all_cores};
+use binary::{Arch, Entry, Format, Image, Module, Role, Runtime, is_runtime_library};
 
 /// The code of one kind for one architecture.
 #[derive(Clone, Copy, Default)]

@@ -9,8 +9,7 @@ use super::Error;
 use super::files::distinct;
 use super::package::kind::{self, Format, Kind, Unread};
 use super::package::{self, Allowance, Unpacked};
-use crate::binary;
-use crate::support::{Glob, count, join, on_all_cores, pattern};
+use base::support::{Glob, count, join, on_all_cores, pattern};
 
 /// How many archives may lie one in another.
 const DEEPEST: usize = 8;

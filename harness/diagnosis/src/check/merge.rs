@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use crate::model::Finding;
-use crate::support::count;
+use crate::Finding;
+use base::support::count;
 
 /// Joins the findings that differ only in their files. The first one's message stands for all.
 pub fn merged(findings: &[Finding]) -> Vec<Finding> {

@@ -51,10 +51,9 @@ pub use summary::{NotRun, Summary};
 pub use suppression::{Suppression, without_member};
 pub use target::{JIT_SWITCH, Release, Target};
 
-use crate::binary;
-use crate::model::Finding;
+use crate::Finding;
 use crate::pitfall::{Detector, PitfallId};
-use crate::support::{Glob, Version, on_all_cores};
+use base::support::{Glob, Version, on_all_cores};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

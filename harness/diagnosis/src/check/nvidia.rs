@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crate::binary::Image;
-use crate::support::pattern;
+use base::support::pattern;
+use binary::Image;
 
 // The toolkit's libraries and those that NVIDIA ships beside it: the family, then the part. A wheel
 // that brings its own copy adds a hash.

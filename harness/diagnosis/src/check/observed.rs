@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 pub use super::process::{is_cuda_library, is_driver};
 use super::{Files, Inputs, Report, Request, check_file, check_process, loader};
-use crate::model::Finding;
-use crate::support::{on_all_cores, pattern};
+use crate::Finding;
+use base::support::{on_all_cores, pattern};
 
 pattern!(INSTALLED = r"/(site|dist)-packages/|^(/usr(/local)?)?/lib(64)?/|^/(usr/local|opt)/cuda");
 

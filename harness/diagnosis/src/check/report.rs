@@ -8,7 +8,7 @@ use super::package::{Owners, Package, Unpacked};
 use super::summary::Summary;
 use super::suppression::without_member;
 use super::{Baseline, Error, Suppression};
-use crate::model::{Finding, Severity};
+use crate::{Finding, Severity};
 
 #[derive(Default)]
 pub struct Report {

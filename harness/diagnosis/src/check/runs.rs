@@ -6,8 +6,8 @@ use serde::Serialize;
 
 use super::Target;
 use super::target::Fit;
-use crate::binary::Image;
 use crate::pitfall::unloadable::{Unloadable, loaded_modules, may_have_kernels};
+use binary::Image;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]

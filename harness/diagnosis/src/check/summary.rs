@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::runs::Runs;
 use super::{File, Target};
 use crate::pitfall::{Need, Pitfall, PitfallId};
-use crate::support::on_all_cores;
+use base::support::on_all_cores;
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "kebab-case")]

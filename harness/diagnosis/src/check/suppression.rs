@@ -4,9 +4,9 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use crate::Finding;
 use crate::PitfallId;
-use crate::model::Finding;
-use crate::support::Glob;
+use base::support::Glob;
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 #[serde(deny_unknown_fields)]

@@ -1,7 +1,7 @@
 //! The GPU and driver that the binaries are to run on, and what they can load.
 
-use crate::binary::{Entry, Format, Module};
-use crate::support::Version;
+use base::support::Version;
+use binary::{Entry, Format, Module};
 
 /// The variable that, set to 1, keeps the driver from compiling PTX.
 pub const JIT_SWITCH: &str = "CUDA_DISABLE_PTX_JIT";

@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use crate::model::{ErrorCode, Outcome};
-use crate::support::{join, pattern, without_colour};
+use base::model::{ErrorCode, Outcome};
+use base::support::{join, pattern, without_colour};
 
 const ENUM_NAME: &str = r"cudaError[A-Z][[:word:]]*|(?:CU|NV)[A-Z]+_[A-Z0-9_]+";
 const ASSERTION: &str = r"block: \[[0-9,]+\], thread: \[[0-9,]+\] Assertion";
@@ -220,7 +220,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn what_is_found_can_be_stored(line in "(cudaError|CUDA_ERROR_|CUX_STATUS_|CUDA error )[A-Za-z0-9_é ]{0,9}") {

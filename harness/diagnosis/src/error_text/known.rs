@@ -6,8 +6,8 @@ use std::sync::{LazyLock, OnceLock};
 use regex::bytes::{Regex, RegexBuilder};
 
 use super::log::{Line, Lines, Log};
-use crate::model::ErrorCode;
 use crate::pitfall::{ErrorText, PitfallId, Sign};
+use base::model::ErrorCode;
 
 pub struct Phrase {
     text: &'static str,

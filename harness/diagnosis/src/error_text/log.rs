@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use memchr::memmem;
 
-use crate::support::{pattern, without_colour};
+use base::support::{pattern, without_colour};
 
 // Cargo passes on all that a build script's compiler prints as a warning of its own.
 pattern!(RELAYED = r"^(?:cargo::?warning=|warning: [a-z0-9_-]+@[0-9][!-~]*: )");
@@ -34,7 +34,7 @@ const REWORDINGS: [(&str, &str); 5] = [
 pub fn fold(text: &str) -> String {
     let text = text.to_lowercase();
     let text = text.replace(['\'', '"', '`', '‘', '’', '“', '”', '\u{feff}'], "");
-    crate::support::one_line(&text)
+    base::support::one_line(&text)
 }
 
 fn in_lds_words(line: &str) -> String {
@@ -160,7 +160,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn line_ends_case_and_blank_lines_make_no_difference(

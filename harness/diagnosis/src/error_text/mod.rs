@@ -13,9 +13,9 @@ use known::KnownError;
 use log::{Line, Log};
 
 use crate::Evidence;
-use crate::binary::demangle;
-use crate::model::ErrorCode;
 use crate::pitfall::Sign;
+use base::model::ErrorCode;
+use binary::demangle;
 
 /// What a log says.
 pub struct Reading {

@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::str::FromStr;
 
 use super::{Pitfall, PitfallId, RECORDS};
-use crate::support::{hint, nearest, serde_as_text};
+use base::support::{hint, nearest, serde_as_text};
 
 #[derive(Debug, thiserror::Error)]
 #[error("`check` has no rule `{0}`{hint}", hint = hint(*.1))]

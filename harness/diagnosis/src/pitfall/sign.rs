@@ -1,7 +1,7 @@
 //! The ways in which a failure shows.
 
 use super::PitfallId;
-use crate::model::ErrorCode;
+use base::model::ErrorCode;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sign {

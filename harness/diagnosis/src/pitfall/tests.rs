@@ -3,8 +3,8 @@
 use super::*;
 use crate::error_text::known::Phrase;
 use crate::error_text::log::fold;
-use crate::model::ErrorCode;
-use crate::support::testing::checkout;
+use base::model::ErrorCode;
+use base::support::testing::checkout;
 
 /// A detector cannot be run on every kind of file here, but what it reads shows in its text.
 #[test]

@@ -2,7 +2,7 @@
 
 use super::other_build::other_build;
 use super::prelude::*;
-use crate::binary::{Entry, Format, Image, Module, Reach};
+use binary::{Entry, Format, Image, Module, Reach};
 
 /// A file that can load less than one in this many of its kernels was not built for the GPU. The
 /// lowest share seen on a supported GPU is one in eight, in cuDNN and cuSPARSELt.

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::binary::Image;
+use binary::Image;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "A kernel with launch bounds calls a separately compiled function that needs more registers.",

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::binary::Image;
+use binary::Image;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "CUB's architecture namespace is switched off in files built for different architectures.",

@@ -1,6 +1,6 @@
 use super::prelude::*;
-use crate::binary::{Entry, Format, Module};
 use crate::check::target::FIRST_WITH_UNIFIED_TEGRA;
+use binary::{Entry, Format, Module};
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "A device link for another architecture than its objects.",

@@ -1,6 +1,6 @@
 use super::prelude::*;
-use crate::binary::without_module_id;
 use crate::check::process::Object;
+use binary::without_module_id;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "One `-rdc` object in two device links, so that code which can run is never registered.",

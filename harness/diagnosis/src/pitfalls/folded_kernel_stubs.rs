@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::binary::without_module_id;
+use binary::without_module_id;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "Different kernels that `--icf=all` gave one host address.",

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::binary::{Argument, Symbol};
+use binary::{Argument, Symbol};
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "A kernel, or its address, taken from a file with another copy of the runtime.",

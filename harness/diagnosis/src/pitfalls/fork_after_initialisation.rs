@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::binary::is_runtime_function;
+use binary::is_runtime_function;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "CUDA calls in a child that was forked after CUDA had started.",

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::binary::{is_device_runtime, without_module_id};
+use binary::{is_device_runtime, without_module_id};
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "A kernel that nvlink dropped, yet is imported or looked up by name.",

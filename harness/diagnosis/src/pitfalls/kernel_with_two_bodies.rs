@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::binary::Arch;
+use binary::Arch;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "One host stub for different machine code.",

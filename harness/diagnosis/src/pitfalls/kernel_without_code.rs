@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::binary::{demangle, without_module_id};
+use binary::{demangle, without_module_id};
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "A host stub or a registered kernel with no device code.",

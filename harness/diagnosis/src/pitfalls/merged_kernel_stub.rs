@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::binary::Argument;
+use binary::Argument;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "One host stub of a kernel for two files with different copies of the runtime.",

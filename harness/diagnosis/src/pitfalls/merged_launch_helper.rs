@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::binary::Argument;
+use binary::Argument;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "An inline launcher that hands kernels to another copy of the runtime.",

@@ -1,6 +1,6 @@
 use super::prelude::*;
-use crate::binary::is_device_runtime;
 use crate::check::process::is_python_extension;
+use binary::is_device_runtime;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "Relocatable code whose device link is nowhere.",

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::binary::is_device_runtime;
+use binary::is_device_runtime;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "A device link and its objects in files with different copies of the runtime.",

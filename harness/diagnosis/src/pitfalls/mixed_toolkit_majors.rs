@@ -1,7 +1,7 @@
 use super::prelude::*;
-use crate::binary::is_runtime_library;
 use crate::check::file::major_in_soname;
 use crate::check::process::RuntimeCopy;
+use binary::is_runtime_library;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "Code and runtimes from different major versions of CUDA.",

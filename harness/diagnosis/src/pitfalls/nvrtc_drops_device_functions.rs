@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::support::pattern;
+use base::support::pattern;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "A device function compiled by NVRTC for a later link, without -rdc.",

@@ -1,8 +1,8 @@
 use super::prelude::*;
 use std::sync::Arc;
 
-use crate::binary::Symbol;
 use crate::check::process::Member;
+use binary::Symbol;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "An older copy of a library is found first, and lacks a symbol or a version.",

@@ -1,6 +1,6 @@
 use super::prelude::*;
-use crate::binary::demangle;
 use crate::check::nvidia::is_from_nvidias_headers;
+use binary::demangle;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "A header's state hidden inside a library.",

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::binary::Format;
+use binary::Format;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "An object rebuilt after its device link.",

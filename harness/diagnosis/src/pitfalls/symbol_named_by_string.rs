@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::binary::demangle;
+use binary::demangle;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "A device variable passed to the runtime by name.",

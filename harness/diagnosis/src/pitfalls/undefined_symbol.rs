@@ -1,6 +1,6 @@
 use super::prelude::*;
-use crate::binary::{Symbol, is_runtime_function};
 use crate::check::process::{exports_starting, is_cuda_library, is_python_extension};
+use binary::{Symbol, is_runtime_function};
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "A library imports a symbol that nothing in its scope defines.",
@@ -146,7 +146,7 @@ mod tests {
     use proptest::prelude::*;
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn relatives_start_as_the_name_does(name in "(_Z)?(N|NK|TVN)?([0-9]{0,2}[aé_E]{0,3}){0,4}", widely: bool) {

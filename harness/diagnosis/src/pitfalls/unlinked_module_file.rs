@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::binary::Format;
+use binary::Format;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "A cubin or fatbin that is loaded but still needs a device link.",

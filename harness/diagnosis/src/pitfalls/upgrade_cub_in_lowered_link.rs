@@ -1,6 +1,6 @@
 use super::prelude::*;
-use crate::binary::{Module, demangle};
 use crate::check::nvidia::is_from_nvidias_headers;
+use binary::{Module, demangle};
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "CUB refuses to launch from a device link that records an older virtual architecture.",

@@ -1,7 +1,7 @@
 use super::device_link_architecture::passed_over;
 use super::prelude::*;
-use crate::binary::{Format, Module};
 use crate::check::upgrade::{OLDEST, is_default, overtaken};
+use binary::{Format, Module};
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "Objects that the device link left out will be too new for the driver to link.",

@@ -1,7 +1,7 @@
 use super::prelude::*;
-use crate::binary::Entry;
 use crate::check::upgrade::{OLDEST, THOR, asked_for, follows_toolkit, is_default};
-use crate::support::join;
+use base::support::join;
+use binary::Entry;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "nvcc no longer builds for Maxwell, Pascal or Volta.",

@@ -1,6 +1,6 @@
 use super::prelude::*;
-use crate::binary::{Format, Reach};
 use crate::check::upgrade::compiled;
+use binary::{Format, Reach};
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "ptxas checks the portable PTX that -arch=sm_90a adds, and refuses sm_90a instructions in it.",

@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::binary::Runtime;
+use binary::Runtime;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "Kernels' host stubs call the C++ runtime, which a C or Fortran link does not add.",

@@ -1,6 +1,6 @@
 use super::prelude::*;
-use crate::binary::{Format, Module};
 use crate::check::upgrade::{OLDEST, compiled, follows_toolkit, is_default, overtaken};
+use binary::{Format, Module};
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "Code that reaches the GPU only as PTX will be too new for the driver to compile.",

@@ -1,6 +1,6 @@
 use super::prelude::*;
-use crate::binary::Runtime;
 use crate::check::upgrade::built_with;
+use binary::Runtime;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "The runtime will be of a later major version than the driver.",

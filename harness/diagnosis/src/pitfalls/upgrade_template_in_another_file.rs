@@ -1,6 +1,6 @@
 use super::prelude::*;
-use crate::binary::Module;
 use crate::check::upgrade::{has_templates, is_certain, is_template, references};
+use binary::Module;
 use std::sync::Arc;
 
 pub const PITFALL: Pitfall = Pitfall {

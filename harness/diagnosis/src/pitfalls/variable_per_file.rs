@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::binary::{Module, demangle};
+use binary::{Module, demangle};
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "A device variable copied into each source file, where a copy is read and never set.",

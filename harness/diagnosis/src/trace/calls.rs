@@ -8,11 +8,11 @@ use serde::Serialize;
 
 use super::log::Record;
 use super::modules::CALLS;
-use crate::binary::{self, Contents, Image, demangle, symbols_at};
 use crate::check::observed::is_cuda_library;
-use crate::model::ErrorCode;
 use crate::pitfall::Sign;
-use crate::support::{files, pattern};
+use base::model::ErrorCode;
+use base::support::{files, pattern};
+use binary::{self, Contents, Image, demangle, symbols_at};
 
 /// `call_field` of `native/log.h`.
 const TIMES: usize = 0;

@@ -13,12 +13,12 @@ use super::log::{Kind, Log};
 use super::run::{Cupti, Run};
 use super::streams::{self, Stream};
 use super::unseen;
-use crate::binary::demangle;
 use crate::check::observed::{Observation, check_observed};
 use crate::check::{Request, Target};
-use crate::gpu::Gpu;
-use crate::support::process::Ending;
 use crate::{Candidate, Finding, Ranking};
+use base::gpu::Gpu;
+use base::support::process::Ending;
+use binary::demangle;
 
 /// How many programs are read from the log, and how many that differ are checked.
 const MOST_RUNS: usize = 256;

@@ -8,10 +8,10 @@ use serde::Serialize;
 use super::calls::{Api, Call};
 use super::run::{Cupti, LoadFailure, Run};
 use crate::check::observed::is_installed;
-use crate::model::ErrorCode;
 use crate::pitfall::{Detector, PitfallId, Sign};
-use crate::support::process::Ending;
 use crate::{Evidence, Finding, Ranking, Severity, Standing, rank};
+use base::model::ErrorCode;
+use base::support::process::Ending;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use rustix::fs::FallocateFlags;
 use rustix::process::Resource;
 
-use crate::binary::number;
-use crate::support::{IoContext, Result};
+use base::support::{IoContext, Result};
+use binary::number;
 
 pub const SIZE: u64 = 32 << 20;
 /// How much is used, and whether a record found no room.
@@ -173,7 +173,7 @@ pub mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn an_unfinished_record_hides_no_other(mut written in any_records(), at in 0..60usize, kept in 0..2usize) {

@@ -28,8 +28,8 @@ pub use failure::{Failure, Verdict};
 use log::Log;
 pub use run::{LoadFailure, Run};
 
-use crate::support::process::foreground;
-use crate::support::{self, IoContext, Result};
+use base::support::process::foreground;
+use base::support::{self, IoContext, Result};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::StatVfsMountFlags;
 
 use super::{Error, Note, Options};
-use crate::support::{self, Result, files};
+use base::support::{self, Result, files};
 
 /// The sources in `native/` know both by these names.
 const AUDIT: &str = "linkpit-audit.so";

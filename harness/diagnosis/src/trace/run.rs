@@ -10,9 +10,8 @@ use serde::Serialize;
 use super::calls::{self, Call, Mapping};
 use super::log::{Kind, Record};
 use super::modules::CALLS;
-use crate::binary;
 use crate::check::observed::{Library, Load, Observation, is_driver};
-use crate::support::files;
+use base::support::files;
 
 /// Whether CUDA calls were seen.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::log::{Kind, Record};
 use super::unseen::Started;
-use crate::support::files;
+use base::support::files;
 
 /// One program in one process: an `exec` begins another, as does a `fork`.
 pub struct Stream<'a> {

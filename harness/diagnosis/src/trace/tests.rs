@@ -7,8 +7,8 @@ use super::failure::Case;
 use super::log::tests::{any_records, log_of};
 use super::run::{Cupti, Run};
 use super::*;
-use crate::model::{Finding, Severity};
-use crate::support::process::Ending;
+use crate::{Finding, Severity};
+use base::support::process::Ending;
 
 use Severity::{Error, Warning};
 
@@ -22,7 +22,7 @@ fn finding(severity: Severity, rule: &str, file: &str) -> Finding {
 }
 
 fn call(function: &str, status: i64, caller: &str) -> Call {
-    let code = crate::model::ErrorCode::numbered("cudaError", status);
+    let code = base::model::ErrorCode::numbered("cudaError", status);
     Call {
         function: function.to_owned(),
         error: code.unwrap().name.to_owned(),
@@ -170,7 +170,7 @@ fn a_refused_launch_counts_unless_the_program_read_its_error_and_went_on() {
 }
 
 proptest! {
-    #![proptest_config(crate::support::testing::seeded())]
+    #![proptest_config(base::support::testing::seeded())]
 
     #[test]
     fn any_log_gives_a_diagnosis_that_never_calls_a_failure_healthy(records in any_records(), code in 0..2) {

@@ -7,7 +7,7 @@ use super::Note;
 use super::diagnosis::Command;
 use super::log::{Kind, Record};
 use super::streams::Stream;
-use crate::support::{files, pattern};
+use base::support::{files, pattern};
 
 // What these start is no descendant of theirs, or is on another machine.
 pattern!(

@@ -7,10 +7,9 @@ use diagnosis::error_text::{self, Reading};
 use diagnosis::pitfall::Sign;
 
 use super::words;
-use crate::binary;
 use crate::model::{ErrorCode, Outcome};
 use crate::pipeline::classify;
-use crate::support::{join, pattern};
+use base::support::{join, pattern};
 
 // People paste ld's words without the line that names it.
 pattern!(LD = r"(?-u:\b)ld(\.[a-z]+)?: |undefined reference|multiple definition|relocation");

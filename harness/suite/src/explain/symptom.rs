@@ -9,7 +9,7 @@ use super::words;
 use crate::model::{Axis, ErrorCode, Outcome};
 use crate::scenario::{BASE, Scenario, Variant};
 use crate::store::ScenarioRows;
-use crate::support::{Version, pattern};
+use base::support::{Version, pattern};
 
 pub enum Form {
     /// A result, such as `cudaErrorInvalidSymbol at cudaMemcpyToSymbol` or `signal SIGSEGV`.

@@ -10,7 +10,7 @@ use crate::model::{Finding, PitfallId, Severity};
 use crate::store::Suite;
 
 static EXAMPLES: LazyLock<Vec<Example>> = LazyLock::new(|| {
-    let suite = Suite::at(crate::support::testing::checkout());
+    let suite = Suite::at(base::support::testing::checkout());
     let read = |entry: &crate::store::Entry| {
         let recorded = ScenarioRows::load(&suite.snapshots, &entry.id).unwrap();
         let example = Example::new(entry.load().unwrap(), recorded, false);
@@ -137,7 +137,7 @@ fn an_error_is_known_in_the_words_that_people_type() {
 }
 
 proptest! {
-    #![proptest_config(crate::support::testing::seeded())]
+    #![proptest_config(base::support::testing::seeded())]
 
     #[test]
     fn any_text_is_read(text in "(\\PC{0,12}(\n|warning: |error: |undefined symbol: _Z|CUDA error 9)){0,4}") {

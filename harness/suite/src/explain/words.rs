@@ -97,7 +97,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn spacing_and_quotes_make_no_difference(parts in prop::collection::vec("\\PC{0,8}", 0..5)) {

@@ -2,7 +2,7 @@
 
 use crate::model::Status;
 use crate::store::ResultFile;
-use crate::support::Error;
+use base::support::Error;
 
 /// When several apply, the last in this order wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -16,7 +16,7 @@ use crate::explain::Example;
 use crate::pipeline::{Machine, MachineOptions, RunOptions, Session, SessionOptions, Strictness};
 use crate::render::results::Rerun;
 use crate::store::ScenarioRows;
-use crate::support::{Error, Result, on_all_cores};
+use base::support::{Error, Result, on_all_cores};
 
 /// With the settings that no flag and no variable has changed.
 pub fn plain_machine(places: &Places) -> Result<Machine> {

@@ -8,8 +8,8 @@ use clap::builder::FalseyValueParser;
 use crate::model::{Linker, Stage};
 use crate::pipeline::build::Cache;
 use crate::store::{Suite, built_in};
-use crate::support::{Error, IoContext, Result, pattern};
 use crate::toolchain::{Installer, Lanes};
+use base::support::{Error, IoContext, Result, pattern};
 
 #[derive(Debug, thiserror::Error)]
 #[error("there is no home folder; set LINKPIT_CACHE")]
@@ -260,7 +260,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn a_size_is_exact_or_refused(number: u64, shift in 0..64u32, unit in "[gG](i?B)?") {

@@ -6,8 +6,8 @@ use super::{
     Environment, Fact, Finding, KnownEnvironment, Observation, Observed, PitfallId, Severity,
     Stage, Subject,
 };
-use crate::support::process::{Ending, Finished};
-use crate::support::{Version, shell_line};
+use base::support::process::{Ending, Finished};
+use base::support::{Version, shell_line};
 
 /// One command, and what it did.
 #[derive(Clone, Debug, Serialize, Deserialize)]

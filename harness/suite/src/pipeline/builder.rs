@@ -6,15 +6,15 @@ use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
 use super::{Case, Unusable, classify};
-use crate::check::SystemFiles;
 use crate::model::{Environment, Measurement, Outcome, Pinned, Stop};
 use crate::pipeline::build::{self, Cache, Sandbox};
 use crate::pipeline::plan::Tools;
 use crate::pipeline::run::Program;
 use crate::scenario::{Expectation, Run, Source, Sources, Step, StepKind, Variant};
-use crate::support::process::Command;
-use crate::support::{Error, Result, Version, abridge, locked, pattern};
 use crate::toolchain::{HostCompiler, Inventory, Lane, Toolchain};
+use base::support::process::Command;
+use base::support::{Error, Result, Version, abridge, locked, pattern};
+use diagnosis::check::SystemFiles;
 
 const CANARY_ID: &str = "canary";
 const CANARY: &str = include_str!("../../cuda/canary.cu");

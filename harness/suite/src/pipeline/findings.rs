@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::Case;
-use crate::binary::{self, Contents, ImageKind};
-use crate::check::{self, Request, SystemFiles, Target};
 use crate::model::{Checked, Finding, PitfallId};
 use crate::pipeline::run::Program;
 use crate::scenario::{StepKind, Variant};
-use crate::support::{Version, files};
+use base::support::{Version, files};
+use binary::{self, Contents, ImageKind};
+use diagnosis::check::{self, Request, SystemFiles, Target};
 
 /// With no run there is no library path, so this rule would miss even the toolkit's runtime.
 const NOT_FOUND: PitfallId = PitfallId::LibraryNotFound;

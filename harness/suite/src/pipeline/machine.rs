@@ -10,9 +10,9 @@ use super::run::{Program, RunOptions, Runner, Unusable};
 use super::{Builder, DEFAULT_SM};
 use crate::model::{Environment, Measurement, Stage, Stop};
 use crate::scenario::{Expectation, Step, StepKind, Variant};
-use crate::support::{Error, Result, in_parallel, locked};
-use crate::toolchain::gpu::{Absent, Gpu};
 use crate::toolchain::{self, Installer, Inventory, Lanes, Toolchain};
+use base::gpu::{Absent, Gpu};
+use base::support::{Error, Result, in_parallel, locked};
 
 #[derive(Debug, thiserror::Error)]
 enum OptionError {

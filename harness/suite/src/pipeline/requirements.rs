@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use crate::model::Environment;
 use crate::scenario::{Applies, Cudart, Step, Variant};
-use crate::support::process::Command;
 use crate::toolchain::{Extra, Toolchain, Toolkit};
+use base::support::process::Command;
 
 const PYTHON_HAS: &str = "import importlib.util, os, sys, sysconfig
 header = os.path.join(sysconfig.get_path('include'), sys.argv[1])

@@ -15,9 +15,9 @@ use crate::model::{
 };
 use crate::pipeline::classify;
 use crate::scenario::{Expect, Expectation, Folders, Requires, Run};
-use crate::support::process::{Command, Ending, Finished, Sign};
-use crate::support::{Error, Range, Result, Version, files, join, locked, pattern};
-use crate::toolchain::gpu::{Absent, Gpu, driver_in_log};
+use base::gpu::{Absent, Gpu, driver_in_log};
+use base::support::process::{Command, Ending, Finished, Sign};
+use base::support::{Error, Range, Result, Version, files, join, locked, pattern};
 
 /// What stops every variant of a toolchain, or every run.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -13,9 +13,9 @@ use crate::model::{Stage, Status, VariantResult, Verdict};
 use crate::scenario::{Scenario, Variant};
 use crate::store::results::saved;
 use crate::store::{OutputFile, ResultFile, Suite};
-use crate::support::error::BadFile;
-use crate::support::{Error, Result, files, locked, notice};
 use crate::toolchain::Toolchain;
+use base::support::error::BadFile;
+use base::support::{Error, Result, files, locked, notice};
 
 pub struct SessionOptions {
     pub strictness: Strictness,

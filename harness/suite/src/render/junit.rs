@@ -9,7 +9,7 @@ use crate::model::{Status, VariantResult};
 use crate::render::results::{self, Rerun};
 use crate::store::OutputFile;
 use crate::store::ResultFile;
-use crate::support::{Result, join, printable};
+use base::support::{Result, join, printable};
 
 pub enum CaseStatus {
     Passed,

@@ -8,8 +8,8 @@ use indexmap::IndexMap;
 
 use crate::explain::{self, AnswerKind, Cause, Example, Query};
 use crate::model::{Outcome, Status, VariantResult};
-use crate::support::process::Ending;
-use crate::support::{abridge, join, one_line, printable, shell_line};
+use base::support::process::Ending;
+use base::support::{abridge, join, one_line, printable, shell_line};
 
 const MOST_OUTPUT_LINES: usize = 40;
 

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::support::{pattern, serde_as_text};
+use base::support::{pattern, serde_as_text};
 
 pattern!(ARCH = r"^(?:(?:sm_)?(\d{2,3}[af]?)|native)(?:-(real|virtual))?$");
 
@@ -90,7 +90,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn an_arch_reads_back_or_is_refused(text in "(SM_|sm_|native|other)?[0-9]{0,4}[afx]?(-real|-Virtual|-)?") {

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::reader::Reader;
 use super::when::{self, When};
 use crate::model::{Outcome, PitfallId};
-use crate::support::join;
-use crate::support::yaml::Node;
+use base::support::join;
+use base::support::yaml::Node;
 
 pub const CLAUSE_KEYS: &[&str] = &["outcome", "when", "message", "at", "finds"];
 /// Clauses, of which the first that applies wins.

@@ -7,7 +7,7 @@ use super::{Clause, Expect, Variant};
 use crate::model::{
     Checked, KnownEnvironment, Measurement, Observed, Outcome, PitfallId, Severity,
 };
-use crate::support::join;
+use base::support::join;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Expectation {

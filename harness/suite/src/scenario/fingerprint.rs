@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{Run, Sources, Step};
-use crate::support::files;
+use base::support::files;
 
 /// Raised when the harness changes what it builds from the same scenario, `linkpit.h` included.
 const RECIPE: u32 = 1;

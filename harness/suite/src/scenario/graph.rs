@@ -7,8 +7,8 @@ use indexmap::IndexSet;
 use super::reader::Reader;
 use super::step::{self, Located, Step, StepKind};
 use super::{FileName, Sources};
-use crate::support::join;
-use crate::support::yaml::Node;
+use base::support::join;
+use base::support::yaml::Node;
 
 pub const MAX_STEPS: usize = 4096;
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::support::yaml::{Entry, Map, Node, Value};
+use base::support::yaml::{Entry, Map, Node, Value};
 
 const INHERITED: [&str; 4] = ["requires", "sources", "build", "run"];
 

@@ -44,8 +44,8 @@ pub use when::{Applies, Condition, When};
 pub use write::{Layout, to_yaml};
 
 use crate::model::Subject;
-use crate::support::Version;
-use crate::support::yaml::{self, Node};
+use base::support::Version;
+use base::support::yaml::{self, Node};
 use reader::Reader;
 
 pub const FORMAT: u32 = 1;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use regex::Captures;
 use serde::{Deserialize, Serialize};
 
-use crate::support::{Version, nearest, pattern};
+use base::support::{Version, nearest, pattern};
 
 pattern!(PLACEHOLDER = r"\$\(([\w:.]+)\)");
 
@@ -100,7 +100,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn text_around_a_placeholder_is_kept(before in "[^(]{0,9}", after in "[^(]{0,9}") {

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-use crate::support::yaml::Span;
-use crate::support::{Error, printable, unbroken};
+use base::support::yaml::Span;
+use base::support::{Error, printable, unbroken};
 
 const MOST_SHOWN: usize = 50;
 

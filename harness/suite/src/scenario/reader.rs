@@ -8,8 +8,8 @@ use std::str::FromStr;
 use super::problem::{Invalid, Problem};
 use super::sources::Earlier;
 use super::{BASE, placeholder, slips};
-use crate::support::yaml::{self, Map, Node, Span};
-use crate::support::{join, nearest, pattern};
+use base::support::yaml::{self, Map, Node, Span};
+use base::support::{join, nearest, pattern};
 
 /// Past this many problems, no time is spent on suggestions that will not be shown.
 const MOST_SUGGESTIONS: usize = 50;

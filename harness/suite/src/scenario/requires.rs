@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::reader::Reader;
 use super::when::{self, When};
-use crate::support::yaml::Node;
+use base::support::yaml::Node;
 
 pub fn keys() -> Vec<&'static str> {
     [

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::reader::{Fields, Reader};
 use super::{Folders, Requires, Sources, Step, graph};
-use crate::support::pattern;
-use crate::support::yaml::Node;
+use base::support::pattern;
+use base::support::yaml::Node;
 
 pub const KEYS: &[&str] = &[
     "program",

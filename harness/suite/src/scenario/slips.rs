@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::reader::Reader;
-use crate::support::pattern;
-use crate::support::yaml::{Entry, Node, scalar};
+use base::support::pattern;
+use base::support::yaml::{Entry, Node, scalar};
 
 pub const BLOCK_HELP: &str =
     "write `|` after the source's name, and indent its text on the lines below";

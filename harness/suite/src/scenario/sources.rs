@@ -10,8 +10,8 @@ use walkdir::{DirEntry, WalkDir};
 
 use super::reader::Reader;
 use super::{FileName, slips};
-use crate::support::files;
-use crate::support::yaml::{Entry, Node};
+use base::support::files;
+use base::support::yaml::{Entry, Node};
 
 const MAX_FILES: usize = 10_000;
 const MAX_BYTES: u64 = 64 << 20;

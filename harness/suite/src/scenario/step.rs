@@ -7,8 +7,8 @@ use serde::Serialize;
 use super::reader::Reader;
 use super::{Arch, FileName};
 use crate::model::{Compiler, Linker};
-use crate::support::Version;
-use crate::support::yaml::{Entry, Span};
+use base::support::Version;
+use base::support::yaml::{Entry, Span};
 
 pub const KEYS: &[&str] = &[
     "kind",

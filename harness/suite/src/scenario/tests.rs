@@ -220,7 +220,7 @@ fn a_folder_source_leaves_out_clutter_and_takes_replacements() {
         "p/.git/HEAD",
         "p/build/CMakeCache.txt",
     ] {
-        crate::support::files::replace(&folder.path().join(name), b"old").unwrap();
+        base::support::files::replace(&folder.path().join(name), b"old").unwrap();
     }
     let yaml = SMALL
         .replace("a.cu: x", "p/b.cu: new, p/c.cu: null, p: { file: p }")
@@ -232,7 +232,7 @@ fn a_folder_source_leaves_out_clutter_and_takes_replacements() {
 }
 
 proptest! {
-    #![proptest_config(crate::support::testing::seeded())]
+    #![proptest_config(base::support::testing::seeded())]
 
     #[test]
     fn a_damaged_file_is_read_or_explained(

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::reader::{Fields, Reader};
 use crate::model::{Axis, AxisScope, Environment, KnownEnvironment};
-use crate::support::yaml::Node;
-use crate::support::{Range, join, version};
+use base::support::yaml::Node;
+use base::support::{Range, join, version};
 
 /// No axis: it follows from the driver, and snapshots do not have it.
 pub const DRIVER_CUDA: &str = "driver-cuda";

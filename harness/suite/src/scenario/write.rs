@@ -8,8 +8,8 @@ use indexmap::IndexMap;
 
 use super::step::{KINDS, RUNTIMES, TOOLS};
 use super::{Arch, Clause, FileName, Requires, Run, Source, Step, StepKind, Tool, Variant};
-use crate::support::join;
-use crate::support::yaml::scalar;
+use base::support::join;
+use base::support::yaml::scalar;
 
 /// What a file has besides the base variant.
 #[derive(Default)]
@@ -408,7 +408,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn a_variant_made_in_code_reads_back(

@@ -8,7 +8,7 @@ use include_dir::Dir;
 use sha2::{Digest, Sha256};
 use tempfile::TempDir;
 
-use crate::support::{IoContext, Result, files};
+use base::support::{IoContext, Result, files};
 
 pub type Folder = &'static Dir<'static>;
 

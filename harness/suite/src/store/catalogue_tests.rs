@@ -6,13 +6,13 @@ use std::sync::LazyLock;
 use crate::model::{Axis, KnownEnvironment, Outcome, PitfallId, Stage};
 use crate::scenario::{Arch, Expectation, Scenario, Variant};
 use crate::store::Suite;
-use crate::support::pattern;
+use base::support::pattern;
 
 pattern!(ID = r"^[a-z]+(-[a-z]+)*/[a-z0-9]+(-[a-z0-9]+)*$");
 pattern!(ONE_GPU = r"(sm|compute|lto)_9\d");
 
 fn suite() -> Suite {
-    Suite::at(crate::support::testing::checkout())
+    Suite::at(base::support::testing::checkout())
 }
 
 static SCENARIOS: LazyLock<Vec<Scenario>> = LazyLock::new(|| {

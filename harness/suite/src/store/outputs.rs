@@ -15,7 +15,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::suite::yaml_stem;
-use crate::support::{Error, IoContext, Result, files, notice};
+use base::support::{Error, IoContext, Result, files, notice};
 
 /// How a bundle starts, whatever its format.
 pub const BUNDLE_MARK: &str = "linkpit bundle ";

@@ -12,7 +12,7 @@ use crate::model::{
 };
 use crate::scenario::Variant;
 use crate::store::{Snapshot, Store};
-use crate::support::{Result, Version, join};
+use base::support::{Result, Version, join};
 
 /// One scenario's rows, from its snapshots or from result files.
 #[derive(Clone, Debug, Default)]

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::store::{ResultFile, Shard};
-use crate::support::{Version, join};
+use base::support::{Version, join};
 
 /// What one run tried, and whether it got to its end.
 pub struct Extent {

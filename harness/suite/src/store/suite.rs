@@ -9,7 +9,7 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::scenario::{Invalid, Scenario};
 use crate::store::Store;
-use crate::support::{Error, IoContext, Result, files, hint, nearest};
+use base::support::{Error, IoContext, Result, files, hint, nearest};
 
 #[derive(Debug, thiserror::Error)]
 pub enum SuiteError {
@@ -357,7 +357,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn every_id_is_in_exactly_one_shard(id in "\\PC{0,20}", count in 1..9u64) {

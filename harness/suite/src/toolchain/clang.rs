@@ -6,7 +6,7 @@ use super::error::ToolchainError;
 use super::packages::{CLANG, CLANG_PACKAGES};
 use super::{HostCompiler, Installer};
 use crate::model::Compiler;
-use crate::support::{Error, Result, Version, files};
+use base::support::{Error, Result, Version, files};
 
 /// The first with `--gcc-install-dir` and `--no-default-config`.
 const OLDEST: u32 = 16;

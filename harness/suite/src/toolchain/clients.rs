@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::error::{InstallFault, ToolchainError, failed};
-use crate::support::process::{Command, machine_trouble};
-use crate::support::{Error, Result, abridge};
+use base::support::process::{Command, machine_trouble};
+use base::support::{Error, Result, abridge};
 
 const TIME_LIMIT: Duration = Duration::from_secs(2 * 3600);
 

@@ -1,9 +1,9 @@
 //! Chooses the toolkit to use when none is named: one whose programs this machine can run.
 
 use super::error::Missing;
-use super::gpu::Gpu;
 use super::{DEFAULT_RELEASE, Inventory, ToolchainError, Toolkit, releases};
-use crate::support::{Error, Result, Version, notice};
+use base::gpu::Gpu;
+use base::support::{Error, Result, Version, notice};
 
 /// The GPU that is built for, with the newest CUDA that its driver supports if that is known.
 #[derive(Clone)]

@@ -5,8 +5,8 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use super::{Installer, ToolchainError, Toolkit};
-use crate::support::files::{entries, name_of};
-use crate::support::{Error, Result};
+use base::support::files::{entries, name_of};
+use base::support::{Error, Result};
 
 /// The machine's own toolkits, as a shell would choose, and then linkpit's from the newest down.
 pub fn all(installer: &Installer) -> Vec<Toolkit> {
@@ -110,7 +110,7 @@ mod tests {
             ("venv", "venv/lib/python3.12/site-packages/nvidia/cu13"),
             ("target", "target/nvidia/cu13"),
         ] {
-            crate::support::files::replace(&top.join(root).join("bin/nvcc"), b"").unwrap();
+            base::support::files::replace(&top.join(root).join("bin/nvcc"), b"").unwrap();
             assert_eq!(roots_in(&top.join(place)), [top.join(root)]);
         }
     }

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::support::process::Trouble;
-use crate::support::{Error, Result, Version};
+use base::support::process::Trouble;
+use base::support::{Error, Result, Version};
 
 const HOW_TO_INSTALL: &str =
     "`linkpit toolkit install VERSION` installs one, and `--toolkit PATH` names one";

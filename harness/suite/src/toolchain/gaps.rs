@@ -7,7 +7,7 @@ use super::clients::{conda, conda_client, pip};
 use super::error::{InstallError, InstallFault, failed};
 use super::packages::{self, Release};
 use super::toolkit::lib_folder;
-use crate::support::{IoContext, Result, files, notice};
+use base::support::{IoContext, Result, files, notice};
 
 /// Makes the wheels at `root` link as any other toolkit does.
 pub fn complete_wheels(name: &str, root: &Path) -> Result<()> {

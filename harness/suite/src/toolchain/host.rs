@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use super::error::{CompilerFault, ToolchainError};
 use crate::model::Host;
-use crate::support::process::Command;
-use crate::support::{Error, Result, files, notice};
+use base::support::process::Command;
+use base::support::{Error, Result, files, notice};
 
 #[derive(Clone, Debug)]
 pub struct HostCompiler {

@@ -13,7 +13,7 @@ use super::error::{InstallFault, ToolchainError, failed};
 use super::gaps;
 use super::packages::{self, Extra, Origin, Release};
 use super::toolkit::Toolkit;
-use crate::support::{Error, IoContext, Result, Version, files, join, notice};
+use base::support::{Error, IoContext, Result, Version, files, join, notice};
 
 const HOST_COMPILER: &str = "gcc-12.4.0";
 

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::{Clang, HostCompiler, HostLinker, Installer, Inventory, Toolchain, clang, linker};
 use crate::model::{Axis, Environment, Linker};
-use crate::support::Result;
+use base::support::Result;
 
 /// The values of `--compiler`, `--linker` and `--opt-level`. Every combination is a lane.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -86,7 +86,7 @@ impl std::fmt::Display for Lanes {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let linkers = self.linkers.iter().map(|it| (*it).to_owned());
         let levels = self.opt_levels.iter().map(|it| format!("O{it}"));
-        f.write_str(&crate::support::join(
+        f.write_str(&base::support::join(
             self.compilers.iter().cloned().chain(linkers).chain(levels),
             "+",
         ))

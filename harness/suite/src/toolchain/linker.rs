@@ -8,8 +8,8 @@ use super::links::folder_of;
 use super::packages::LINKERS;
 use super::{HostCompiler, Installer, check_path};
 use crate::model::Linker;
-use crate::support::process::Command;
-use crate::support::{Error, Result, pattern};
+use base::support::process::Command;
+use base::support::{Error, Result, pattern};
 
 // gold states that of binutils first, and then its own, which has not moved since 2018.
 pattern!(

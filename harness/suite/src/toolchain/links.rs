@@ -3,7 +3,7 @@
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
-use crate::support::{IoContext, Result, files};
+use base::support::{IoContext, Result, files};
 
 /// A folder in `place` that has these names, each a link to its path.
 pub fn folder_of(place: &Path, links: &[(&str, PathBuf)]) -> Result<PathBuf> {

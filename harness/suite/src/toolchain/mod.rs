@@ -18,7 +18,6 @@ mod toolkit;
 use error::Missing;
 use std::path::{Path, PathBuf};
 
-pub use base::gpu;
 pub use clang::Clang;
 pub use default::Target;
 pub use error::{ToolchainError, check_path};
@@ -29,7 +28,7 @@ pub use linker::HostLinker;
 pub use packages::{DEFAULT_RELEASE, Extra, Origin, releases};
 pub use toolkit::Toolkit;
 
-use crate::support::{Error, Result, Version, notice};
+use base::support::{Error, Result, Version, notice};
 
 /// A toolkit with the host compiler that it is used with.
 #[derive(Clone, Debug)]

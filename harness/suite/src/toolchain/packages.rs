@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::support::Version;
+use base::support::Version;
 
 pub const DEFAULT_RELEASE: [u32; 2] = [13, 0];
 

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use super::Toolkit;
 use super::links::folder_of;
-use crate::support::{Result, files, pattern};
+use base::support::{Result, files, pattern};
 
 pattern!(
     CUDA_LIBRARY = r"^(stubs$|lib(cu(dart|dadevrt|libos|blas|fft|file|filt|rand|solver|sparse|pti|dnn|tensor)|npp|nv(rtc|JitLink|fatbin|jpeg|vm|blas|ToolsExt|ptxcompiler)|nccl))"

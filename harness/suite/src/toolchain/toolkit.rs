@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{Origin, ToolchainError};
-use crate::support::process::Command;
-use crate::support::{Error, IoContext, Result, Version, pattern};
+use base::support::process::Command;
+use base::support::{Error, IoContext, Result, Version, pattern};
 
 pattern!(NVCC_VERSION = r"release [\d.]+, V([\d.]+)");
 

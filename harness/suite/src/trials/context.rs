@@ -7,8 +7,8 @@ use crate::model::{Stage, Status, VariantResult};
 use crate::pipeline::{Session, Stages};
 use crate::render::results::{self, Rerun};
 use crate::scenario::{Scenario, Variant};
-use crate::support::{Result, printable};
 use crate::toolchain::Toolchain;
+use base::support::{Result, printable};
 
 pub struct Context {
     pub session: Session,

@@ -6,7 +6,7 @@ use std::time::Instant;
 use libtest_mimic::{Completion, Failed, Trial};
 
 use crate::render::junit::{Case, CaseStatus};
-use crate::support::locked;
+use base::support::locked;
 
 #[derive(Default)]
 pub struct Log(Arc<Mutex<Vec<Case>>>);

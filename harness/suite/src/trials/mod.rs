@@ -18,7 +18,7 @@ use crate::render::results;
 use crate::scenario::Scenario;
 use crate::store::Entry;
 use crate::store::{OutputFile, OutputKind, keep_apart};
-use crate::support::{Error, Result, complain, process, tell};
+use base::support::{Error, Result, complain, process, tell};
 use context::{Context, variants_in};
 use log::Log;
 

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use super::program::{HEADER, Program};
 use super::random::Random;
-use crate::model::Outcome;
-use crate::scenario::{BadName, Cudart, Run, Source, Sources, Step, StepKind, Tool, Variant};
-use crate::support::join;
+use base::support::join;
+use suite::model::Outcome;
+use suite::scenario::{BadName, Cudart, Run, Source, Sources, Step, StepKind, Tool, Variant};
 
 /// So many seeds in a row share their sources and their ways to compile, and so their objects.
 pub const SEEDS_PER_PROGRAM: u64 = 50;
@@ -382,8 +382,8 @@ impl Graph {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scenario::testing::scenario;
-    use crate::scenario::{Layout, to_yaml};
+    use suite::scenario::testing::scenario;
+    use suite::scenario::{Layout, to_yaml};
 
     #[test]
     fn a_seed_is_one_scenario_that_reads_back_and_seeds_differ() {

@@ -11,11 +11,11 @@ use std::str::FromStr;
 pub use survey::{Group, Survey};
 
 use super::save::save;
-use crate::model::{Axis, Measurement, Observed};
-use crate::scenario::{Clause, Condition, Layout, Variant};
-use crate::store::OutputFile;
-use crate::support::{Error, Result, Version, pattern};
+use base::support::{Error, Result, Version, pattern};
 use graph::{Graph, SEEDS_PER_PROGRAM};
+use suite::model::{Axis, Measurement, Observed};
+use suite::scenario::{Clause, Condition, Layout, Variant};
+use suite::store::OutputFile;
 
 const FAMILY: &str = "explore/";
 /// Every result is kept in memory.
@@ -137,7 +137,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn a_range_has_its_start_and_not_its_end(first: u64, count in 0..200u64, junk in "[0-9.= -]{0,8}") {

@@ -310,7 +310,7 @@ fn table(random: &mut Random, number: usize) -> (Table, String) {
         .then(|| Vec::from_iter((0..length).map(|_| 1 + random.below(99))));
     let initialiser = values
         .as_ref()
-        .map(|it| format!(" = {{{}}}", crate::support::join(it, ", ")));
+        .map(|it| format!(" = {{{}}}", base::support::join(it, ", ")));
     let line = format!(
         "static {qualifier} int {name}[{length}]{};\n",
         initialiser.unwrap_or_default()

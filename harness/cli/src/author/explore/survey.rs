@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::program::TRYING;
 use super::seed_of;
-use crate::model::{Measurement, Observed, Outcome, Severity};
-use crate::pipeline::classify::complaints;
-use crate::support::{join, pattern};
+use base::support::{join, pattern};
+use suite::model::{Measurement, Observed, Outcome, Severity};
+use suite::pipeline::classify::complaints;
 
 // What tells one generated name from another of its kind.
 pattern!(NUMBER = r"\d+");

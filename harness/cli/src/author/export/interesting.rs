@@ -1,10 +1,10 @@
 //! `interesting.sh`: the test that C-Vise, or C-Reduce, runs on each of its candidates.
 
 use super::{Export, folder_of};
-use crate::model::{KnownEnvironment, Outcome};
-use crate::pipeline::classify::complaints;
-use crate::scenario::{Clause, Expectation, Variant};
-use crate::support::{join, shell_line};
+use base::support::{join, shell_line};
+use suite::model::{KnownEnvironment, Outcome};
+use suite::pipeline::classify::complaints;
+use suite::scenario::{Clause, Expectation, Variant};
 
 pub const NAME: &str = "interesting.sh";
 

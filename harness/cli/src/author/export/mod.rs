@@ -6,13 +6,13 @@ mod script;
 
 use std::path::{Path, PathBuf};
 
-use crate::model::Measurement;
-use crate::pipeline::Builder;
-use crate::pipeline::build::{HEADER, HEADER_NAME};
-use crate::scenario::{BASE, Scenario, Step, Variant};
-use crate::store::ScenarioRows;
-use crate::support::{Error, Result, files};
-use crate::toolchain::Toolchain;
+use base::support::{Error, Result, files};
+use suite::model::Measurement;
+use suite::pipeline::Builder;
+use suite::pipeline::build::{HEADER, HEADER_NAME};
+use suite::scenario::{BASE, Scenario, Step, Variant};
+use suite::store::ScenarioRows;
+use suite::toolchain::Toolchain;
 
 #[derive(Debug, thiserror::Error)]
 #[error("is in the way; remove it, or name another folder with --output")]

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 
 use super::{Export, folder_of, homes, script};
-use crate::scenario::{Requires, Variant};
-use crate::store::{Row, ScenarioRows};
-use crate::support::markdown::{address, block, code, text};
-use crate::support::{abridge, join, shell_line};
+use base::support::markdown::{address, block, code, text};
+use base::support::{abridge, join, shell_line};
+use suite::scenario::{Requires, Variant};
+use suite::store::{Row, ScenarioRows};
 
 const MOST_OUTPUT_LINES: usize = 60;
 const MOST_DIAGNOSTICS: usize = 12;

@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::{Export, borrows_header, homes};
-use crate::pipeline::build::HEADER_NAME;
-use crate::pipeline::plan::{self, StandIn, Tools};
-use crate::scenario::{Run, Step, StepKind, Variant};
-use crate::support::{Version, join, shell_line};
-use crate::toolchain::Toolkit;
+use base::support::{Version, join, shell_line};
+use suite::pipeline::build::HEADER_NAME;
+use suite::pipeline::plan::{self, StandIn, Tools};
+use suite::scenario::{Run, Step, StepKind, Variant};
+use suite::toolchain::Toolkit;
 
 pub const SOURCES: &str = "src";
 const BUILD: &str = "build";
@@ -253,7 +253,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn a_shell_reads_the_text_around_a_variable_as_it_is(

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::call::{Call, tidy};
 use super::places::is_source;
 use super::{ImportError, git};
-use crate::support::{IoContext, Result, files, pattern};
+use base::support::{IoContext, Result, files, pattern};
 
 pattern!(INTERPRETER = r"^(python[\d.]*|(ba|da|z)?sh|perl|ruby|julia)$");
 pattern!(SHELL_WORD = r#"[^\s;&|<>()"']+"#);

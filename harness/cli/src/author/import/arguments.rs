@@ -1,7 +1,7 @@
 //! Reads a recorded command line: its response files, its variables, and which words go together.
 
-use crate::support::pattern;
-use crate::support::process::watch::Invocation;
+use base::support::pattern;
+use base::support::process::watch::Invocation;
 
 use super::passed::{self, passed_on};
 use super::program::Program;
@@ -350,7 +350,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn what_was_read_reads_the_same_again(

@@ -7,11 +7,11 @@ use std::path::{Component, Path, PathBuf};
 use super::arguments::{self, Argument, Reading};
 use super::places::is_library;
 use super::program::Program;
-use crate::model::Outcome;
-use crate::scenario::StepKind;
-use crate::support::process::Ending;
-use crate::support::process::watch::{Invocation, ReadFile, Recording};
-use crate::support::{files, pattern};
+use base::support::process::Ending;
+use base::support::process::watch::{Invocation, ReadFile, Recording};
+use base::support::{files, pattern};
+use suite::model::Outcome;
+use suite::scenario::StepKind;
 
 /// Switches after which a compiler neither links nor makes a file that a typed step can.
 const OTHER_MODES: [&str; 8] = ["-E", "-S", "-M", "-MM", "-r", "-lib", "-cuda", "-optix-ir"];

@@ -13,11 +13,11 @@ use super::select::Selected;
 use super::steps::Translator;
 use super::toolkits::{Toolkits, root_of};
 use super::{run, secrets};
-use crate::model::Axis;
-use crate::scenario::{Condition, FileName, Requires, Run, Variant};
-use crate::support::process::watch::ReadFile;
-use crate::support::{Result, abridge, count, files, join};
-use crate::toolchain::Inventory;
+use base::support::process::watch::ReadFile;
+use base::support::{Result, abridge, count, files, join};
+use suite::model::Axis;
+use suite::scenario::{Condition, FileName, Requires, Run, Variant};
+use suite::toolchain::Inventory;
 
 pub struct Drafter<'a> {
     calls: &'a [Call<'a>],

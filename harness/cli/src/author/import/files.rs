@@ -7,9 +7,9 @@ use super::ImportError;
 use super::allowed::{Account, Allowed, LeftOut, Taken};
 use super::call::{Call, tidy};
 use super::places::{Owner, PathMap, is_library};
-use crate::scenario::{FileName, Source, Sources, Step, StepKind};
-use crate::support::process::watch::ReadFile;
-use crate::support::{Error, IoContext, Result, files, pattern};
+use base::support::process::watch::ReadFile;
+use base::support::{Error, IoContext, Result, files, pattern};
+use suite::scenario::{FileName, Source, Sources, Step, StepKind};
 
 pattern!(LIBRARY_NAME = r"^lib(.+)\.(a|so)$");
 pattern!(PYTHONS = r"/(site-packages|dist-packages|lib/python[\d.]+)/");

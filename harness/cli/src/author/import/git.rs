@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::support::process::Command;
+use base::support::process::Command;
 
 /// So few that the answer is kept whole.
 const PATHS_AT_ONCE: usize = 100;

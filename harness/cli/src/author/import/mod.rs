@@ -26,13 +26,13 @@ pub use record::RunCommand;
 pub use replay::Replay;
 
 use super::save::save;
-use crate::model::{Observed, Outcome};
-use crate::pipeline::Machine;
-use crate::scenario::{Layout, Variant};
-use crate::support::process::watch::Invocation;
-use crate::support::{Error, IoContext, Result, notice};
+use base::support::process::watch::Invocation;
+use base::support::{Error, IoContext, Result, notice};
 use call::Call;
 use draft::{Draft, Drafter};
+use suite::model::{Observed, Outcome};
+use suite::pipeline::Machine;
+use suite::scenario::{Layout, Variant};
 
 /// More text than this goes into a folder beside the scenario.
 const MOST_INLINE_BYTES: usize = 256 << 10;
@@ -69,7 +69,7 @@ impl From<ImportError> for Error {
 
 pub struct Import<'a> {
     pub id: &'a str,
-    pub file: &'a crate::store::OutputFile,
+    pub file: &'a suite::store::OutputFile,
     pub build: &'a [String],
     pub run: Option<RunCommand<'a>>,
     /// Files and folders to take whether or not the build read them.

@@ -3,7 +3,7 @@
 use super::arguments::{Argument, PASSES_ON, Reading, parse, split};
 use super::places::is_library;
 use super::program::Program;
-use crate::support::pattern;
+use base::support::pattern;
 
 pattern!(PASSES_A_FILE = r"(^|,)(@|-optf[,=]|--options-file[,=])([^,]+)");
 // The linker's options whose value may look like one of its inputs.

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use super::call::{Call, tidy};
 use super::program::Program;
 use super::toolkits::Toolkits;
-use crate::support::{files, pattern};
+use base::support::{files, pattern};
 
 const OUTSIDE: &str = "outside";
 /// Python's packages keep their own names below this, so that they can be imported.

@@ -9,7 +9,7 @@ use super::call::{Call, tidy};
 use super::files::Files;
 use super::places::{Owner, PathMap, is_library};
 use super::program::Program;
-use crate::support::{Result, files, join, pattern};
+use base::support::{Result, files, join, pattern};
 
 pub const HEADER_FOLDERS: [&str; 4] = ["-I", "-isystem", "-iquote", "-idirafter"];
 

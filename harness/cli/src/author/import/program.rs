@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use crate::support::process::watch::Invocation;
-use crate::support::{files, pattern};
+use base::support::process::watch::Invocation;
+use base::support::{files, pattern};
 
 /// With a target before the name and a version after it, as in `x86_64-linux-gnu-g++-12`.
 pub const NAMES: &str = r"^(?:[\w.]+-)*(nvcc|g\+\+|c\+\+|clang\+\+|nvc\+\+|gcc|cc|clang|nvc|gfortran|nvfortran|ar|ranlib|ld(?:\.\w+)?|lld|mold|nvlink|ptxas|fatbinary|nvprune|strip|objcopy|patchelf|rustc)(?:-[\d.]+)?$";

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::{ImportError, arguments, program, run};
-use crate::model::{Observed, Outcome};
-use crate::pipeline::{Machine, classify};
-use crate::support::process::watch::{Recording, Watchlist};
-use crate::support::process::{Command, Finished};
-use crate::support::{Error, Result, notice};
+use base::support::process::watch::{Recording, Watchlist};
+use base::support::process::{Command, Finished};
+use base::support::{Error, Result, notice};
+use suite::model::{Observed, Outcome};
+use suite::pipeline::{Machine, classify};
 
 /// A compiler that one of these starts elsewhere cannot be seen.
 const DISTRIBUTORS: [&str; 3] = ["sccache", "distcc", "icecc"];

@@ -1,11 +1,11 @@
 //! Builds and runs an imported variant, and compares that with what the user's own build did.
 
-use crate::model::{Observed, Outcome, Stage, Stop};
-use crate::pipeline::Machine;
-use crate::pipeline::classify::complaints;
-use crate::scenario::{Clause, Variant};
-use crate::support::{Result, abridge};
-use crate::toolchain::Toolchain;
+use base::support::{Result, abridge};
+use suite::model::{Observed, Outcome, Stage, Stop};
+use suite::pipeline::Machine;
+use suite::pipeline::classify::complaints;
+use suite::scenario::{Clause, Variant};
+use suite::toolchain::Toolchain;
 
 const MOST_OUTPUT_LINES: usize = 12;
 

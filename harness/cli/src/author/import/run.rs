@@ -7,9 +7,9 @@ use super::allowed::{LeftOut, Taken, is_started_by};
 use super::call::{Call, tidy};
 use super::files::Files;
 use super::places::{Owner, PACKAGES, PathMap, is_library};
-use crate::scenario::Run;
-use crate::support::process::watch::Watchlist;
-use crate::support::{Result, files, join, pattern};
+use base::support::process::watch::Watchlist;
+use base::support::{Result, files, join, pattern};
+use suite::scenario::Run;
 
 const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 /// Those that a scenario must set again, since it inherits none.
@@ -182,7 +182,7 @@ fn script(command: &str, call: &Call<'_>, places: &PathMap) -> String {
     };
     match places.place(&call.invocation.folder) {
         Owner::Own(folder) if folder != "." => {
-            let folder = crate::support::shell_line([folder]);
+            let folder = base::support::shell_line([folder]);
             format!("{top}mkdir -p {folder}; cd {folder}; {rewritten}")
         }
         _ => format!("{top}{rewritten}"),

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use regex::Regex;
 
-use crate::scenario::{Source, Variant};
-use crate::support::pattern;
+use base::support::pattern;
+use suite::scenario::{Source, Variant};
 
 pub const STAND_IN: &str = "REDACTED";
 /// A shorter value is more likely a setting, and turns up by chance.

@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use super::ImportError;
 use super::call::Call;
 use super::program::Program;
-use crate::scenario::StepKind;
-use crate::support::pattern;
+use base::support::pattern;
+use suite::scenario::StepKind;
 
 // Where CMake, Meson, Autoconf and the cc crate try the compiler out.
 pattern!(

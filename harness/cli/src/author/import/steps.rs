@@ -10,8 +10,8 @@ use super::files::Files;
 use super::places::{Owner, is_source};
 use super::portable::{Portable, portable};
 use super::program::{Program, plain_name};
-use crate::scenario::{Arch, Cudart, FileName, Step, StepKind, Tool};
-use crate::support::{Result, Version, join, pattern};
+use base::support::{Result, Version, join, pattern};
+use suite::scenario::{Arch, Cudart, FileName, Step, StepKind, Tool};
 
 /// Those that a step's kind stands for.
 const MODES: [&str; 8] = [

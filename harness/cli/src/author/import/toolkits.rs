@@ -7,9 +7,9 @@ use indexmap::IndexSet;
 
 use super::call::{Call, tidy};
 use super::program::Program;
-use crate::scenario::Sources;
-use crate::support::{files, pattern};
-use crate::toolchain::{Inventory, Toolkit};
+use base::support::{files, pattern};
+use suite::scenario::Sources;
+use suite::toolchain::{Inventory, Toolkit};
 
 const MOST_LINKS: usize = 40;
 

@@ -10,10 +10,10 @@ use super::git;
 use super::passed::NAMES_NO_INPUT;
 use super::places::{is_library, is_source};
 use super::portable::{HEADER_FOLDERS, is_dropped};
-use crate::model::Outcome;
-use crate::scenario::StepKind;
-use crate::support::process::watch::{ReadFile, Recording};
-use crate::support::{files, pattern};
+use base::support::process::watch::{ReadFile, Recording};
+use base::support::{files, pattern};
+use suite::model::Outcome;
+use suite::scenario::StepKind;
 
 pattern!(
     TAKES_A_FILE =
@@ -195,7 +195,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn only_a_condition_makes_an_include_doubtful(

@@ -4,13 +4,13 @@ use super::ReduceError;
 use super::cuts::is_defined;
 use super::failure::Failure;
 use super::trial::Trial;
-use crate::model::{Measurement, Observed, Outcome, PitfallId, Stage, Stop};
-use crate::pipeline::{Machine, blames_program};
-use crate::scenario::{Clause, Expectation, Variant};
-use crate::support::error::IoError;
-use crate::support::process::Ending;
-use crate::support::{Error, Result, join, notice};
-use crate::toolchain::Toolchain;
+use base::support::error::IoError;
+use base::support::process::Ending;
+use base::support::{Error, Result, join, notice};
+use suite::model::{Measurement, Observed, Outcome, PitfallId, Stage, Stop};
+use suite::pipeline::{Machine, blames_program};
+use suite::scenario::{Clause, Expectation, Variant};
+use suite::toolchain::Toolchain;
 
 /// How often the program is run at first, to learn whether its result varies, and then if it does.
 const PROBES: u32 = 8;

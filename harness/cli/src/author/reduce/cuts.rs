@@ -6,8 +6,8 @@ use std::ops::Range;
 use super::loops::{self, Guards};
 use super::outline::{Outline, Unit, directive};
 use super::trial::{Cut, Edit, Trial};
-use crate::scenario::FileName;
-use crate::support::pattern;
+use base::support::pattern;
+use suite::scenario::FileName;
 
 pattern!(IS_CXX = r"\.(cu|cuh|c|cc|cpp|cxx|C|h|hh|hpp|hxx|inl|inc|ipp|tpp)$");
 pattern!(BLANK_LINES = r"\n([ \t\r]*\n)+");
@@ -279,7 +279,7 @@ impl<'a> Cutter<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scenario::testing::scenario;
+    use suite::scenario::testing::scenario;
 
     /// What each proposed edit leaves of `text`.
     fn all_left(text: &str) -> Vec<String> {

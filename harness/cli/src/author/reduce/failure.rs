@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
 
-use crate::binary::demangle;
-use crate::model::{
+use base::support::pattern;
+use binary::demangle;
+use suite::model::{
     Finding, Measurement, Observed, Outcome, PitfallId, Severity, Summary, linker_says,
 };
-use crate::pipeline::classify::{complaints, stable_start};
-use crate::scenario::Clause;
-use crate::support::pattern;
+use suite::pipeline::classify::{complaints, stable_start};
+use suite::scenario::Clause;
 
 // The name that a linker or the loader lacks, without its namespace.
 pattern!(
@@ -160,7 +160,7 @@ impl Failure {
             .sought
             .iter()
             .map(|it| format!(", where `check` finds {}", it.rule));
-        format!("{}{}", self.clause(step), crate::support::join(found, ""))
+        format!("{}{}", self.clause(step), base::support::join(found, ""))
     }
 
     /// What expects it.

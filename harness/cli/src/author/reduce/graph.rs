@@ -4,8 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 
 use super::trial::{Trial, set_text, text_of};
-use crate::scenario::{Arch, FileName, Run, Step, StepKind, Variant};
-use crate::support::{files, pattern};
+use base::support::{files, pattern};
+use suite::scenario::{Arch, FileName, Run, Step, StepKind, Variant};
 
 pattern!(pub INCLUDE = r#"(?m)^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)[>"].*\n?"#);
 pattern!(PRAGMA_ONCE = r"(?m)^[ \t]*#[ \t]*pragma[ \t]+once.*\n?");

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::outline::{Outline, Unit, is_name};
-use crate::support::pattern;
+use base::support::pattern;
 
 // A macro in capitals may stand for `__device__`.
 pattern!(DEVICE_QUALIFIER = r"^(__global__|__device__|[A-Z_][A-Z0-9_]{2,})$");

@@ -23,12 +23,12 @@ pub use bench::Bench;
 pub use output::output_at;
 pub use trial::Size;
 
-use crate::scenario::{Scenario, Variant};
-use crate::store::OutputFile;
-use crate::support::{Error, Result, join, locked, notice};
+use base::support::{Error, Result, join, locked, notice};
 use bench::Terms;
 use passes::{Manner, PASSES};
 use screen::Screen;
+use suite::scenario::{Scenario, Variant};
+use suite::store::OutputFile;
 use trial::{Edit, Trial};
 
 /// Into how many groups a pass's edits are split at first, unless there are more jobs than that.

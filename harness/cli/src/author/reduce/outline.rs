@@ -4,7 +4,7 @@
 
 use std::ops::Range;
 
-use crate::support::pattern;
+use base::support::pattern;
 
 /// Blocks nested deeper than this are not looked into.
 const MAX_DEPTH: usize = 40;
@@ -267,7 +267,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn any_two_units_are_apart_or_one_is_inside_the_other(

@@ -2,22 +2,23 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use suite::store::suite::yaml_stem;
 
 use super::failure::Failure;
 use super::trial::Trial;
 use super::{ReduceError, Reduction};
 use crate::author::save::{files_named_by, save};
-use crate::model::{Axis, Outcome};
-use crate::scenario::{BASE, Clause, Condition, Layout, Step, Variant};
-use crate::store::outputs::REDUCED_MARK;
-use crate::store::{OutputFile, OutputKind, suite};
-use crate::support::{Error, Result, files};
+use base::support::{Error, Result, files};
+use suite::model::{Axis, Outcome};
+use suite::scenario::{BASE, Clause, Condition, Layout, Step, Variant};
+use suite::store::outputs::REDUCED_MARK;
+use suite::store::{OutputFile, OutputKind};
 
 const MOST_INLINE_BYTES: usize = 4 << 20;
 
 /// Fails unless writing `path` loses nothing of the `inputs`, which are scenarios, or of the user's.
 pub fn output_at(path: &Path, inputs: &[&Path]) -> Result<OutputFile> {
-    if suite::yaml_stem(files::name_of(path)).is_none() {
+    if yaml_stem(files::name_of(path)).is_none() {
         return Err(ReduceError::NotYaml(path.to_owned()).into());
     }
     // A copy of an earlier output names that output's sources.

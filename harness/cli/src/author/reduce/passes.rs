@@ -9,8 +9,8 @@ use indexmap::IndexSet;
 use super::cuts::Cutter;
 use super::graph::{Change, Setting, includers};
 use super::trial::{Edit, Trial, lines_in};
-use crate::scenario::{FileName, Step, StepKind, Tool};
-use crate::support::files;
+use base::support::files;
+use suite::scenario::{FileName, Step, StepKind, Tool};
 
 pub struct Pass {
     pub name: &'static str,

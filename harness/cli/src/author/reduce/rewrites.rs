@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::cuts::{Cutter, Document};
 use super::outline::{Outline, Unit, is_name};
 use super::trial::{Cut, Edit};
-use crate::support::join;
+use base::support::join;
 
 /// The longest line that joining a block's lines may make.
 const WIDTH: usize = 100;

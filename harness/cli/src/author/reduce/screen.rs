@@ -9,8 +9,8 @@ use std::sync::Arc;
 use super::graph::INCLUDE;
 use super::outline::{Outline, directive, is_name};
 use super::trial::{Trial, text_of};
-use crate::scenario::{Step, Variant};
-use crate::support::files;
+use base::support::files;
+use suite::scenario::{Step, Variant};
 
 /// The names in one source.
 #[derive(Default)]
@@ -138,7 +138,7 @@ impl Screen {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scenario::testing::scenario;
+    use suite::scenario::testing::scenario;
 
     fn trial(header: &str, main: &str, other: &str) -> Trial {
         let [header, main, other] = [header, main, other].map(|it| serde_json::json!(it));

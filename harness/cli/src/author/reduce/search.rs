@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 use std::sync::Mutex;
 
-use crate::support::process::check_interrupt;
-use crate::support::{Result, in_parallel, locked};
+use base::support::process::check_interrupt;
+use base::support::{Result, in_parallel, locked};
 
 /// A group of edits that fails and is no larger than this is tried one by one, and not in halves.
 const FEW: usize = 4;
@@ -87,7 +87,7 @@ mod tests {
     use super::*;
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn all_goes_but_what_is_needed_and_one_of_two_that_stand_in_for_each_other(

@@ -98,7 +98,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn only_the_cuts_and_blank_space_go(text in "[ab \t\r\n]{0,20}", ends in prop::collection::vec((0..21usize, 0..21usize), 0..4)) {

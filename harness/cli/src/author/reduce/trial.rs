@@ -6,8 +6,8 @@ use std::ops::Range;
 
 use super::graph::{self, Change};
 use super::splice::{Likeness, Splice, without};
-use crate::scenario::{FileName, Source, Variant};
-use crate::support::count;
+use base::support::count;
+use suite::scenario::{FileName, Source, Variant};
 
 /// A piece of a source, in the failing variant if that has the file.
 #[derive(Clone, Debug)]

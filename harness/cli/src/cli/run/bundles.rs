@@ -1,14 +1,15 @@
 //! Runs the programs of bundles.
 
 use std::path::Path;
+use suite::store::suite::pick;
 
 use crate::cli::error::Usage;
 use crate::cli::progress::Progress;
-use crate::model::{Measurement, Stage};
-use crate::pipeline::Session;
-use crate::pipeline::bundle::Bundle;
-use crate::store::{Selection, suite};
-use crate::support::{Result, Version, in_parallel};
+use base::support::{Result, Version, in_parallel};
+use suite::model::{Measurement, Stage};
+use suite::pipeline::Session;
+use suite::pipeline::bundle::Bundle;
+use suite::store::Selection;
 
 pub fn run_bundles(
     session: &Session,
@@ -32,7 +33,7 @@ pub fn run_bundles(
     let mut work = Vec::from_iter(cases);
 
     let ids = Vec::from_iter(work.iter().map(|(_, case)| &*case.result.measured.scenario));
-    let picked = selection.targets.iter().map(|it| suite::pick(it, &ids));
+    let picked = selection.targets.iter().map(|it| pick(it, &ids));
     let picked = picked.collect::<Result<Vec<_>>>()?.concat();
     let words = session.machine.options.toolkits.iter();
     let versions = words.filter(|word| !word.eq_ignore_ascii_case("all"));

@@ -3,24 +3,25 @@
 mod bundles;
 mod sources;
 
-use crate::frontend::output_of;
-use crate::store::{OutputFile, OutputKind, keep_apart};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
+use suite::frontend::output_of;
+use suite::store::suite::yaml_stem;
+use suite::store::{OutputFile, OutputKind, keep_apart};
 
 use super::progress::Progress;
 use super::{complain, dry_run};
-use crate::frontend::{self, BuildSettings, Exit, Part, Places, RunSettings};
-use crate::model::Status;
-use crate::pipeline::bundle::Packer;
-use crate::pipeline::{SavedRun, Session};
 use crate::render::junit;
 use crate::render::results::Rerun;
-use crate::scenario::Scenario;
-use crate::store::{Entry, Shard, SuiteError, suite};
-use crate::support::{Error, Result, process};
+use base::support::{Error, Result, process};
 use bundles::run_bundles;
 use sources::build_and_run;
+use suite::frontend::{self, BuildSettings, Exit, Part, Places, RunSettings};
+use suite::model::Status;
+use suite::pipeline::bundle::Packer;
+use suite::pipeline::{SavedRun, Session};
+use suite::scenario::Scenario;
+use suite::store::{Entry, Shard, SuiteError};
 
 #[derive(Debug, thiserror::Error)]
 #[error("the bundle was not written, because some scenarios have no result")]
@@ -84,7 +85,7 @@ impl Common {
 
 /// Any file that is not named as YAML. A missing one is told by its usual ending.
 fn is_bundle(target: &str) -> bool {
-    suite::yaml_stem(target).is_none() && (Path::new(target).is_file() || target.ends_with(".lpb"))
+    yaml_stem(target).is_none() && (Path::new(target).is_file() || target.ends_with(".lpb"))
 }
 
 pub fn run(places: &Places, RunArgs { common, running }: RunArgs) -> Result<Exit> {

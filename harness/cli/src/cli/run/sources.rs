@@ -3,12 +3,12 @@
 use std::sync::Mutex;
 
 use crate::cli::progress::Progress;
-use crate::model::Stage;
-use crate::pipeline::bundle::Packer;
-use crate::pipeline::{Session, Stages};
-use crate::scenario::{Scenario, Variant};
-use crate::support::{Error, Result, in_parallel, locked};
-use crate::toolchain::Toolchain;
+use base::support::{Error, Result, in_parallel, locked};
+use suite::model::Stage;
+use suite::pipeline::bundle::Packer;
+use suite::pipeline::{Session, Stages};
+use suite::scenario::{Scenario, Variant};
+use suite::toolchain::Toolchain;
 
 /// Runs only what the session has a GPU for.
 pub fn build_and_run(
@@ -48,7 +48,7 @@ pub fn build_and_run(
     work.sort_by_cached_key(|&(toolchain, rank, _, variant)| {
         (
             &toolchain.toolkit.version,
-            !crate::pipeline::build::is_slow(variant),
+            !suite::pipeline::build::is_slow(variant),
             rank,
         )
     });

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::Stage;
-use crate::pipeline::{Session, Stages};
 use crate::query::Cell;
-use crate::scenario::{Scenario, Variant};
-use crate::support::{Error, Result, Version, join, process};
-use crate::toolchain::{Extra, Request, Toolchain};
+use base::support::{Error, Result, Version, join, process};
+use suite::model::Stage;
+use suite::pipeline::{Session, Stages};
+use suite::scenario::{Scenario, Variant};
+use suite::toolchain::{Extra, Request, Toolchain};
 
 #[derive(Debug, thiserror::Error)]
 #[error("it is not installed, and linkpit is offline")]

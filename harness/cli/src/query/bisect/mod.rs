@@ -10,12 +10,12 @@ use search::Step;
 pub use search::{Conclusion, Point, State};
 
 use super::{Cell, Reach, VaryingResults};
-use crate::model::{Axis, Environment, KnownEnvironment};
-use crate::pipeline::Session;
-use crate::scenario::{Expectation, Scenario, Variant};
-use crate::store::ScenarioRows;
-use crate::support::{Error, Result, Version, join};
-use crate::toolchain::releases;
+use base::support::{Error, Result, Version, join};
+use suite::model::{Axis, Environment, KnownEnvironment};
+use suite::pipeline::Session;
+use suite::scenario::{Expectation, Scenario, Variant};
+use suite::store::ScenarioRows;
+use suite::toolchain::releases;
 
 #[derive(Debug, thiserror::Error)]
 enum SpanError {
@@ -38,7 +38,7 @@ pub struct Question {
     /// A snapshot's row stands in for a measurement only if it has these.
     pub arch: Option<u32>,
     pub driver: Option<String>,
-    pub lane: crate::toolchain::Lanes,
+    pub lane: suite::toolchain::Lanes,
 }
 
 pub struct Bisection {

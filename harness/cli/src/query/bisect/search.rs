@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::query::{Cell, Reach, Relation, VaryingResults};
-use crate::support::{Result, Version};
+use base::support::{Result, Version};
 
 #[derive(Clone, Debug)]
 pub enum State {
@@ -211,7 +211,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn one_change_is_found_in_logarithmic_tries(old in 1..20usize, new in 1..20usize) {

@@ -8,13 +8,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::Serialize;
 
 use super::{Cell, Reach, Relation, VaryingResults};
-use crate::model::{Axis, Environment, Fact, Subject, Summary};
-use crate::scenario::{BASE, Scenario};
-use crate::store::accept;
-use crate::store::{ScenarioRows, Suite};
-use crate::support::{Error, Result, Version, on_all_cores};
-use crate::support::{count, notice};
+use base::support::{Error, Result, Version, on_all_cores};
+use base::support::{count, notice};
 use side::{Named, Side, SideError, Table};
+use suite::model::{Axis, Environment, Fact, Subject, Summary};
+use suite::scenario::{BASE, Scenario};
+use suite::store::accept;
+use suite::store::{ScenarioRows, Suite};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]

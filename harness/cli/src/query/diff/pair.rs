@@ -1,7 +1,7 @@
 //! Chooses which of a variant's cells to compare with which.
 
-use crate::model::Axis;
 use crate::query::Cell;
+use suite::model::Axis;
 
 /// Indices into the two sides.
 pub type Pairs = Vec<(usize, usize)>;

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use crate::model::{Axis, Environment, Subject};
 use crate::query::{Cell, Reach};
-use crate::store::{ScenarioRows, results, shards};
-use crate::support::{Error, Result, Version, join};
-use crate::toolchain::Lanes;
+use base::support::{Error, Result, Version, join};
+use suite::model::{Axis, Environment, Subject};
+use suite::store::{ScenarioRows, results, shards};
+use suite::toolchain::Lanes;
 
 #[derive(Debug, thiserror::Error)]
 pub enum SideError {
@@ -221,7 +221,7 @@ mod tests {
     use super::*;
 
     proptest! {
-            #![proptest_config(crate::support::testing::seeded())]
+            #![proptest_config(base::support::testing::seeded())]
 
             #[test]
             fn toolkits_and_drivers_are_told_apart(

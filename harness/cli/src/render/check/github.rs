@@ -1,8 +1,8 @@
 //! Findings as the workflow commands that GitHub Actions shows as annotations.
 
 use super::{UNUSED, unused};
-use crate::check::{Report, without_member};
-use crate::model::Finding;
+use diagnosis::check::{Report, without_member};
+use suite::model::Finding;
 
 pub fn annotations(report: &Report) -> Vec<String> {
     let annotation = |it: &Finding| {

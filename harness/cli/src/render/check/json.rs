@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::advice;
-use crate::check::Report;
-use crate::model::Finding;
+use diagnosis::check::Report;
+use suite::model::Finding;
 
 pub fn of(report: &Report) -> Value {
     let finding = |finding: &Finding| {

@@ -5,8 +5,8 @@ pub mod json;
 pub mod sarif;
 pub mod text;
 
-use crate::check::{Installer, Package, Suppression};
-use crate::model::Finding;
+use diagnosis::check::{Installer, Package, Suppression};
+use suite::model::Finding;
 
 /// What an unused suppression is reported as.
 const UNUSED: &str = "unused-suppression";

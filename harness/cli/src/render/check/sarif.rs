@@ -6,9 +6,9 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::unused;
-use crate::check::{Report, without_member};
-use crate::model::Finding;
-use crate::support::{files, join};
+use base::support::{files, join};
+use diagnosis::check::{Report, without_member};
+use suite::model::Finding;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use super::{UNUSED, advice, unused};
 use diagnosis::pitfall::Need;
 
-use crate::check::{NotRun, Package, Report, Runs, Summary};
-use crate::model::{Finding, Severity};
-use crate::support::{count, files, join, unbroken};
+use base::support::{count, files, join, unbroken};
+use diagnosis::check::{NotRun, Package, Report, Runs, Summary};
+use suite::model::{Finding, Severity};
 
 /// How many of a finding's files are shown.
 const FILES_SHOWN: usize = 5;

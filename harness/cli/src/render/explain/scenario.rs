@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::{command, field, one_line};
-use crate::model::{Outcome, Summary};
-use crate::scenario::Variant;
-use crate::store::spans;
-use crate::support::{Version, shell_line};
+use base::support::{Version, shell_line};
 use suite::explain::{Example, Match};
+use suite::model::{Outcome, Summary};
+use suite::scenario::Variant;
+use suite::store::spans;
 
 /// The releases on which a run, or the build of a variant that only builds, showed the fix to work.
 fn verified(example: &Example, fix: &Variant) -> BTreeSet<Version> {

@@ -9,11 +9,11 @@ use super::matrix::Line;
 use super::paste::Pieces;
 use super::{diff, graph, recipe, timeline};
 use crate::author::export::borrows_header;
-use crate::model::ErrorCode;
 use crate::query::Cell;
 use crate::query::history::History;
-use crate::scenario::{Expectation, Variant};
-use crate::support::{abridge, is_web_address, shell_line};
+use base::support::{abridge, is_web_address, shell_line};
+use suite::model::ErrorCode;
+use suite::scenario::{Expectation, Variant};
 
 const MOST_OUTPUT_LINES: usize = 40;
 const MOST_OUTPUT_CHARS: usize = 8000;

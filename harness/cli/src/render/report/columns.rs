@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use crate::model::{Axis, AxisScope, Environment};
+use suite::model::{Axis, AxisScope, Environment};
 
 /// The environment of the column that shows a result. It lacks the parts that only some scenarios
 /// have, so two versions of CMake share a column.

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::diff::{DiffLine, LineKind};
 use super::recipe;
-use crate::pipeline::DEFAULT_SM;
-use crate::scenario::{Step, StepKind, Variant};
-use crate::support::{join, pattern};
+use base::support::{join, pattern};
+use suite::pipeline::DEFAULT_SM;
+use suite::scenario::{Step, StepKind, Variant};
 
 const CONTEXT: usize = 2;
 
@@ -209,7 +209,7 @@ pub fn effects(base: &Variant, variant: &Variant) -> Vec<DiffLine> {
 mod tests {
     use super::super::diff::spelled;
     use super::*;
-    use crate::scenario::testing::scenario;
+    use suite::scenario::testing::scenario;
 
     fn effect(text: &str, before: &str, after: &str) -> Vec<String> {
         let scenario = scenario(&format!(

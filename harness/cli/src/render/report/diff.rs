@@ -7,7 +7,7 @@ use serde::Serialize;
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline, group_diff_ops};
 
 use super::{defines, recipe};
-use crate::scenario::Variant;
+use suite::scenario::Variant;
 
 /// For one file. After it, the diff is still right but may not be the shortest.
 const PATIENCE: Duration = Duration::from_secs(1);

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use crate::model::{Environment, Measurement, Subject, Summary};
 use crate::query::history::History;
-use crate::store::results;
-use crate::store::shards::Extent;
-use crate::support::Result;
+use base::support::Result;
+use suite::model::{Environment, Measurement, Subject, Summary};
+use suite::store::results;
+use suite::store::shards::Extent;
 
 /// Results with the same key differ only in what the page does not show.
 type Key = (Subject, Environment, BTreeSet<Summary>);

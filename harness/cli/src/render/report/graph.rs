@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use crate::scenario::{Cudart, Step, StepKind, Tool, Variant};
-use crate::support::join;
+use base::support::join;
+use suite::scenario::{Cudart, Step, StepKind, Tool, Variant};
 
 /// A drawing of more says less than the commands do.
 const MOST_FILES: usize = 80;
@@ -242,7 +242,7 @@ pub fn of(variant: &Variant) -> Option<Graph> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scenario::testing::scenario;
+    use suite::scenario::testing::scenario;
 
     #[test]
     fn boxes_keep_apart_and_a_long_edge_gets_a_lane() {

@@ -1,9 +1,9 @@
 //! A scenario with its snapshots and the results that were given for it.
 
-use crate::model::Measurement;
-use crate::scenario::{Scenario, Variant};
-use crate::store::{Entry, ScenarioRows, Suite};
-use crate::support::Result;
+use base::support::Result;
+use suite::model::Measurement;
+use suite::scenario::{Scenario, Variant};
+use suite::store::{Entry, ScenarioRows, Suite};
 
 pub struct Known<'a> {
     pub scenario: Scenario,

@@ -6,11 +6,11 @@ use serde::Serialize;
 
 use super::columns::{Columns, column_of};
 use super::known::Known;
-use crate::model::{Environment, Outcome};
 use crate::query::diff::ChangeKind;
 use crate::query::{Cell, Reach, Relation, VaryingResults};
-use crate::scenario::{Expectation, Variant};
-use crate::support::printable;
+use base::support::printable;
+use suite::model::{Environment, Outcome};
+use suite::scenario::{Expectation, Variant};
 
 pub struct Slot<'a> {
     pub on: &'a Environment,

@@ -21,16 +21,16 @@ use std::path::PathBuf;
 use minijinja::value::Serde;
 use minijinja::{UndefinedBehavior, Value};
 
-use crate::pipeline::build::{HEADER, HEADER_NAME};
 use crate::query::history::{History, date};
-use crate::store::{Entry, Suite, shards};
-use crate::support::{Error, Result, count, printable};
 use article::{Article, cut};
+use base::support::{Error, Result, count, printable};
 use columns::Columns;
 use given::Given;
 use known::Known;
 use matrix::Line;
 use paste::Pieces;
+use suite::pipeline::build::{HEADER, HEADER_NAME};
+use suite::store::{Entry, Suite, shards};
 
 #[derive(Debug, thiserror::Error)]
 #[error("the report could not be drawn: {0:#}")]

@@ -5,9 +5,9 @@ use serde::Serialize;
 
 use super::recipe;
 use crate::author::export::borrows_header;
-use crate::pipeline::build::{HEADER, HEADER_NAME};
-use crate::scenario::{BASE, Variant};
-use crate::support::{printable, shell_line};
+use base::support::{printable, shell_line};
+use suite::pipeline::build::{HEADER, HEADER_NAME};
+use suite::scenario::{BASE, Variant};
 
 /// The parts of all the scripts. Variants share most of their files, and the page has each once.
 #[derive(Default, Serialize)]
@@ -55,7 +55,7 @@ impl Pieces {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scenario::testing::scenario;
+    use suite::scenario::testing::scenario;
 
     #[test]
     fn no_line_of_a_source_ends_its_here_document() {

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use crate::pipeline::DEFAULT_SM;
-use crate::pipeline::plan::{StandIn, Tools};
-use crate::scenario::{Run, Source, Step, StepKind, Variant};
-use crate::support::{Version, shell_line};
-use crate::toolchain::Toolkit;
+use base::support::{Version, shell_line};
+use suite::pipeline::DEFAULT_SM;
+use suite::pipeline::plan::{StandIn, Tools};
+use suite::scenario::{Run, Source, Step, StepKind, Variant};
+use suite::toolchain::Toolkit;
 
 /// A larger source is data, which nobody reads in a page.
 const MOST_SOURCE_BYTES: usize = 64 << 10;

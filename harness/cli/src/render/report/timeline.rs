@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use super::columns::platform_parts;
 use super::matrix::{Line, Slot};
-use crate::model::{Environment, Fact};
 use crate::query::history::{Sightings, date};
-use crate::support::join;
+use base::support::join;
+use suite::model::{Environment, Fact};
 
 /// Neighbouring toolkits with the same result and facts.
 #[derive(Serialize)]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::columns::{Column, Columns};
-use crate::model::{Axis, AxisScope, Environment};
+use suite::model::{Axis, AxisScope, Environment};
 
 /// No more than these fit side by side on a laptop.
 const MOST_AT_ONCE: usize = 13;

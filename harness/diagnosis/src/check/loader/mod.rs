@@ -17,7 +17,7 @@ pub use search::Search;
 
 use super::process::{Lookups, Member, Missing, Process, is_driver, lies_in_stubs};
 use super::{Error, File, Files, Inputs};
-use crate::binary::ImageKind;
+use binary::ImageKind;
 
 /// What a process starts from.
 pub struct Launch {

@@ -106,7 +106,7 @@ fn link_arguments() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 24, max_shrink_iters: 20, ..crate::support::testing::seeded() })]
+    #![proptest_config(ProptestConfig { cases: 24, max_shrink_iters: 20, ..base::support::testing::seeded() })]
 
     #[test]
     fn random_trees_load_as_the_real_loader_loads_them(
@@ -355,7 +355,7 @@ fn the_cache_names_the_c_library() {
 }
 
 proptest! {
-    #![proptest_config(crate::support::testing::seeded())]
+    #![proptest_config(base::support::testing::seeded())]
 
     #[test]
     fn a_corrupt_cache_gives_no_more_entries_than_fit(rest in prop::collection::vec(prop_oneof![3 => Just(0), 1 => any::<u8>()], 0..400)) {

@@ -4,8 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::Path;
 
-use crate::binary;
-use crate::support::{files, pattern};
+use base::support::{files, pattern};
 
 /// How much of a file tells its kind.
 const START: u64 = 1024;
@@ -202,7 +201,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn nothing_with_an_archives_name_is_data(

@@ -13,7 +13,7 @@ use tempfile::TempDir;
 pub use unpack::{Allowance, Error as UnpackError, unpack};
 
 use super::Error;
-use crate::support::process::catch_interrupts;
+use base::support::process::catch_interrupts;
 
 /// A temporary folder with one numbered folder for each archive. It lasts as long as this does.
 #[derive(Default)]

@@ -15,8 +15,8 @@ use zip::ZipArchive;
 
 use super::kind::{self, Format, Kind, start_of};
 use super::stream::{Gzip, Meter, Metered};
-use crate::support::pattern;
-use crate::support::process::check_interrupt;
+use base::support::pattern;
+use base::support::process::check_interrupt;
 
 const MAX_ENTRIES: u64 = 500_000;
 const MAX_BYTES: u64 = 32 << 30;
@@ -234,7 +234,7 @@ impl Folder<'_> {
             return Ok(());
         }
         io::copy(&mut contents, &mut File::create(self.make_room(name)?)?)?;
-        let members = crate::binary::thin_members(&path).into_iter();
+        let members = binary::thin_members(&path).into_iter();
         self.thin_members
             .extend(members.map(|it| (path.clone(), it)));
         Ok(())
@@ -270,7 +270,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::support::files;
+    use base::support::files;
 
     fn unpack(archive: &Path, format: Format, root: &Path) -> Result<Vec<PathBuf>, Error> {
         super::unpack(archive, format, false, root, &Allowance::of(archive)?)
@@ -316,7 +316,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn an_archive_that_ends_before_its_mark_is_refused(blocks in 0..5usize, more in prop_oneof![Just(0), 0..512usize]) {

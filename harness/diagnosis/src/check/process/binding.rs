@@ -1,8 +1,8 @@
 //! Whose definition a symbol gets.
 
 use super::Process;
-use crate::binary::{Symbol, is_runtime_function, is_runtime_library};
 use crate::check::File;
+use binary::{Symbol, is_runtime_function, is_runtime_library};
 
 /// One copy of the CUDA runtime. Each has its own tables of kernels and variables, its
 /// own pending launch, and its own last error.

@@ -7,8 +7,8 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::Process;
-use crate::binary::{DeviceCode, DeviceSymbol, HostCode, Role, Space, without_module_id};
 use crate::check::nvcc::{is_registration, registration_function};
+use binary::{DeviceCode, DeviceSymbol, HostCode, Role, Space, without_module_id};
 
 /// A relocatable object in a process.
 pub struct Object<'a> {

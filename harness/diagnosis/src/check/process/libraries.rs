@@ -1,7 +1,7 @@
 //! What a library is, as far as its name and its place tell.
 
-use crate::binary::Symbol;
 use crate::check::File;
+use binary::Symbol;
 
 /// The `cudart` of `libcudart.so.12`, and of the `libcudart-1a2b3c4d.so.12` in a wheel.
 fn stem(name: &str) -> &str {

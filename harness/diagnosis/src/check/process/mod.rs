@@ -19,7 +19,7 @@ pub use libraries::{
 
 use super::File;
 use super::index::{Loadable, NameIndex};
-use crate::binary::{ImageKind, is_runtime_library};
+use binary::{ImageKind, is_runtime_library};
 
 /// A loaded file. Members are named by their position in [`Process::members`].
 pub struct Member {

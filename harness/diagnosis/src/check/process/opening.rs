@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::Process;
-use crate::binary::Argument;
-use crate::support::files;
+use base::support::files;
+use binary::Argument;
 
 const RTLD_GLOBAL: u64 = 0x100;
 

@@ -1,7 +1,7 @@
 //! Which device code loads on which GPU and driver, and when a part that does not is a mistake.
 
 use super::*;
-use crate::binary::sample::{FUNCTION, PLAIN, ZSTD};
+use binary::sample::{FUNCTION, PLAIN, ZSTD};
 
 const NO_IMAGE: &str = "no-image-for-gpu";
 
@@ -120,7 +120,7 @@ fn a_loose_cubin_keeps_its_suffix() {
 }
 
 proptest! {
-    #![proptest_config(crate::support::testing::seeded())]
+    #![proptest_config(base::support::testing::seeded())]
 
     #[test]
     fn any_attributes_leave_a_cubin_fit_for_its_own_gpu(attributes in prop::collection::vec(0..12u8, 0..40)) {

@@ -177,7 +177,7 @@ fn a_name_that_many_libraries_import_is_sought_only_in_those_that_define_it() {
         let mut library = Elf::library();
         library.section(".text", &[0xc3]);
         library.import("cudaLaunchKernel");
-        library.define(&format!("run{number}"), crate::binary::sample::FUNCTION, 0);
+        library.define(&format!("run{number}"), binary::sample::FUNCTION, 0);
         let name = format!("lib{number:03}.so");
         folder.write(&name, library.finish());
         folder.0.path().join(name)

@@ -15,9 +15,9 @@ use proptest::sample::Index;
 use tempfile::TempDir;
 
 use super::*;
-use crate::binary::sample::{Elf, LZ4, concatenated, cubin, damage, damaged, entry, fatbin};
-use crate::model::Severity;
-use crate::model::Severity::{Error as Fails, Warning};
+use crate::Severity;
+use crate::Severity::{Error as Fails, Warning};
+use binary::sample::{Elf, LZ4, concatenated, cubin, damage, damaged, entry, fatbin};
 
 pub fn run(folder: &Path, command: &mut Command) -> String {
     let output = command.current_dir(folder).output().unwrap();
@@ -301,7 +301,7 @@ fn a_damaged_library_is_checked_or_refused_by_name() {
     folder.device_linked("a", "-nostdlib");
     folder.device_linked("b", "-nostdlib -Wl,-z,noseparate-code,-z,norelro");
     let whole = fs::read(folder.0.path().join("libb.so")).unwrap();
-    proptest!(ProptestConfig { cases: 600, ..crate::support::testing::seeded() }, |(damage in damage(11))| {
+    proptest!(ProptestConfig { cases: 600, ..base::support::testing::seeded() }, |(damage in damage(11))| {
         folder.write("libb.so", damaged(whole.clone(), &damage));
         let report = folder.report(&["liba.so", "libb.so"], Target { sm: Some(80), ..Target::default() });
         prop_assert!(report.findings.iter().any(|finding| finding.files[0].ends_with("liba.so")));
@@ -310,7 +310,7 @@ fn a_damaged_library_is_checked_or_refused_by_name() {
 }
 
 proptest! {
-    #![proptest_config(crate::support::testing::seeded())]
+    #![proptest_config(base::support::testing::seeded())]
 
     #[test]
     fn a_cut_baseline_is_refused(length in any::<Index>()) {

@@ -20,9 +20,9 @@ use super::finding::{Hit, findings};
 pub(crate) use super::target::Release;
 use super::{File, Inputs, Process, Request, Target};
 use crate::Finding;
-use crate::binary::Runtime;
 use crate::pitfall::{Detector, PitfallId};
-use crate::support::{Version, join, pattern};
+use base::support::{Version, join, pattern};
+use binary::Runtime;
 
 const OLDEST_RECORDED: Release = (12, 0);
 pub const NEWEST_RECORDED: Release = (13, 5);

@@ -3,7 +3,7 @@
 
 use super::toolkit::built_with;
 use super::{File, Release};
-use crate::binary::{Module, Role, demangle};
+use binary::{Module, Role, demangle};
 
 /// The first nvcc that has `-static-global-template-stub` and `-device-entity-has-hidden-visibility`.
 const FIRST_WITH_FLAGS: Release = (12, 8);

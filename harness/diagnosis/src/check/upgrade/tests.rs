@@ -3,10 +3,10 @@
 use proptest::prelude::*;
 
 use super::*;
-use crate::binary::sample::{Elf, FUNCTION, PLAIN, cubin, entry, fatbin};
+use crate::Severity::{self, Error, Warning};
 use crate::check::tests::cc;
 use crate::check::{Request, check};
-use crate::model::Severity::{self, Error, Warning};
+use binary::sample::{Elf, FUNCTION, PLAIN, cubin, entry, fatbin};
 
 const TEMPLATE: &str = "_Z6assignIiEvPT_S0_";
 const PLAIN_KERNEL: &str = "_Z5storePi";
@@ -300,7 +300,7 @@ fn a_template_is_told_from_a_kernel_that_takes_one() {
 }
 
 proptest! {
-    #![proptest_config(crate::support::testing::seeded())]
+    #![proptest_config(base::support::testing::seeded())]
 
     #[test]
     fn a_kernels_own_name_does_not_make_it_a_template(name in "[a-zI]{1,4}(Ev|é)?[a-z]{0,4}") {

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::{File, Release};
-use crate::binary::{Format, Module, Role, is_device_runtime, is_runtime_library};
 use crate::check::file::major_in_soname;
 use crate::check::target::release_of;
+use binary::{Format, Module, Role, is_device_runtime, is_runtime_library};
 
 /// What CUDA 12 builds for when it is given no architecture.
 const DEFAULT: u32 = 52;

@@ -16,9 +16,9 @@ use tempfile::TempDir;
 use super::leftovers::{self, MANIFEST, OUTSIDE};
 use super::{CARGO_HOME, rust_home};
 use crate::model::Log;
-use crate::support::process::watch::{Seen, State, Zones};
-use crate::support::{Error, IoContext, Result, files, locked};
 use crate::toolchain::check_path;
+use base::support::process::watch::{Seen, State, Zones};
+use base::support::{Error, IoContext, Result, files, locked};
 
 #[derive(Debug, thiserror::Error)]
 #[error("another linkpit is using the cache")]

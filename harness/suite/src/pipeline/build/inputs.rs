@@ -9,7 +9,7 @@ use std::path::Path;
 use super::{CARGO_HOME, HEADER, HEADER_NAME, RUSTUP_HOME, Sandbox, rust_home};
 use crate::pipeline::plan::{Argv, Tools};
 use crate::scenario::{Step, StepKind, Variant};
-use crate::support::{Result, files, pattern};
+use base::support::{Result, files, pattern};
 
 /// Raised when an entry's layout or meaning changes.
 const LAYOUT: u32 = 3;
@@ -190,7 +190,7 @@ mod tests {
         let present: Vec<String> = variant.sources.names().map(str::to_owned).collect();
         let found =
             Inputs::of(variant).readable(&variant.steps[0], &[vec![flags.to_owned()]], &present);
-        crate::support::join(found, " ")
+        base::support::join(found, " ")
     }
 
     #[test]

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use crate::store::built_in;
-use crate::support::files::{self, entries, name_of};
-use crate::support::{IoContext, Result, pattern};
+use base::support::files::{self, entries, name_of};
+use base::support::{IoContext, Result, pattern};
 
 /// The files of an entry, besides its numbered ones.
 pub const MANIFEST: &str = "entry";

@@ -5,7 +5,7 @@ mod inputs;
 mod leftovers;
 mod sandbox;
 
-use crate::support::process::watch::{Kind, Seen, Zones};
+use base::support::process::watch::{Kind, Seen, Zones};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -13,13 +13,12 @@ use std::time::Duration;
 pub use cache::Cache;
 pub use sandbox::{HEADER, HEADER_NAME, Sandbox};
 
-use crate::binary;
 use crate::model::{Fact, FactKind, Log, Observed, Outcome, Phase};
 use crate::pipeline::classify;
 use crate::pipeline::plan::{Argv, Tools};
 use crate::scenario::{FileName, Requires, Step, StepKind, Variant};
-use crate::support::process::{Command, Finished, Trouble, machine_trouble};
-use crate::support::{Error, IoContext, Result, files, pattern};
+use base::support::process::{Command, Finished, Trouble, machine_trouble};
+use base::support::{Error, IoContext, Result, files, pattern};
 use cache::StepResult;
 
 #[derive(Debug, thiserror::Error)]

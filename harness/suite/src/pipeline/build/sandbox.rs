@@ -19,7 +19,7 @@ use walkdir::os::unix::MetadataExt;
 use super::Cache;
 use super::inputs::depends_on_its_folder;
 use crate::scenario::{Source, StepKind, Variant};
-use crate::support::{IoContext, Result, files};
+use base::support::{IoContext, Result, files};
 
 pub const HEADER_NAME: &str = "linkpit.h";
 pub const HEADER: &str = include_str!("../../../cuda/linkpit.h");

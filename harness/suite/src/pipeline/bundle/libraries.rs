@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use crate::binary;
 use crate::pipeline::run::Program;
-use crate::support::files::{entries, name_of};
+use base::support::files::{entries, name_of};
 
 /// Libraries that open others by name, which no ELF header shows.
 const COMPANIONS: [(&str, &str); 3] = [

@@ -13,7 +13,7 @@ use crate::pipeline::run::Program;
 use crate::pipeline::{Case, Strictness, judge};
 use crate::scenario::{Expectation, FileName, Variant};
 use crate::store::OutputFile;
-use crate::support::{Error, IoContext, Result, files, pattern};
+use base::support::{Error, IoContext, Result, files, pattern};
 
 const LEVEL: i32 = 9;
 /// Two programs contain the same runtime with a few bytes of each address changed. The optimal parser
@@ -81,7 +81,7 @@ impl Packer {
     /// A case with nothing to run goes in too, so that the target's results are the whole suite's.
     pub fn add(&mut self, case: &Case, variant: &Variant) -> Result<()> {
         let mut packed = self.pack(case)?;
-        let line = crate::support::join(variant.steps.iter().flat_map(|step| step.words()), " ");
+        let line = base::support::join(variant.steps.iter().flat_map(|step| step.words()), " ");
         let own_search = packed
             .program
             .as_ref()
@@ -242,6 +242,6 @@ fn as_built(measured: Measurement, expectation: &Expectation) -> VariantResult {
 fn is_needed_by(built: &[PathBuf], library: &str) -> bool {
     built
         .iter()
-        .flat_map(|file| crate::binary::needed(file).unwrap_or_default())
+        .flat_map(|file| binary::needed(file).unwrap_or_default())
         .any(|name| name == library)
 }

@@ -12,8 +12,8 @@ use crate::model::Stop;
 use crate::pipeline::Case;
 use crate::pipeline::build::{Cache, Sandbox};
 use crate::scenario::FileName;
-use crate::support::{Error, IoContext, Result, files};
 use crate::toolchain::Inventory;
+use base::support::{Error, IoContext, Result, files};
 
 const MAX_UNPACKED: u64 = 64 << 30;
 const MAX_MANIFEST: u64 = 1 << 30;

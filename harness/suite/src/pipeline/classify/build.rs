@@ -1,9 +1,9 @@
 //! Reads a failed build step: which tool refused, and whether it would again.
 
 use crate::model::{Observed, Outcome};
-use crate::support::pattern;
-use crate::support::process::Sign;
-use crate::support::process::{Ending, Finished};
+use base::support::pattern;
+use base::support::process::Sign;
+use base::support::process::{Ending, Finished};
 
 pattern!(DEVICE_LINKER = r"(?m)^nvlink (error|fatal)");
 pattern!(

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use super::*;
 use crate::model::Outcome;
-use crate::support::process::{Ending, Finished, machine_trouble};
+use base::support::process::{Ending, Finished, machine_trouble};
 
 #[derive(Deserialize)]
 struct Capture {

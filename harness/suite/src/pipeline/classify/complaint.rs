@@ -2,7 +2,7 @@
 
 use indexmap::IndexSet;
 
-use crate::support::{pattern, without_colour};
+use base::support::{pattern, without_colour};
 
 // The words of a linker or the loader, which need not follow `error:`.
 pattern!(
@@ -90,7 +90,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn a_complaint_is_a_piece_of_the_output(output in "(error: |ld: cannot| in '|_INTERNAL_|[a-zé /'\n]){0,20}") {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use crate::support::pattern;
+use base::support::pattern;
 
 const MOST_LINES: usize = 8;
 const LONGEST_LINE: usize = 240;
@@ -124,7 +124,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn folders_ids_and_offsets_leave_no_trace(

@@ -3,8 +3,8 @@
 use diagnosis::error_text::codes;
 
 use crate::model::{ErrorCode, Outcome};
-use crate::support::pattern;
-use crate::support::process::Sign;
+use base::support::pattern;
+use base::support::process::Sign;
 
 pattern!(pub FALLBACK = r"(?i)\b(fall(s|ing)?|fell) ?back\b|\b(using|on) (the )?cpu\b");
 pattern!(HANDLED = r"(?i)\b(continuing|retrying|ignor(ing|ed)|as expected|using defaults?)\b");

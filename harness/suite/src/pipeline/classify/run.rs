@@ -1,14 +1,14 @@
 //! Reads a finished program: the lines of `linkpit.h`, or failing those whatever it printed.
 
 use super::printed;
-use crate::support::process::Sign;
+use base::support::process::Sign;
 use std::collections::HashSet;
 
 use regex::Regex;
 
 use crate::model::{ErrorCode, Observed, Outcome};
-use crate::support::pattern;
-use crate::support::process::{Ending, Finished};
+use base::support::pattern;
+use base::support::process::{Ending, Finished};
 
 pattern!(CHECK = r"linkpit: error (?:enum )?(.+?) (-?\d+) at (.*)");
 pattern!(WRONG = r"linkpit: wrong (.*): got ");
@@ -294,7 +294,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn a_failed_check_is_found_among_any_noise(before in "[^:]{0,40}", after in "[^:]{0,40}") {

@@ -2,8 +2,8 @@
 
 use super::{Argv, Tools, text, words};
 use crate::scenario::{Arch, CodeKind, Step, StepKind, Tool};
-use crate::support::pattern;
 use crate::toolchain::Clang;
+use base::support::pattern;
 
 // What both compilers take in one sense.
 pattern!(COMMON = r"^-([DUIL].*|l.+|O[0-3]|g|w|shared|std=.*|include|isystem)$");
@@ -198,7 +198,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn files_keep_their_order_among_options(files in prop::collection::vec("[a-z=]{1,6}\\.o", 0..6)) {

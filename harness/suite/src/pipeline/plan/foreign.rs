@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::{Argv, Tools, text};
 use crate::scenario::{Arch, Step, StepKind};
-use crate::support::{join, shell_line};
+use base::support::{join, shell_line};
 
 impl Tools<'_> {
     /// The folder that comes first on the step's `PATH`. clang finds nvlink no other way.

@@ -10,8 +10,8 @@ use std::path::{Path, PathBuf};
 pub use stand_in::StandIn;
 
 use crate::scenario::{Arch, CodeKind, Cudart, Folders, Step, StepKind, Tool};
-use crate::support::{Version, pattern};
 use crate::toolchain::{HostCompiler, HostLinker, Lane, Toolkit};
+use base::support::{Version, pattern};
 
 /// A program and its arguments, to be run in the variant's folder.
 pub type Argv = Vec<String>;
@@ -268,7 +268,7 @@ fn mode(kind: StepKind) -> Option<&'static str> {
 mod tests {
     use super::*;
     use crate::scenario::testing::scenario;
-    use crate::support::join;
+    use base::support::join;
 
     fn toolkit(second: Option<&Version>) -> Toolkit {
         let root = second.map_or("/new", |_| "/old");

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::Tools;
 use crate::model::{Compiler, Host, Linker};
 use crate::scenario::{Step, Variant};
-use crate::support::Version;
 use crate::toolchain::{Clang, HostCompiler, HostLinker, Lane, Toolkit};
+use base::support::Version;
 
 pub struct StandIn {
     toolkit: Toolkit,

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::{Environment, Observation, Stage, Subject};
 use crate::store::{Snapshot, Suite};
-use crate::support::{Error, IoContext, Result, files};
+use base::support::{Error, IoContext, Result, files};
 
 #[derive(Debug, thiserror::Error)]
 #[error("corrupt ({0}); remove it, and accept the newest results last")]

@@ -12,7 +12,7 @@ use crate::model::{Measurement, Stage};
 use crate::scenario::{Expectation, Scenario};
 use crate::store::results::saved;
 use crate::store::{Entry, ResultFile, Snapshot, Suite};
-use crate::support::{Error, Result};
+use base::support::{Error, Result};
 use ledger::{Dated, Ledger};
 
 #[derive(Debug, thiserror::Error)]

@@ -6,7 +6,7 @@ use std::collections::btree_map::Entry;
 use super::ledger::{Dated, Ledger};
 use crate::store::results::saved;
 use crate::store::{ResultFile, ScenarioRows, Suite};
-use crate::support::{Result, notice};
+use base::support::{Result, notice};
 
 const RUNS: usize = 20;
 

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::{ResultFile, saved};
 use crate::model::VariantResult;
-use crate::support::{IoContext, Result, files};
+use base::support::{IoContext, Result, files};
 
 const EXTENSION: &str = "journal";
 

@@ -8,7 +8,7 @@ use crate::model::{
     Checked, Environment, Finding, Measurement, Outcome, Phase, Status, Stop, VariantResult,
     Verdict,
 };
-use crate::support::Version;
+use base::support::Version;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]

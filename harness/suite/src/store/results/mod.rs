@@ -14,7 +14,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Measurement, VariantResult};
-use crate::support::{Error, Result, files};
+use base::support::{Error, Result, files};
 
 #[derive(Debug, thiserror::Error)]
 enum ResultFileError {

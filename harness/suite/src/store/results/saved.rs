@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::ResultFile;
-use crate::support::{Result, files};
+use base::support::{Result, files};
 
 /// Apart from the suite's own runs, so that none of these is taken for "the last run".
 const ACCEPTED: &str = "accepted";

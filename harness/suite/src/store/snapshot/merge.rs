@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use super::Snapshot;
 use crate::model::{Environment, Observation, Subject};
-use crate::support::process::{Command, Finished};
-use crate::support::{IoContext, Result, files, shell_line};
+use base::support::process::{Command, Finished};
+use base::support::{IoContext, Result, files, shell_line};
 
 const SETTING: &str = "merge.linkpit.driver";
 const CALL: &str = r#"[ -x "$p" ] || p=linkpit; "$p" merge %O %A %B"#;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::merge::Merged;
 use super::{Snapshot, text};
 use crate::model::Stage;
-use crate::support::{Error, IoContext, Result, files, yaml};
+use base::support::{Error, IoContext, Result, files, yaml};
 
 #[derive(Debug, thiserror::Error)]
 enum SnapshotError {

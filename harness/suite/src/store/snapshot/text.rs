@@ -11,8 +11,8 @@ use indexmap::IndexMap;
 use super::{Rows, Snapshot};
 use crate::model::{Environment, Observation, Subject};
 use crate::scenario::BASE;
-use crate::support::yaml::{self, Error, Map, Node, scalar};
-use crate::support::{Version, join, version};
+use base::support::yaml::{self, Error, Map, Node, scalar};
+use base::support::{Version, join, version};
 
 const FORMAT: &str = "1";
 
@@ -245,7 +245,7 @@ base 3fa9c1d2:
     }
 
     proptest! {
-        #![proptest_config(crate::support::testing::seeded())]
+        #![proptest_config(base::support::testing::seeded())]
 
         #[test]
         fn any_snapshot_reads_back(rows in prop::collection::vec((
