@@ -9,11 +9,11 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Arch {
     pub number: u32,
-    pub reach: Reach,
+    pub reach: ArchSuffix,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Reach {
+pub enum ArchSuffix {
     Portable,
     /// The `f` suffix: later GPUs of the same major version.
     Family,
@@ -41,7 +41,7 @@ impl Arch {
     /// of the newest CUDA; see `needs_unified_tegra`.
     pub fn runs_on(self, sm: u32) -> bool {
         let (own, gpu) = (renamed(self.number), renamed(sm));
-        let shared = self.reach != Reach::Exact
+        let shared = self.reach != ArchSuffix::Exact
             && !TEGRA_APART.contains(&own)
             && !TEGRA_APART.contains(&gpu);
         own == gpu || (shared && own / 10 == gpu / 10 && own < gpu)
@@ -54,16 +54,16 @@ impl Arch {
 
     /// Whether the driver can compile PTX of this target for the GPU.
     pub fn compiles_for(self, sm: u32) -> bool {
-        self.runs_on(sm) || (self.reach == Reach::Portable && self.number <= sm)
+        self.runs_on(sm) || (self.reach == ArchSuffix::Portable && self.number <= sm)
     }
 }
 
 impl fmt::Display for Arch {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let suffix = match self.reach {
-            Reach::Portable => "",
-            Reach::Family => "f",
-            Reach::Exact => "a",
+            ArchSuffix::Portable => "",
+            ArchSuffix::Family => "f",
+            ArchSuffix::Exact => "a",
         };
         write!(f, "{}{suffix}", self.number)
     }

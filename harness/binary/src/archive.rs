@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use object::read::archive::ArchiveFile;
 
 use super::bytes::{Budget, Bytes};
-use super::{Contents, Error, Image, ImageKind, Malformed};
+use super::{Contents, Image, ImageKind, Malformed, ReadError};
 
 pub fn is_archive(data: &[u8]) -> bool {
     data.starts_with(b"!<arch>\n") || data.starts_with(b"!<thin>\n")
@@ -27,7 +27,7 @@ pub fn thin_members(path: &Path) -> Vec<PathBuf> {
 }
 
 /// The members that are ELF objects.
-pub fn members(bytes: &Bytes, path: &Path) -> Result<Vec<(String, Image)>, Error> {
+pub fn members(bytes: &Bytes, path: &Path) -> Result<Vec<(String, Image)>, ReadError> {
     let malformed = |cause: object::read::Error| Malformed::from(cause).at(path);
     let mut budget = Budget::for_file(bytes);
     let mut found = Vec::new();

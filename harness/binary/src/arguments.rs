@@ -14,7 +14,7 @@ pub enum Argument {
     Result(usize, bool),
 }
 
-pub struct Call {
+pub struct HostCall {
     /// `None` in a function whose symbol was stripped.
     pub by: Option<usize>,
     /// The function, and whether the loader decides whose that is.
@@ -43,7 +43,7 @@ impl HostCode {
     }
 
     /// The calls whose first argument `wanted` accepts. This decodes all the code again.
-    pub fn calls_with(&self, wanted: impl Fn(Argument) -> bool) -> Vec<Call> {
+    pub fn calls_with(&self, wanted: impl Fn(Argument) -> bool) -> Vec<HostCall> {
         let mut calls = Vec::new();
         for (address, code) in self.stretches() {
             x86::follow(code, address, |flow| {
@@ -51,7 +51,7 @@ impl HostCode {
                     return;
                 };
                 let arguments = values.map(|it| self.argument(it?));
-                calls.extend(arguments[0].is_some_and(&wanted).then(|| Call {
+                calls.extend(arguments[0].is_some_and(&wanted).then(|| HostCall {
                     by: self.function_around(call.site),
                     callee: self.item_at(call.target),
                     arguments,

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use memchr::memmem;
 use memmap2::{Mmap, UncheckedAdvice};
 
-use super::{Error, Malformed};
+use super::{Malformed, ReadError};
 
 /// A view smaller than this is not worth a system call to release.
 const WORTH_RELEASING: usize = 256 << 10;
@@ -38,7 +38,7 @@ impl Bytes {
     }
 
     /// Maps the file, so that only the parts that are looked at are read.
-    pub fn map(path: &Path) -> Result<Self, Error> {
+    pub fn map(path: &Path) -> Result<Self, ReadError> {
         let map = || {
             // Opening a pipe would wait for its writer.
             if !path.metadata()?.is_file() {
@@ -48,7 +48,7 @@ impl Bytes {
             // a linker, the file must not be rewritten while it is being read.
             unsafe { Mmap::map(&File::open(path)?) }
         };
-        let map = map().map_err(|cause| Error::Io {
+        let map = map().map_err(|cause| ReadError::Io {
             path: path.to_owned(),
             cause,
         })?;

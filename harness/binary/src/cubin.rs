@@ -7,7 +7,7 @@ use object::elf::{self, FileHeader64, Sym64};
 use object::read::elf::{FileHeader, Rel, Rela, SectionHeader, Sym, SymbolTable};
 use object::{LittleEndian as LE, SectionIndex, SymbolIndex};
 
-use super::arch::{Arch, Reach};
+use super::arch::{Arch, ArchSuffix};
 use super::bytes::{Budget, number};
 use super::module::{DeviceCode, DeviceSymbol, Space};
 use super::symbols::Sections;
@@ -77,7 +77,11 @@ impl<'a> Cubin<'a> {
             let exact = flags & EXACT_FLAG != 0 || has_exact_attribute(attributes);
             ((flags >> 8) & 0xff, exact)
         };
-        let reach = if exact { Reach::Exact } else { Reach::Portable };
+        let reach = if exact {
+            ArchSuffix::Exact
+        } else {
+            ArchSuffix::Portable
+        };
         Ok(Arch { number, reach })
     }
 

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use super::Malformed;
-use super::arch::{Arch, Reach};
+use super::arch::{Arch, ArchSuffix};
 use super::bytes::{Bytes, WINDOW, number};
 
 const MAGIC: u64 = 0xba55_ed50;
@@ -137,9 +137,9 @@ impl Entry {
             _ => Format::Unknown,
         };
         let reach = match (flags & EXACT != 0, flags & FAMILY != 0) {
-            (true, _) => Reach::Exact,
-            (false, true) => Reach::Family,
-            (false, false) => Reach::Portable,
+            (true, _) => ArchSuffix::Exact,
+            (false, true) => ArchSuffix::Family,
+            (false, false) => ArchSuffix::Portable,
         };
         let arch = Arch {
             number: number::<4>(header, 28)? as u32,

@@ -35,7 +35,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 pub use address::symbols_at;
-pub use arch::{Arch, Reach};
+pub use arch::{Arch, ArchSuffix};
 pub use archive::thin_members;
 pub use arguments::Argument;
 use bytes::Bytes;
@@ -55,7 +55,7 @@ use base::support::on_all_cores;
 
 /// A file that could not be read.
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+pub enum ReadError {
     #[error("cannot read {}: {cause}", path.display())]
     Io { path: PathBuf, cause: io::Error },
     #[error("{} is truncated or corrupt: {cause}", path.display())]
@@ -78,8 +78,8 @@ pub enum Malformed {
 }
 
 impl Malformed {
-    pub fn at(self, path: &Path) -> Error {
-        Error::Malformed {
+    pub fn at(self, path: &Path) -> ReadError {
+        ReadError::Malformed {
             path: path.to_owned(),
             cause: self,
         }
@@ -131,7 +131,7 @@ pub fn read_device_code<'a>(images: impl Iterator<Item = &'a Image>) {
     });
 }
 
-pub fn read(path: &Path) -> Result<Contents, Error> {
+pub fn read(path: &Path) -> Result<Contents, ReadError> {
     let bytes = Bytes::map(path)?;
     if archive::is_archive(&bytes) {
         return archive::members(&bytes, path).map(Contents::Archive);
@@ -155,7 +155,7 @@ fn parse(bytes: Bytes) -> Result<Contents, Malformed> {
 }
 
 /// The file, if it is an ELF executable or shared library.
-fn loadable(path: &Path) -> Result<Option<Box<Image>>, Error> {
+fn loadable(path: &Path) -> Result<Option<Box<Image>>, ReadError> {
     match parse(Bytes::map(path)?).map_err(|cause| cause.at(path))? {
         Contents::Image(image) if image.kind.is_loadable() => Ok(Some(image)),
         _ => Ok(None),
@@ -164,14 +164,14 @@ fn loadable(path: &Path) -> Result<Option<Box<Image>>, Error> {
 
 /// How a final image was linked, the same for any two builds of it.
 /// `None` if the file is not an ELF executable or shared library.
-pub fn link_facts(path: &Path) -> Result<Option<Vec<Fact>>, Error> {
+pub fn link_facts(path: &Path) -> Result<Option<Vec<Fact>>, ReadError> {
     loadable(path)?
         .map(|image| facts::of(&image).map_err(|cause| cause.at(path)))
         .transpose()
 }
 
 /// The libraries that the file names in `DT_NEEDED`; none if it is not an ELF file.
-pub fn needed(path: &Path) -> Result<Vec<String>, Error> {
+pub fn needed(path: &Path) -> Result<Vec<String>, ReadError> {
     Ok(loadable(path)?
         .map(|image| image.dynamic.needed)
         .unwrap_or_default())

@@ -1,7 +1,7 @@
 //! PTX text: its target, and its symbols, for modules that contain no machine code.
 
 use super::module::{DeviceSymbol, Space};
-use super::{Arch, Reach};
+use super::{Arch, ArchSuffix};
 use base::support::pattern;
 
 /// How much of a file may come before its `.target`.
@@ -18,9 +18,9 @@ pub fn header(text: &[u8]) -> Option<((u32, u32), Arch)> {
     let head = COMMENT.replace_all(&head, " ");
     let (_, [major, minor, number, suffix]) = HEADER.captures(&head)?.extract();
     let reach = match suffix {
-        "a" => Reach::Exact,
-        "f" => Reach::Family,
-        _ => Reach::Portable,
+        "a" => ArchSuffix::Exact,
+        "f" => ArchSuffix::Family,
+        _ => ArchSuffix::Portable,
     };
     let number = number.parse().ok()?;
     Some((

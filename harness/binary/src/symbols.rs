@@ -35,7 +35,7 @@ pub struct Symbol {
 
 /// What the dynamic relocations do with a symbol.
 #[derive(Clone, Copy, Default)]
-struct Uses {
+struct Relocated {
     relocated: bool,
     eager: bool,
     copied: bool,
@@ -59,7 +59,7 @@ pub(super) fn external(
     )?;
     let versions = sections.versions(LE, data)?;
     let mut budget = Budget::for_file(data);
-    let mut uses = vec![Uses::default(); table.len()];
+    let mut uses = vec![Relocated::default(); table.len()];
     if !is_object {
         // Each processor numbers its relocations in its own way.
         let (slot, copy) = match FileHeader64::<LE>::parse(data)?.e_machine(LE) {

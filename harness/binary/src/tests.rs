@@ -259,6 +259,6 @@ proptest! {
     }
 }
 
-fn fact_texts(path: &Path) -> Result<Option<Vec<String>>, Error> {
+fn fact_texts(path: &Path) -> Result<Option<Vec<String>>, ReadError> {
     Ok(link_facts(path)?.map(|facts| facts.iter().map(Fact::to_string).collect()))
 }

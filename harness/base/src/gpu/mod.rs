@@ -15,7 +15,7 @@ use tempfile::TempDir;
 pub use probe::serve_if_asked;
 
 use crate::model::ErrorCode;
-use crate::support::process::{Command, Ending, Finished, Group};
+use crate::support::process::{Command, Ending, Finished, ProcessGroup};
 use crate::support::{IoContext, Result, Version, abridge, files, pattern};
 use probe::{Device, Task};
 
@@ -46,14 +46,14 @@ pub struct Gpu {
     /// Whether it is shared through MPS, where one client's fault ends the work of all.
     pub mps: bool,
     /// The process that checked it. Its open context spares every other the GPU's start-up.
-    _open_context: Option<Group>,
+    _open_context: Option<ProcessGroup>,
     /// Links to the driver's libraries and to nothing else, to put on a program's loader path.
     links: TempDir,
 }
 
 /// Why there is no GPU to use. Unlike an error, this only means that nothing is run.
 #[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
-pub enum Absent {
+pub enum NoGpu {
     #[error("no NVIDIA driver (libcuda.so.1) was found")]
     NoDriver,
     #[error("libcuda.so.1 is not a driver")]
@@ -81,7 +81,7 @@ fn describe(number: u32) -> String {
 
 impl Gpu {
     /// `compat` is the folder of a forward-compatibility driver to use in place of the machine's.
-    pub fn open(compat: Option<&Path>, links: TempDir) -> Result<Result<Self, Absent>> {
+    pub fn open(compat: Option<&Path>, links: TempDir) -> Result<Result<Self, NoGpu>> {
         let inherited = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
         let is_stubs = |folder: &PathBuf| {
             let real = folder.canonicalize().unwrap_or_default();
@@ -112,7 +112,7 @@ impl Gpu {
             .and_then(|text| version_in(&text));
         let named = version_in(files::name_of(&device.library)).or(module.clone());
         let Some(driver) = named.or_else(|| version_in(device.version.as_deref()?)) else {
-            return Ok(Err(Absent::NoVersion(device.library)));
+            return Ok(Err(NoGpu::NoVersion(device.library)));
         };
         Ok(Ok(Self {
             name: device.name,
@@ -137,7 +137,7 @@ impl Gpu {
     }
 
     /// Runs a kernel in a new process, and says what went wrong if anything did.
-    pub fn health_failure(&self) -> Result<Option<Absent>> {
+    pub fn health_failure(&self) -> Result<Option<NoGpu>> {
         Ok(ask::<Device>(self.attach(probe_command(Task::Check)))?.err())
     }
 }
@@ -172,30 +172,30 @@ fn probe_command(task: Task) -> Command {
         .env("CUDA_DEVICE_MAX_CONNECTIONS", "1")
 }
 
-fn ask<T: DeserializeOwned>(command: Command) -> Result<Result<T, Absent>> {
+fn ask<T: DeserializeOwned>(command: Command) -> Result<Result<T, NoGpu>> {
     let finished = command.run(TIME_LIMIT)?;
     Ok(answer_in(&finished.stdout).unwrap_or_else(|| Err(silence(&finished))))
 }
 
-fn start_holder(command: Command) -> Result<Result<(Group, Device), Absent>> {
+fn start_holder(command: Command) -> Result<Result<(ProcessGroup, Device), NoGpu>> {
     Ok(match command.keep_running(TIME_LIMIT, probe::ANSWER)? {
         Ok((holder, stdout)) => answer_in(&stdout)
-            .unwrap_or(Err(Absent::NoAnswer))
+            .unwrap_or(Err(NoGpu::NoAnswer))
             .map(|device| (holder, device)),
         Err(finished) => Err(silence(&finished)),
     })
 }
 
 /// A driver, or a library that wraps one, may print lines of its own.
-fn answer_in<T: DeserializeOwned>(stdout: &str) -> Option<Result<T, Absent>> {
+fn answer_in<T: DeserializeOwned>(stdout: &str) -> Option<Result<T, NoGpu>> {
     let (_, rest) = stdout.split_once(probe::ANSWER)?;
     serde_json::from_str(rest.lines().next()?).ok()
 }
 
-fn silence(probe: &Finished) -> Absent {
+fn silence(probe: &Finished) -> NoGpu {
     match probe.ending {
-        Ending::Timeout => Absent::NoAnswer,
-        _ => Absent::Crashed(abridge(&probe.stderr, 4)),
+        Ending::Timeout => NoGpu::NoAnswer,
+        _ => NoGpu::Crashed(abridge(&probe.stderr, 4)),
     }
 }
 

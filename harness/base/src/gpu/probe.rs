@@ -9,7 +9,7 @@ use cudarc::driver::{CudaContext, DriverError, LaunchConfig, PushKernelArg};
 use cudarc::nvrtc::Ptx;
 use serde::{Deserialize, Serialize};
 
-use super::{Absent, DRIVER_VERSION};
+use super::{DRIVER_VERSION, NoGpu};
 use crate::support::files;
 
 pub const VARIABLE: &str = "LINKPIT_INTERNAL_PROBE";
@@ -84,27 +84,27 @@ fn answer(value: &impl Serialize) {
 }
 
 /// Loads the driver by the name that programs use.
-fn locate() -> Result<PathBuf, Absent> {
+fn locate() -> Result<PathBuf, NoGpu> {
     // SAFETY: loading runs the driver's initialisers, as every CUDA program does.
     let library = unsafe { libloading::Library::new("libcuda.so.1") };
-    let _library = library.map_err(|_| Absent::NoDriver)?;
-    let maps = std::fs::read_to_string("/proc/self/maps").map_err(|_| Absent::Unloadable)?;
+    let _library = library.map_err(|_| NoGpu::NoDriver)?;
+    let maps = std::fs::read_to_string("/proc/self/maps").map_err(|_| NoGpu::Unloadable)?;
     let paths = maps
         .lines()
         .filter_map(|line| Some(PathBuf::from(&line[line.find('/')?..])));
     let mut drivers = paths.filter(|path| files::name_of(path).starts_with("libcuda.so"));
-    drivers.next().ok_or(Absent::NotADriver)
+    drivers.next().ok_or(NoGpu::NotADriver)
 }
 
 /// Returns the driver's CUDA version. The codes are taken as numbers, because a newer driver can
 /// return one that cudarc's enum lacks.
-fn initialise() -> Result<u32, Absent> {
+fn initialise() -> Result<u32, NoGpu> {
     // SAFETY: the library is the driver, and these are the two functions' signatures in cuda.h.
     unsafe {
         if !sys::is_culib_present() {
-            return Err(Absent::Unloadable);
+            return Err(NoGpu::Unloadable);
         }
-        let missing = |_| Absent::NotADriver;
+        let missing = |_| NoGpu::NotADriver;
         let init = sys::culib()
             .get::<unsafe extern "C" fn(u32) -> u32>(b"cuInit")
             .map_err(missing)?;
@@ -115,7 +115,7 @@ fn initialise() -> Result<u32, Absent> {
             .into_iter()
             .find(|code| *code != 0)
         {
-            Some(code) => Err(Absent::Refused(code)),
+            Some(code) => Err(NoGpu::Refused(code)),
             None => Ok(cuda),
         }
     }
@@ -158,11 +158,11 @@ fn is_mps_client() -> bool {
     known && enabled != 0 || PathBuf::from(pipes).join("control").exists()
 }
 
-fn failure(error: DriverError) -> Absent {
-    Absent::Refused(error.0 as u32)
+fn failure(error: DriverError) -> NoGpu {
+    NoGpu::Refused(error.0 as u32)
 }
 
-fn check(cuda: u32, library: PathBuf) -> Result<(Device, Arc<CudaContext>), Absent> {
+fn check(cuda: u32, library: PathBuf) -> Result<(Device, Arc<CudaContext>), NoGpu> {
     let context = CudaContext::new(0).map_err(failure)?;
     let run = || -> Result<(Device, Vec<u32>), DriverError> {
         let stream = context.default_stream();
@@ -201,6 +201,6 @@ fn check(cuda: u32, library: PathBuf) -> Result<(Device, Arc<CudaContext>), Abse
     };
     match run().map_err(failure)? {
         (device, got) if got == [42] => Ok((device, context)),
-        _ => Err(Absent::WrongValue),
+        _ => Err(NoGpu::WrongValue),
     }
 }

@@ -21,7 +21,7 @@ pub enum AxisScope {
     Variant,
 }
 
-pub struct About {
+pub struct AxisInfo {
     /// In `when` and `requires`.
     pub key: &'static str,
     /// What stands before a value in a snapshot.
@@ -46,9 +46,9 @@ macro_rules! axes {
         impl Axis {
             pub const ALL: &[Self] = &[$(Self::$axis),*];
 
-            pub fn about(self) -> About {
+            pub fn about(self) -> AxisInfo {
                 use AxisScope::*;
-                match self { $(Self::$axis => About { $($about)* }),* }
+                match self { $(Self::$axis => AxisInfo { $($about)* }),* }
             }
 
             pub(super) fn compare(self, a: &Environment, b: &Environment) -> Ordering {
@@ -157,11 +157,11 @@ pub fn what_differs(axes: &[Axis]) -> String {
 }
 
 /// A version, with the program that it is of where an axis has several.
-pub type Value = (Option<&'static str>, Version);
+pub type AxisValue = (Option<&'static str>, Version);
 
 /// The type of an environment's field.
 pub(super) trait Part {
-    fn values(&self) -> Vec<Value>;
+    fn values(&self) -> Vec<AxisValue>;
     fn read(&mut self, text: &str) -> Option<()>;
     fn families(&self) -> &'static [&'static str] {
         &[]
@@ -171,7 +171,7 @@ pub(super) trait Part {
 macro_rules! part {
     ($type:ty, |$own:ident| $values:expr, |$new:ident| $read:expr $(, $families:expr)?) => {
         impl Part for $type {
-            fn values(&self) -> Vec<Value> { let $own = self; $values.into_iter().collect() }
+            fn values(&self) -> Vec<AxisValue> { let $own = self; $values.into_iter().collect() }
             fn read(&mut self, text: &str) -> Option<()> {
                 let ($own, $new) = (self, text.parse().ok()?);
                 $read;

@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use super::axis::Value;
+use super::axis::AxisValue;
 use super::{Axis, AxisScope, Environment, Host};
 use crate::support::{Version, join};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("`{0}` does not describe an environment")]
-pub struct Error(pub(super) String);
+pub struct BadEnvironment(pub(super) String);
 
 /// An environment as far as it is known: it has no driver until something runs.
 #[derive(Clone, Copy)]
@@ -39,7 +39,7 @@ impl Environment {
 
     /// What `when` is compared with. A part that is not named has its default, and a kernel module
     /// the driver's version.
-    pub fn values(&self, axis: Axis) -> Vec<Value> {
+    pub fn values(&self, axis: Axis) -> Vec<AxisValue> {
         match axis {
             Axis::Module if self.module.is_none() => Axis::Driver.of(self).values(),
             Axis::Compiler if self.compiler.is_none() => vec![(Some("nvcc"), self.toolkit.clone())],
@@ -80,7 +80,7 @@ impl Environment {
     }
 
     /// The inverse of [`Self::platform`]. It has no toolkit yet.
-    pub fn on_platform(platform: &str) -> Result<Self, Error> {
+    pub fn on_platform(platform: &str) -> Result<Self, BadEnvironment> {
         let mut on = Self::default();
         let read = platform.split(", ").all(|part| {
             let mut axes = Axis::ALL.iter().filter(|axis| **axis != Axis::Toolkit);
@@ -92,7 +92,7 @@ impl Environment {
         let whole = read && on.sm != 0 && on.host != Host::default();
         whole
             .then_some(on)
-            .ok_or_else(|| Error(platform.to_owned()))
+            .ok_or_else(|| BadEnvironment(platform.to_owned()))
     }
 
     /// A kernel module that came with its driver is not a second cause.

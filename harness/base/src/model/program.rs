@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::environment::Error;
+use super::environment::BadEnvironment;
 use crate::support::{Version, serde_as_text};
 
 macro_rules! program {
@@ -20,16 +20,16 @@ macro_rules! program {
         }
 
         impl FromStr for $name {
-            type Err = Error;
+            type Err = BadEnvironment;
 
-            fn from_str(text: &str) -> Result<Self, Error> {
+            fn from_str(text: &str) -> Result<Self, BadEnvironment> {
                 let program = text.split_once(' ').and_then(|(family, version)| {
                     Some(Self {
                         family: Self::FAMILIES.iter().find(|known| **known == family)?,
                         version: version.parse().ok()?,
                     })
                 });
-                program.ok_or_else(|| Error(text.to_owned()))
+                program.ok_or_else(|| BadEnvironment(text.to_owned()))
             }
         }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use crate::support::{join, serde_as_text};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub enum Error {
+pub enum BadVersion {
     #[error("`{0}` is not a version such as 12.8")]
     Version(String),
     #[error("`{0}` is not a range such as \">=12.8, <13\"")]
@@ -57,16 +57,16 @@ impl Version {
 }
 
 impl FromStr for Version {
-    type Err = Error;
+    type Err = BadVersion;
 
-    fn from_str(text: &str) -> Result<Self, Error> {
+    fn from_str(text: &str) -> Result<Self, BadVersion> {
         let number = |part: &str| {
             let digits = part.bytes().all(|byte| byte.is_ascii_digit());
             part.parse().ok().filter(|_| digits)
         };
         let parts: Option<Vec<u32>> = text.split('.').map(number).collect();
         Ok(Self(Arc::new(Written {
-            parts: parts.ok_or_else(|| Error::Version(text.to_owned()))?,
+            parts: parts.ok_or_else(|| BadVersion::Version(text.to_owned()))?,
             text: text.to_owned(),
         })))
     }
@@ -105,9 +105,9 @@ impl Range {
 }
 
 impl FromStr for Range {
-    type Err = Error;
+    type Err = BadVersion;
 
-    fn from_str(text: &str) -> Result<Self, Error> {
+    fn from_str(text: &str) -> Result<Self, BadVersion> {
         let comparison = |part: &str| {
             OPERATORS.into_iter().find_map(|(operator, allowed)| {
                 let bound = part.trim().strip_prefix(operator)?.trim().parse().ok()?;
@@ -117,7 +117,7 @@ impl FromStr for Range {
         let comparisons: Option<Vec<_>> = text.split(',').map(comparison).collect();
         comparisons
             .map(Self)
-            .ok_or_else(|| Error::Range(text.to_owned()))
+            .ok_or_else(|| BadVersion::Range(text.to_owned()))
     }
 }
 

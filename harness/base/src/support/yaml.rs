@@ -22,7 +22,7 @@ pub const MAX_TEXT: usize = 32 << 20;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 #[error("{message}")]
-pub struct Error {
+pub struct YamlError {
     pub message: String,
     pub span: Span,
 }
@@ -76,13 +76,13 @@ impl Node {
         }
     }
 
-    pub fn error(&self, message: impl Into<String>) -> Error {
+    pub fn error(&self, message: impl Into<String>) -> YamlError {
         error(&self.span, message)
     }
 }
 
-fn error(span: &Span, message: impl Into<String>) -> Error {
-    Error {
+fn error(span: &Span, message: impl Into<String>) -> YamlError {
+    YamlError {
         message: message.into(),
         span: span.clone(),
     }
@@ -111,7 +111,7 @@ pub fn scalar(text: &str) -> String {
 }
 
 /// Parses one document. An empty one is null.
-pub fn parse(text: &str) -> Result<Node, Error> {
+pub fn parse(text: &str) -> Result<Node, YamlError> {
     let mut reader = Reader {
         parser: Parser::new_from_str(text),
         anchors: HashMap::new(),
@@ -148,7 +148,7 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    fn event(&mut self) -> Result<Option<(Event<'a>, Span)>, Error> {
+    fn event(&mut self) -> Result<Option<(Event<'a>, Span)>, YamlError> {
         match self.parser.next() {
             None => Ok(None),
             Some(Ok((event, span))) => Ok(Some((event, span.byte_range().unwrap_or(0..0)))),
@@ -160,7 +160,7 @@ impl<'a> Reader<'a> {
     }
 
     /// The next node, or `None` at the end of the enclosing list or map.
-    fn node(&mut self, depth: usize) -> Result<Option<Node>, Error> {
+    fn node(&mut self, depth: usize) -> Result<Option<Node>, YamlError> {
         let Some((event, span)) = self.event()? else {
             return Ok(None);
         };
@@ -215,7 +215,7 @@ impl<'a> Reader<'a> {
         Ok(Some(node))
     }
 
-    fn map(&mut self, depth: usize) -> Result<Map, Error> {
+    fn map(&mut self, depth: usize) -> Result<Map, YamlError> {
         let mut map = Map::new();
         let mut merged = Vec::new();
         while let Some(key) = self.node(depth)? {
@@ -242,7 +242,7 @@ impl<'a> Reader<'a> {
         Ok(map)
     }
 
-    fn grow(&mut self, by: Size, span: &Span) -> Result<(), Error> {
+    fn grow(&mut self, by: Size, span: &Span) -> Result<(), YamlError> {
         self.size.nodes += by.nodes;
         self.size.text += by.text;
         if self.size.nodes > MAX_NODES || self.size.text > MAX_TEXT {
@@ -256,7 +256,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn check_depth(depth: usize, span: &Span) -> Result<(), Error> {
+fn check_depth(depth: usize, span: &Span) -> Result<(), YamlError> {
     if depth > MAX_DEPTH {
         return Err(error(span, format!("nested more than {MAX_DEPTH} deep")));
     }

@@ -6,7 +6,7 @@ use base::support::yaml::scalar;
 use base::support::{Error, IoContext, Result, join, pattern};
 use suite::model::Outcome;
 use suite::scenario::{
-    FileName, Invalid, Layout, Run, Scenario, Source, Sources, Step, StepKind, Tool, Variant,
+    FileName, Invalid, Layout, RunSpec, Scenario, Source, Sources, Step, StepKind, Tool, Variant,
     to_yaml,
 };
 
@@ -79,9 +79,9 @@ pub fn from_sources(title: &str, root: &Path, file: &Path, paths: &[PathBuf]) ->
         None => compile_steps(sources)?,
     };
     let outcome = Outcome::good(program.is_some());
-    let run = program.map(|program| Run {
+    let run = program.map(|program| RunSpec {
         program,
-        ..Run::default()
+        ..RunSpec::default()
     });
     let variant = Variant::new(sources.clone(), steps, run, vec![outcome.into()]);
     to_yaml(

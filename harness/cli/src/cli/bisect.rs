@@ -10,7 +10,7 @@ use base::support::{Error, Result, Version, notice, process};
 use suite::frontend::{self, BuildSettings, Exit, Places, RunSettings};
 use suite::scenario::Scenario;
 use suite::store::{ScenarioRows, Suite, SuiteError};
-use suite::toolchain::{Inventory, Lanes};
+use suite::toolchain::{KnownToolkits, Lanes};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -109,7 +109,7 @@ fn search(
         lane,
     };
     let open = || frontend::open_session(places, &building, Some(&args.running));
-    let installed = Inventory::new(places.installer()?).toolkits.into_iter();
+    let installed = KnownToolkits::new(places.installer()?).toolkits.into_iter();
     let mut bisector = Bisector::new(question, installed.map(|it| it.version).collect(), &open);
     let searched = scenarios.iter().try_for_each(|scenario| {
         let recorded = ScenarioRows::load(&suite.snapshots, &scenario.id)?;

@@ -12,7 +12,7 @@ use base::support::process::check_interrupt;
 use base::support::{
     Error, IoContext, Result, free_large_blocks_at_once, printable, tell, unbroken, use_cores,
 };
-use diagnosis::check::{self, Baseline, Report, Request, Selection, Target};
+use diagnosis::check::{self, Baseline, CheckReport, CheckRequest, GpuTarget, RuleSelection};
 use suite::frontend::Exit;
 use suite::frontend::output_of;
 use suite::model::Severity;
@@ -64,18 +64,18 @@ pub fn main(args: Args) -> Result<Exit> {
         lists.extend(env::var_os("LD_LIBRARY_PATH"));
     }
     let lists = lists.iter().filter(|list| !list.is_empty());
-    let request = Request {
+    let request = CheckRequest {
         paths: args.files,
         library_path: lists.flat_map(env::split_paths).collect(),
         target,
         preview: settings.preview == Some(true),
-        selection: Selection {
+        selection: RuleSelection {
             select: settings.select,
             ignore: settings.ignore,
         },
         exclude: settings.exclude,
         upgrade_to: settings.upgrade_to.map(|it| it.0),
-        ..Request::default()
+        ..CheckRequest::default()
     };
     let mut report = check::check_for(&request, &gpus);
     check_interrupt()?;
@@ -115,18 +115,18 @@ pub fn main(args: Args) -> Result<Exit> {
     Ok(exit(&report, settings.deny_warnings == Some(true)))
 }
 
-pub fn complain_of(unreadable: &[check::Error]) {
+pub fn complain_of(unreadable: &[check::CheckError]) {
     unreadable.iter().for_each(|it| complain(&unbroken(it)));
 }
 
 /// The GPUs that were named, each once, or else this machine's; and the rest of the target.
-pub fn targets(named: Vec<u32>, driver_cuda: Option<Release>) -> (Vec<u32>, Target) {
+pub fn targets(named: Vec<u32>, driver_cuda: Option<Release>) -> (Vec<u32>, GpuTarget) {
     // Another GPU is in another machine, with its own driver.
     let gpu = named.is_empty().then(local_gpu).flatten();
     let mut gpus = Vec::from_iter(named.into_iter().chain(gpu.as_ref().map(|gpu| gpu.sm)));
     gpus.sort_unstable();
     gpus.dedup();
-    let target = Target {
+    let target = GpuTarget {
         sm: None,
         driver_cuda: driver_cuda
             .map(|it| it.0)
@@ -137,13 +137,13 @@ pub fn targets(named: Vec<u32>, driver_cuda: Option<Release>) -> (Vec<u32>, Targ
 }
 
 /// The same for one GPU.
-pub fn target(named: Option<u32>, driver_cuda: Option<Release>) -> Target {
+pub fn target(named: Option<u32>, driver_cuda: Option<Release>) -> GpuTarget {
     let (gpus, target) = targets(Vec::from_iter(named), driver_cuda);
     let sm = gpus.first().copied();
-    Target { sm, ..target }
+    GpuTarget { sm, ..target }
 }
 
-fn exit(report: &Report, denies_warnings: bool) -> Exit {
+fn exit(report: &CheckReport, denies_warnings: bool) -> Exit {
     let warnings = report.count(Severity::Warning) + report.unused.len();
     match report.count(Severity::Error) {
         _ if !report.unreadable.is_empty() => Exit::BadInput,

@@ -22,7 +22,7 @@ pub enum Usage {
     #[error("nothing in the bundle matches")]
     NotInBundle,
     #[error("--toolkit with a bundle: {0}")]
-    BundleToolkit(version::Error),
+    BundleToolkit(version::BadVersion),
 
     #[error("`{0}` cannot be a scenario's id: {1}")]
     BadId(String, BadName),

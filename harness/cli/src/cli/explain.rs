@@ -11,7 +11,7 @@ use crate::check_settings::Release;
 use crate::cli::error::Usage;
 use crate::render;
 use base::support::{IoContext, Result, shell_line};
-use diagnosis::check::{self, Report, Request};
+use diagnosis::check::{self, CheckReport, CheckRequest};
 use suite::explain::{self, AnswerKind, Query};
 use suite::frontend::{self, Exit, Places, parse_gpu};
 
@@ -63,13 +63,13 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
     })
 }
 
-fn check_files(args: &Args) -> Report {
+fn check_files(args: &Args) -> CheckReport {
     let library_path = env::var_os("LD_LIBRARY_PATH").filter(|list| !list.is_empty());
-    check::check(&Request {
+    check::check(&CheckRequest {
         paths: args.check.clone(),
         library_path: library_path.iter().flat_map(env::split_paths).collect(),
         target: target(args.sm, args.driver_cuda.clone()),
-        ..Request::default()
+        ..CheckRequest::default()
     })
 }
 

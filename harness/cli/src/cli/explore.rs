@@ -14,9 +14,9 @@ use suite::frontend::output_of;
 use suite::frontend::{self, BuildSettings, Exit, Places, RunSettings};
 use suite::model::{Stage, VariantResult};
 use suite::pipeline::bundle::{Bundle, Packer};
-use suite::pipeline::{Case, Machine, Strictness, judge};
+use suite::pipeline::{BuiltVariant, Machine, Strictness, judge};
 use suite::store::{OutputFile, OutputKind, keep_apart};
-use suite::store::{ResultFile, Selection, Shard};
+use suite::store::{ResultFile, ScenarioFilter, Shard};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -56,9 +56,9 @@ struct Exploration<'a> {
 
 impl Exploration<'_> {
     fn in_shard(&self, id: &str) -> bool {
-        let selection = Selection {
+        let selection = ScenarioFilter {
             shard: self.args.shard,
-            ..Selection::default()
+            ..ScenarioFilter::default()
         };
         selection.in_shard(id)
     }
@@ -71,9 +71,9 @@ impl Exploration<'_> {
         }
     }
 
-    fn add(&self, case: Result<Case>) {
+    fn add(&self, case: Result<BuiltVariant>) {
         self.progress.advance(None);
-        let Ok(Case {
+        let Ok(BuiltVariant {
             mut measured,
             expectation,
             sandbox,

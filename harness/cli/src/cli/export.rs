@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use suite::toolchain::Target;
+use suite::toolchain::BuildTarget;
 
 use serde_json::json;
 
@@ -16,7 +16,7 @@ use suite::pipeline::{self, Builder};
 use suite::scenario::Scenario;
 use suite::store::results::saved;
 use suite::store::{ResultFile, ScenarioRows, Suite};
-use suite::toolchain::{Inventory, Toolkit};
+use suite::toolchain::{KnownToolkits, Toolkit};
 
 /// How far back to look for a run of the scenario.
 const MOST_RUNS: usize = 20;
@@ -45,7 +45,7 @@ pub struct Args {
 pub fn main(places: &Places, args: &Args) -> Result<Exit> {
     let suite = places.suite()?;
     let scenario = only_scenario(&suite, &args.scenario)?;
-    let mut inventory = Inventory::new(places.installer()?);
+    let mut inventory = KnownToolkits::new(places.installer()?);
     let sm = match args.arch {
         Some(sm) => sm,
         None => pipeline::open_gpu(&inventory.installer, &places.open_cache(true)?, None)?
@@ -55,7 +55,7 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
     let host = args.host_compiler.as_deref();
     let toolchain = match (&args.toolkit, fitting_toolkit(&inventory, &scenario)) {
         (Some(_), _) => inventory
-            .select(args.toolkit.as_slice(), host, &Target::of(sm, None))?
+            .select(args.toolkit.as_slice(), host, &BuildTarget::of(sm, None))?
             .pop(),
         (None, Some(toolkit)) => Some(inventory.toolchain(toolkit.clone(), host)?),
         (None, None) => None,
@@ -101,7 +101,7 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
 }
 
 /// The default toolkit, or another if the scenario rules that out.
-fn fitting_toolkit<'a>(inventory: &'a Inventory, scenario: &Scenario) -> Option<&'a Toolkit> {
+fn fitting_toolkit<'a>(inventory: &'a KnownToolkits, scenario: &Scenario) -> Option<&'a Toolkit> {
     let range = scenario
         .variants
         .first()?

@@ -11,7 +11,7 @@ use crate::author::import::{Account, Import, LeftOut, Replay, RunCommand, Taken}
 use base::support::{Result, abridge, count, join, printable, process, shell_line};
 use suite::frontend::{self, Exit, Places};
 use suite::model::Outcome;
-use suite::scenario::{self, Run};
+use suite::scenario::{self, RunSpec};
 
 /// Of each kind. The JSON has them all.
 const MOST_FILES_SHOWN: usize = 20;
@@ -101,7 +101,7 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
         run: args.run.as_deref().map(|line| RunCommand {
             line,
             stdout: &args.stdout,
-            timeout: args.timeout.unwrap_or(Run::default().timeout()),
+            timeout: args.timeout.unwrap_or(RunSpec::default().timeout()),
         }),
     };
     let imported = import.perform(&mut frontend::plain_machine(places)?)?;

@@ -8,7 +8,7 @@ use crate::check_settings::Release;
 use crate::render::inventory;
 use base::support::process::check_interrupt;
 use base::support::{Glob, Result};
-use diagnosis::check::Target;
+use diagnosis::check::GpuTarget;
 use diagnosis::check::inventory::inspect;
 use suite::frontend::{Exit, parse_gpu};
 
@@ -32,7 +32,7 @@ pub struct Args {
 
 pub fn main(args: Args) -> Result<Exit> {
     let (gpus, target) = targets(args.sm, args.driver_cuda);
-    let targets = gpus.iter().map(|&sm| Target {
+    let targets = gpus.iter().map(|&sm| GpuTarget {
         sm: Some(sm),
         ..target.clone()
     });

@@ -7,7 +7,7 @@ use super::{complain, say_verbatim};
 use base::support::{Result, on_all_cores};
 use suite::frontend::{Exit, Places};
 use suite::scenario::{Scenario, Variant};
-use suite::store::{Entry, Selection, Shard};
+use suite::store::{Entry, ScenarioFilter, Shard};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,7 +34,7 @@ pub fn main(places: &Places, args: Args) -> Result<Exit> {
     if args.rules {
         return super::rule_page::show_all(places, &args.output);
     }
-    let entries = places.suite()?.select(&Selection {
+    let entries = places.suite()?.select(&ScenarioFilter {
         targets: args.targets,
         exclude: args.exclude,
         shard: args.shard,

@@ -6,7 +6,7 @@ use super::say;
 use base::support::{Error, Result, complain};
 use suite::frontend::{Exit, Places};
 use suite::store::snapshot::merge::{install_driver, merge};
-use suite::store::{Snapshot, Store};
+use suite::store::{Snapshot, SnapshotStore};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -33,7 +33,7 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
     let read = |path: &PathBuf| match path.metadata().map(|it| it.len()) {
         // Git gives an empty ancestor for a file that both branches added.
         Ok(0) if path == base => Ok(Snapshot::default()),
-        Ok(_) => Store::read(path.clone()),
+        Ok(_) => SnapshotStore::read(path.clone()),
         // Taken for an empty snapshot, a mistyped name would remove every row.
         Err(error) => Err(Error::bad_file(path, error)),
     };
@@ -42,7 +42,7 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
         complain(&format!("the branches have different results for {row}"));
     }
     match merged.conflicts.is_empty() {
-        true => Store::write(ours, &merged.ours).map(|()| Exit::Success),
-        false => Store::write_conflict(ours, &merged).map(|()| Exit::BadResult),
+        true => SnapshotStore::write(ours, &merged.ours).map(|()| Exit::Success),
+        false => SnapshotStore::write_conflict(ours, &merged).map(|()| Exit::BadResult),
     }
 }

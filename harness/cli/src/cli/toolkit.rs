@@ -7,7 +7,7 @@ use super::output::Output;
 use super::{complain, say};
 use base::support::{Error, Result, Version, join, process};
 use suite::frontend::{Exit, Places};
-use suite::toolchain::{Extra, Inventory, Origin, Request, Toolkit, releases};
+use suite::toolchain::{Extra, InstallRequest, KnownToolkits, Origin, Toolkit, releases};
 
 /// The libraries worth mentioning when a toolkit has them.
 const LIBRARIES: [&str; 5] = ["cuda", "cufft", "cufft_static", "nvrtc", "nvJitLink"];
@@ -54,7 +54,7 @@ fn one_of<T: Copy + Send + Sync>(
 
 pub fn main(places: &Places, command: Command) -> Result<Exit> {
     match command {
-        Command::List(output) => list(&Inventory::new(places.installer()?), &output),
+        Command::List(output) => list(&KnownToolkits::new(places.installer()?), &output),
         Command::Install(args) => install(places, args),
     }
 }
@@ -70,7 +70,7 @@ fn libraries(toolkit: &Toolkit) -> Vec<&'static str> {
         .collect()
 }
 
-fn list(inventory: &Inventory, output: &Output) -> Result<Exit> {
+fn list(inventory: &KnownToolkits, output: &Output) -> Result<Exit> {
     let mut toolkits: Vec<&Toolkit> = inventory.toolkits.iter().collect();
     toolkits.sort_by_key(|toolkit| &toolkit.version);
     let default = inventory.by_preference().first().map(|it| &it.root);
@@ -136,7 +136,7 @@ fn install(places: &Places, args: Install) -> Result<Exit> {
     let mut exit = Exit::Success;
     for version in wanted {
         process::check_interrupt()?;
-        match installer.toolkit(&Request {
+        match installer.toolkit(&InstallRequest {
             version,
             origin,
             extras: args.extras.clone(),

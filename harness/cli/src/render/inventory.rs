@@ -9,7 +9,7 @@ use super::check::text::notes;
 use base::support::{count, files, join, unbroken};
 use binary::{Arch, Format, Runtime};
 use diagnosis::check::Runs;
-use diagnosis::check::inventory::{Amount, Inventory, OnGpu, Stock};
+use diagnosis::check::inventory::{Amount, InspectedFile, Inspection, OnGpu};
 
 const FORMATS: [(Format, &str, &str); 5] = [
     (Format::Cubin, "Machine code", "machine-code"),
@@ -19,7 +19,7 @@ const FORMATS: [(Format, &str, &str); 5] = [
     (Format::Unknown, "Other", "other-code"),
 ];
 
-pub fn text(inventory: &Inventory, gpus: &[u32]) -> Vec<String> {
+pub fn text(inventory: &Inspection, gpus: &[u32]) -> Vec<String> {
     let (stocks, read) = (&inventory.files, count(inventory.read, "file"));
     if stocks.is_empty() {
         return Vec::from_iter(notes(&inventory.notes).chain([format!("no CUDA in {read}")]));
@@ -49,7 +49,7 @@ pub fn text(inventory: &Inventory, gpus: &[u32]) -> Vec<String> {
 }
 
 /// A row with one cell is a heading.
-fn by_file(stocks: &[Stock], gpus: &[u32], formats: &[(Format, &str)]) -> Vec<Vec<String>> {
+fn by_file(stocks: &[InspectedFile], gpus: &[u32], formats: &[(Format, &str)]) -> Vec<Vec<String>> {
     let mut head = Vec::from(["File", "Toolkit", "Runtime", "Driver"].map(str::to_owned));
     head.extend(gpus.iter().map(|sm| format!("sm_{sm}")));
     head.extend(formats.iter().map(|(_, title)| title.to_string()));
@@ -82,7 +82,7 @@ fn by_file(stocks: &[Stock], gpus: &[u32], formats: &[(Format, &str)]) -> Vec<Ve
     rows
 }
 
-fn on_gpu(stock: &Stock, gpu: &OnGpu) -> String {
+fn on_gpu(stock: &InspectedFile, gpu: &OnGpu) -> String {
     let way = match gpu.runs {
         Runs::Natively => "native",
         Runs::NativelyAndByJit => "native+JIT",
@@ -95,14 +95,14 @@ fn on_gpu(stock: &Stock, gpu: &OnGpu) -> String {
     driver.map_or(way.to_owned(), |it| format!("{way} ({})", release(it)))
 }
 
-fn linkage(stock: &Stock) -> Option<&'static str> {
+fn linkage(stock: &InspectedFile) -> Option<&'static str> {
     stock
         .is_runtime
         .then_some("itself")
         .or(stock.runtime.linkage())
 }
 
-fn runtime(stock: &Stock) -> String {
+fn runtime(stock: &InspectedFile) -> String {
     let major = stock
         .runtime_major
         .filter(|_| stock.runtime != Runtime::None);
@@ -110,7 +110,7 @@ fn runtime(stock: &Stock) -> String {
     join(words.chain(major.map(|it| it.to_string())), " ")
 }
 
-fn by_architecture(stocks: &[Stock], formats: &[(Format, &str)]) -> Vec<Vec<String>> {
+fn by_architecture(stocks: &[InspectedFile], formats: &[(Format, &str)]) -> Vec<Vec<String>> {
     let mut sums: BTreeMap<(Format, Arch), (u64, u64)> = BTreeMap::new();
     for (key, amount) in stocks.iter().flat_map(|it| &it.code) {
         let (bytes, plain) = sums.entry(*key).or_default();
@@ -159,9 +159,9 @@ fn release((major, minor): (u32, u32)) -> String {
     format!("{major}.{minor}")
 }
 
-pub fn json(inventory: &Inventory, gpus: &[u32]) -> Value {
+pub fn json(inventory: &Inspection, gpus: &[u32]) -> Value {
     let amount = |((_, arch), it): (&(Format, Arch), &Amount)| json!({ "arch": arch.to_string(), "modules": it.modules, "bytes": it.bytes, "uncompressed-bytes": it.uncompressed });
-    let file = |stock: &Stock| {
+    let file = |stock: &InspectedFile| {
         let on_gpus = gpus.iter().zip(&stock.gpus).map(|(sm, it)| {
             let (runs, driver) = it
                 .as_ref()

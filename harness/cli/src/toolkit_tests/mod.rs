@@ -7,7 +7,7 @@ use clap::Parser;
 
 use binary::agreement::compare;
 use suite::frontend::{BuildSettings, Places};
-use suite::toolchain::{Inventory, Toolchain};
+use suite::toolchain::{KnownToolkits, Toolchain};
 
 /// A build starts this executable again as its watcher, and libtest has the `main` that would see to that.
 #[used]
@@ -35,7 +35,7 @@ fn settings(arguments: &[&str]) -> Settings {
 #[ignore = "needs `linkpit toolkit install VERSION --with cuobjdump`"]
 fn the_reader_agrees_with_cuobjdump() {
     let places = settings(&[]).places;
-    let inventory = Inventory::new(places.installer().unwrap());
+    let inventory = KnownToolkits::new(places.installer().unwrap());
     let toolkits = inventory.toolkits.iter();
     let toolchains: Vec<_> = toolkits
         .filter(|toolkit| toolkit.bin().join("cuobjdump").is_file())

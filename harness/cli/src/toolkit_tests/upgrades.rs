@@ -6,10 +6,10 @@ use super::{Settings, settings};
 use crate::query::{Cell, Reach};
 use base::support::{Version, on_all_cores};
 use diagnosis::check::upgrade::NEWEST_RECORDED;
-use diagnosis::check::{Request, check};
+use diagnosis::check::{CheckRequest, check};
 use suite::frontend::open_machine;
 use suite::model::{Environment, FactKind, Finding, PitfallId, Severity, Stage};
-use suite::pipeline::{Case, for_program};
+use suite::pipeline::{BuiltVariant, for_program};
 use suite::scenario::Variant;
 use suite::store::ScenarioRows;
 
@@ -150,9 +150,9 @@ fn each_change_happens_where_the_snapshots_have_it() {
 }
 
 /// What is foreseen from the program with its libraries, and from the whole build folder.
-fn predictions(case: &Case, to: Release) -> Option<[Vec<Finding>; 2]> {
+fn predictions(case: &BuiltVariant, to: Release) -> Option<[Vec<Finding>; 2]> {
     let folder = case.sandbox.as_ref()?.path();
-    let run = |mut request: Request| {
+    let run = |mut request: CheckRequest| {
         request.target.driver_cuda = Some(Version::new(&[DRIVER_CUDA.0, DRIVER_CUDA.1]));
         request.upgrade_to = Some(Version::new(&[to.0, to.1]));
         let mut findings = check(&request).findings;
@@ -163,7 +163,7 @@ fn predictions(case: &Case, to: Release) -> Option<[Vec<Finding>; 2]> {
     let paths = vec![folder.to_owned()];
     Some([
         run(request()?),
-        run(Request {
+        run(CheckRequest {
             paths,
             ..request()?
         }),

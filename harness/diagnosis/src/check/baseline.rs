@@ -12,7 +12,7 @@ use base::support::pattern;
 const FORMAT: u32 = 1;
 
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+pub enum BaselineError {
     #[error(transparent)]
     Json(#[from] serde_json::Error),
     #[error("it has format {0}, and this linkpit reads format {FORMAT}")]
@@ -41,21 +41,21 @@ struct Saved {
 }
 
 impl Baseline {
-    pub fn read(path: &Path) -> Result<Self, super::Error> {
-        let text = std::fs::read_to_string(path).map_err(|cause| binary::Error::Io {
+    pub fn read(path: &Path) -> Result<Self, super::CheckError> {
+        let text = std::fs::read_to_string(path).map_err(|cause| binary::ReadError::Io {
             path: path.to_owned(),
             cause,
         })?;
-        Self::parse(&text).map_err(|cause| super::Error::Baseline {
+        Self::parse(&text).map_err(|cause| super::CheckError::Baseline {
             path: path.to_owned(),
             cause,
         })
     }
 
-    pub(super) fn parse(text: &str) -> Result<Self, Error> {
+    pub(super) fn parse(text: &str) -> Result<Self, BaselineError> {
         let saved: Saved = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
         if saved.format != FORMAT {
-            return Err(Error::Format(saved.format));
+            return Err(BaselineError::Format(saved.format));
         }
         let mut known: HashMap<_, HashSet<_>> = HashMap::new();
         for finding in saved.findings.iter().chain(&saved.known) {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use super::{Error, File, Inputs, Process, Target};
+use super::{CheckError, File, GpuTarget, Inputs, Process};
 use base::support::count;
 
 #[derive(Default)]
@@ -37,12 +37,12 @@ impl Coverage {
     }
 
     /// The libraries that the loader would come to, and that cannot be read.
-    pub fn damaged(&self) -> Vec<Error> {
+    pub fn damaged(&self) -> Vec<CheckError> {
         let causes = self.missing.values().flatten();
-        causes.cloned().map(Error::Told).collect()
+        causes.cloned().map(CheckError::Told).collect()
     }
 
-    pub fn notes(&self, inputs: &Inputs, target: &Target) -> Vec<String> {
+    pub fn notes(&self, inputs: &Inputs, target: &GpuTarget) -> Vec<String> {
         let mut notes = Vec::new();
         if self.files.iter().any(|file| !file.image.modules.is_empty()) {
             if target.sm.is_none() {

@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use super::Error;
+use super::CheckError;
 use super::target::release_of;
 use binary::{
     DeviceCode, HostCode, Image, ImageKind, Module, Role, Runtime, Symbol, is_runtime_library,
@@ -34,7 +34,7 @@ impl File {
         member: Option<String>,
         image: Image,
         is_nvidias: bool,
-    ) -> Result<Arc<Self>, Error> {
+    ) -> Result<Arc<Self>, CheckError> {
         let mut kernels = BTreeSet::new();
         for module in &image.modules {
             let code = module.code().map_err(|cause| cause.at(path))?;

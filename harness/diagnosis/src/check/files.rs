@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
-use super::{Error, File, Request, nvidia};
+use super::{CheckError, CheckRequest, File, nvidia};
 use base::support::{locked, on_all_cores};
 use binary::{self, Contents, Image};
 
@@ -17,7 +17,7 @@ type Identity = (u64, u64);
 pub type Images = Vec<(Option<String>, Image)>;
 
 /// A file, or an archive's objects.
-type Read = Result<Vec<Arc<File>>, Error>;
+type Read = Result<Vec<Arc<File>>, CheckError>;
 
 /// A path, the GPU that it was read for, its inode, and when that last changed.
 type Reading = (PathBuf, Option<u32>, u64, i64, i64);
@@ -35,8 +35,8 @@ pub struct Files {
     sm: Option<u32>,
 }
 
-fn metadata(path: &Path) -> Result<Metadata, binary::Error> {
-    path.metadata().map_err(|cause| binary::Error::Io {
+fn metadata(path: &Path) -> Result<Metadata, binary::ReadError> {
+    path.metadata().map_err(|cause| binary::ReadError::Io {
         path: path.to_owned(),
         cause,
     })
@@ -53,15 +53,15 @@ pub fn distinct<P: AsRef<Path>>(mut paths: Vec<P>) -> Vec<P> {
     paths
 }
 
-pub fn images(path: &Path) -> Result<Images, Error> {
+pub fn images(path: &Path) -> Result<Images, CheckError> {
     match binary::read(path)? {
         Contents::Image(image) => Ok(vec![(None, *image)]),
         Contents::Archive(members) => {
             let named = members.into_iter().map(|(name, it)| (Some(name), it));
             Ok(named.collect())
         }
-        Contents::Foreign => Err(Error::Foreign(path.to_owned())),
-        Contents::Other => Err(Error::NotBinary(path.to_owned())),
+        Contents::Foreign => Err(CheckError::Foreign(path.to_owned())),
+        Contents::Other => Err(CheckError::NotBinary(path.to_owned())),
     }
 }
 
@@ -73,7 +73,7 @@ impl Files {
         }
     }
 
-    pub fn for_request(request: &Request) -> Self {
+    pub fn for_request(request: &CheckRequest) -> Self {
         Self {
             system: (request.system_files.clone()).map(|it| (it, request.folder.clone())),
             ..Self::for_gpu(request.target.sm)
@@ -113,7 +113,7 @@ impl Files {
         binary::read_device_code(images);
         on_all_cores(
             paths.iter().zip(opened),
-            |(path, images): (_, Result<Images, Error>)| {
+            |(path, images): (_, Result<Images, CheckError>)| {
                 let path = path.as_ref();
                 let images = images?;
                 let is_nvidias = nvidia::is_library(path, images.iter().map(|it| &it.1));

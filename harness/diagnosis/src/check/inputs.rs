@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::index::Loadable;
 use super::listing::Listing;
 use super::loader::Launch;
-use super::{Error, File, Files};
+use super::{CheckError, File, Files};
 use binary::ImageKind;
 
 #[derive(Default)]
@@ -29,12 +29,12 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    /// `opened` is as in [`super::Request`].
+    /// `opened` is as in [`super::CheckRequest`].
     pub fn gather(
         listing: &Listing,
         opened: bool,
         files: &Files,
-        unreadable: &mut Vec<Error>,
+        unreadable: &mut Vec<CheckError>,
     ) -> Self {
         let read = files.read_new(&listing.paths());
         let [named, in_folders] = listing.sort_out(read, unreadable);

@@ -9,7 +9,7 @@ use super::listing::Listing;
 use super::package::{Owners, Package};
 use super::runs::Runs;
 use super::target::{FIRST_WITH_CONCAT, FIRST_WITH_ZSTD, Fit, Release, release_of_ptx};
-use super::{Error, Target};
+use super::{CheckError, GpuTarget};
 use crate::pitfall::unloadable::loaded_modules;
 use base::support::{Glob, Version, on_all_cores};
 use binary::{Arch, Entry, Format, Image, Module, Role, Runtime, is_runtime_library};
@@ -32,7 +32,7 @@ pub struct OnGpu {
 }
 
 /// One file. An archive counts as one, with all its members.
-pub struct Stock {
+pub struct InspectedFile {
     pub path: String,
     pub package: Option<Package>,
     pub processor: &'static str,
@@ -49,22 +49,24 @@ pub struct Stock {
 }
 
 #[derive(Default)]
-pub struct Inventory {
+pub struct Inspection {
     /// The files that have device code or use the runtime, by package and path.
-    pub files: Vec<Stock>,
+    pub files: Vec<InspectedFile>,
     /// How many binaries were read.
     pub read: usize,
-    pub unreadable: Vec<Error>,
+    pub unreadable: Vec<CheckError>,
     /// What was left unread, and is no reason to fail.
     pub notes: Vec<String>,
 }
 
-pub fn inspect(paths: &[PathBuf], exclude: &[Glob], targets: &[Target]) -> Inventory {
+pub fn inspect(paths: &[PathBuf], exclude: &[Glob], targets: &[GpuTarget]) -> Inspection {
     let mut unreadable = Vec::new();
     let listing = Listing::new(paths, exclude, &mut unreadable);
     let read = on_all_cores(listing.paths(), |path| {
         let images: Vec<_> = images(path)?.into_iter().map(|(_, it)| it).collect();
-        Ok(vec![Stock::of(path, images, targets).map(|it| (path, it))])
+        Ok(vec![
+            InspectedFile::of(path, images, targets).map(|it| (path, it)),
+        ])
     });
     let read = listing
         .sort_out(read, &mut unreadable)
@@ -79,10 +81,10 @@ pub fn inspect(paths: &[PathBuf], exclude: &[Glob], targets: &[Target]) -> Inven
     }
     files.sort_by(|a, b| a.package.cmp(&b.package));
     if count == 0 && unreadable.is_empty() && !listing.has_packages {
-        unreadable.push(Error::NothingToCheck);
+        unreadable.push(CheckError::NothingToCheck);
     }
     let unreadable = unreadable.into_iter();
-    Inventory {
+    Inspection {
         files,
         read: count,
         notes: listing.notes.clone(),
@@ -90,8 +92,8 @@ pub fn inspect(paths: &[PathBuf], exclude: &[Glob], targets: &[Target]) -> Inven
     }
 }
 
-impl Stock {
-    fn of(path: &Path, mut images: Vec<Image>, targets: &[Target]) -> Option<Self> {
+impl InspectedFile {
+    fn of(path: &Path, mut images: Vec<Image>, targets: &[GpuTarget]) -> Option<Self> {
         images.retain(|it| it.runtime() != Runtime::None || !it.modules.is_empty());
         let first = images.first()?;
         let name = first.soname(path);
@@ -177,7 +179,7 @@ fn packing(entry: &Entry) -> Option<Release> {
     zstd.max(entry.is_concatenated().then_some(FIRST_WITH_CONCAT))
 }
 
-fn on_gpu(images: &[Image], target: &Target, floor: Option<Release>) -> Option<OnGpu> {
+fn on_gpu(images: &[Image], target: &GpuTarget, floor: Option<Release>) -> Option<OnGpu> {
     let each = images.iter().filter_map(|image| Runs::of(image, target));
     let runs = each.reduce(|a, b| match (a.min(b), a.max(b)) {
         (a, b) if a == b => a,
@@ -186,7 +188,7 @@ fn on_gpu(images: &[Image], target: &Target, floor: Option<Release>) -> Option<O
         _ => Runs::NativelyAndByJit,
     })?;
     // With a driver from before all PTX, each module that needs compiling says which it needs.
-    let oldest = Target {
+    let oldest = GpuTarget {
         driver_cuda: Some(floor.map_or(Version::new(&[1]), |(major, minor)| {
             Version::new(&[major, minor])
         })),

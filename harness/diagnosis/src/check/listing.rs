@@ -5,9 +5,9 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::Error;
+use super::CheckError;
 use super::files::distinct;
-use super::package::kind::{self, Format, Kind, Unread};
+use super::package::kind::{self, ArchiveFormat, FileKind, Unread};
 use super::package::{self, Allowance, Unpacked};
 use base::support::{Glob, count, join, on_all_cores, pattern};
 
@@ -60,7 +60,7 @@ struct Lister<'a> {
     listing: Listing,
     named: &'a [PathBuf],
     exclude: &'a [Glob],
-    unreadable: &'a mut Vec<Error>,
+    unreadable: &'a mut Vec<CheckError>,
     /// The real paths of the folders that walks have started from.
     walked: HashSet<PathBuf>,
     /// The named paths in which something was found.
@@ -69,7 +69,7 @@ struct Lister<'a> {
 }
 
 impl Listing {
-    pub fn new(named: &[PathBuf], exclude: &[Glob], unreadable: &mut Vec<Error>) -> Self {
+    pub fn new(named: &[PathBuf], exclude: &[Glob], unreadable: &mut Vec<CheckError>) -> Self {
         let mut lister = Lister {
             listing: Self::default(),
             named,
@@ -102,7 +102,7 @@ impl Listing {
         }
         let empty = named_folders.into_iter();
         let empty = empty.filter(|it| !lister.filled.contains(&it.within));
-        (lister.unreadable).extend(empty.map(|it| Error::EmptyFolder(it.path)));
+        (lister.unreadable).extend(empty.map(|it| CheckError::EmptyFolder(it.path)));
         lister.finish()
     }
 
@@ -114,15 +114,15 @@ impl Listing {
     /// of the folders. It is no error that a folder has files of other kinds.
     pub fn sort_out<T>(
         &self,
-        read: Vec<Result<Vec<T>, Error>>,
-        unreadable: &mut Vec<Error>,
+        read: Vec<Result<Vec<T>, CheckError>>,
+        unreadable: &mut Vec<CheckError>,
     ) -> [Vec<T>; 2] {
         let (mut named, mut in_folders) = (Vec::new(), Vec::new());
         for (listed, read) in self.files.iter().zip(read) {
             match (read, listed.within) {
                 (Ok(found), None) => named.extend(found),
                 (Ok(found), Some(_)) => in_folders.extend(found),
-                (Err(Error::NotBinary(_) | Error::Foreign(_)), Some(_)) => {}
+                (Err(CheckError::NotBinary(_) | CheckError::Foreign(_)), Some(_)) => {}
                 (Err(error), _) => unreadable.push(error),
             }
         }
@@ -141,18 +141,18 @@ impl Lister<'_> {
             .any(|glob| glob.matches(self.shown(path)))
     }
 
-    fn fail(&mut self, at: &Listed, error: Error) {
+    fn fail(&mut self, at: &Listed, error: CheckError) {
         self.filled.insert(at.within);
         self.unreadable.push(error);
     }
 
     fn cannot_read(&mut self, at: &Listed, cause: io::Error) {
         let path = at.path.clone();
-        self.fail(at, binary::Error::Io { path, cause }.into());
+        self.fail(at, binary::ReadError::Io { path, cause }.into());
     }
 
     /// What a program reads as its data is only noted.
-    fn fail_unless_data(&mut self, file: &Listed, is_data: bool, error: Error) {
+    fn fail_unless_data(&mut self, file: &Listed, is_data: bool, error: CheckError) {
         let whole = std::path::absolute(self.shown(&file.path)).unwrap_or_default();
         let is_data = is_data || INSTALLED.is_match(&whole.to_string_lossy());
         match is_data && file.within.is_some() {
@@ -208,7 +208,10 @@ impl Lister<'_> {
             let is_excluded = self.is_excluded(&found.path);
             if is_excluded || is_folder && kind::is_image(&found.path) {
                 if !is_excluded {
-                    self.fail(&found, Error::Unread(found.path.clone(), Unread::Image));
+                    self.fail(
+                        &found,
+                        CheckError::Unread(found.path.clone(), Unread::Image),
+                    );
                 }
                 is_folder.then(|| walk.skip_current_dir());
             } else if own.is_file() {
@@ -227,29 +230,29 @@ impl Lister<'_> {
     }
 
     /// Keeps the binaries, and returns the archives. Nearly all of an environment is neither.
-    fn sort(&mut self, files: Vec<Listed>) -> Vec<(Listed, Format)> {
+    fn sort(&mut self, files: Vec<Listed>) -> Vec<(Listed, ArchiveFormat)> {
         let kinds = on_all_cores(&files, |it| match it.within {
             // Whoever reads it will say what is wrong with it. Opening a pipe would wait.
-            None if !it.path.is_file() => Ok(Kind::Data),
-            _ => Kind::of_file(&it.path),
+            None if !it.path.is_file() => Ok(FileKind::Data),
+            _ => FileKind::of_file(&it.path),
         });
         let mut archives = Vec::new();
         for (file, kind) in files.into_iter().zip(kinds) {
             match kind {
                 Err(cause) => self.cannot_read(&file, cause),
-                Ok(Kind::Data) if file.within.is_some() => {}
-                Ok(Kind::Data | Kind::Binary) => {
+                Ok(FileKind::Data) if file.within.is_some() => {}
+                Ok(FileKind::Data | FileKind::Binary) => {
                     self.filled.insert(file.within);
                     self.listing.files.push(file);
                 }
-                Ok(Kind::Archive(_)) if self.is_in_condas_cache(&file) => {
+                Ok(FileKind::Archive(_)) if self.is_in_condas_cache(&file) => {
                     let cache = file.path.parent().unwrap_or(&file.path).display();
                     let note = format!("not checked: the archives in conda's cache {cache}");
                     self.listing.notes.push(note);
                 }
-                Ok(Kind::Archive(format)) => archives.push((file, format)),
-                Ok(Kind::Unread(why)) => {
-                    let error = Error::Unread(file.path.clone(), why);
+                Ok(FileKind::Archive(format)) => archives.push((file, format)),
+                Ok(FileKind::Unread(why)) => {
+                    let error = CheckError::Unread(file.path.clone(), why);
                     // pip writes a wheel's link as text.
                     match matches!(why, Unread::Closed(_) | Unread::Text)
                         || !kind::is_named_library(&file.path)
@@ -272,7 +275,7 @@ impl Lister<'_> {
     }
 
     /// Returns the folders that they have become.
-    fn unpack(&mut self, archives: Vec<(Listed, Format)>) -> Vec<Listed> {
+    fn unpack(&mut self, archives: Vec<(Listed, ArchiveFormat)>) -> Vec<Listed> {
         let first = distinct(archives.iter().map(|(it, _)| it.path.clone()).collect());
         let mut first = HashSet::<PathBuf>::from_iter(first);
         let mut jobs = Vec::new();
@@ -320,7 +323,7 @@ impl Lister<'_> {
                 }
                 Err(cause) => {
                     let path = archive.path.clone();
-                    self.fail_unless_data(&archive, is_data, Error::Package { path, cause });
+                    self.fail_unless_data(&archive, is_data, CheckError::Package { path, cause });
                 }
             }
         }

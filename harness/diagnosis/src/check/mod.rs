@@ -42,23 +42,23 @@ use finding::{Hit, findings};
 pub(crate) use inputs::Inputs;
 use listing::Listing;
 use loader::{Launch, Search};
-pub use package::{Installer, Package};
+pub use package::{Package, PackageManager};
 pub(crate) use process::Process;
-pub use report::Report;
+pub use report::CheckReport;
 pub use runs::Runs;
-pub use selection::Selection;
-pub use summary::{NotRun, Summary};
+pub use selection::RuleSelection;
+pub use summary::{CheckSummary, NotRun};
 pub use suppression::{Suppression, without_member};
-pub use target::{JIT_SWITCH, Release, Target};
+pub use target::{GpuTarget, JIT_SWITCH, Release};
 
 use crate::Finding;
 use crate::pitfall::{Detector, PitfallId};
 use base::support::{Glob, Version, on_all_cores};
 
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+pub enum CheckError {
     #[error(transparent)]
-    Inspect(#[from] binary::Error),
+    Inspect(#[from] binary::ReadError),
     #[error("{} is not an ELF file, a static library, a fatbin, PTX, a wheel, a conda package or a tar archive", .0.display())]
     NotBinary(PathBuf),
     #[error("{} is an ELF file, but not an executable, library or object for a 64-bit little-endian host", .0.display())]
@@ -82,13 +82,13 @@ pub enum Error {
     #[error("{} is not a baseline, which is the output of `linkpit check --json`: {cause}", path.display())]
     Baseline {
         path: PathBuf,
-        cause: baseline::Error,
+        cause: baseline::BaselineError,
     },
 }
 
 /// What to check, and where it is to run.
 #[derive(Clone, Default)]
-pub struct Request {
+pub struct CheckRequest {
     /// Files, folders and packages.
     pub paths: Vec<PathBuf>,
     /// Libraries named with no program are opened by one that is not known, such as
@@ -98,10 +98,10 @@ pub struct Request {
     pub library_path: Vec<PathBuf>,
     /// The folder that the process starts in; empty for this one's.
     pub folder: PathBuf,
-    pub target: Target,
+    pub target: GpuTarget,
     /// Whether to run the rules in preview too.
     pub preview: bool,
-    pub selection: Selection,
+    pub selection: RuleSelection,
     /// The toolkit that the files are to be built with next.
     pub upgrade_to: Option<Version>,
     /// Files that are not read unless another needs them, and have no findings of their own.
@@ -110,7 +110,7 @@ pub struct Request {
     pub system_files: Option<SystemFiles>,
 }
 
-impl Request {
+impl CheckRequest {
     pub fn runs(&self, rule: PitfallId) -> bool {
         let is_asked_for = rule.is_rule() || rule.is_foreseen() && self.upgrade_to.is_some();
         is_asked_for && self.selection.has(rule, self.preview)
@@ -122,13 +122,13 @@ impl Request {
 }
 
 /// A file that cannot be read is reported, and does not keep the others from being checked.
-pub fn check(request: &Request) -> Report {
+pub fn check(request: &CheckRequest) -> CheckReport {
     check_for(request, &[])
 }
 
 /// The same for each of `gpus` in the place of the target's, if there are any. Each has its own
 /// device code, so the files are read again for it.
-pub fn check_for(request: &Request, gpus: &[u32]) -> Report {
+pub fn check_for(request: &CheckRequest, gpus: &[u32]) -> CheckReport {
     let mut unreadable = Vec::new();
     let listing = Listing::new(&request.paths, &request.exclude, &mut unreadable);
     let for_gpu = |sm| {
@@ -142,7 +142,7 @@ pub fn check_for(request: &Request, gpus: &[u32]) -> Report {
     }
     report.unreadable.splice(..0, unreadable);
     if report.checked == 0 && report.unreadable.is_empty() && !listing.has_packages {
-        report.unreadable.push(Error::NothingToCheck);
+        report.unreadable.push(CheckError::NothingToCheck);
     }
     report.notes.splice(..0, listing.notes.iter().cloned());
     report.locate(&listing.unpacked);
@@ -154,8 +154,8 @@ pub fn check_for(request: &Request, gpus: &[u32]) -> Report {
     report
 }
 
-fn check_listed(listing: &Listing, request: &Request) -> Report {
-    let (mut report, mut coverage) = (Report::default(), Coverage::default());
+fn check_listed(listing: &Listing, request: &CheckRequest) -> CheckReport {
+    let (mut report, mut coverage) = (CheckReport::default(), Coverage::default());
     let files = Files::for_request(request);
     let inputs = Inputs::gather(listing, request.opened, &files, &mut report.unreadable);
     let search = Search::new(&request.library_path, &request.folder);
@@ -201,13 +201,13 @@ fn check_listed(listing: &Listing, request: &Request) -> Report {
     report
         .notes
         .extend(upgrade::notes(&coverage.files, request));
-    report.summary = Summary::new(&coverage.files, target, &rules);
+    report.summary = CheckSummary::new(&coverage.files, target, &rules);
     report
 }
 
 fn apply(
     rules: &[PitfallId],
-    target: &Target,
+    target: &GpuTarget,
     run: impl Fn(&Detector) -> Vec<Hit>,
 ) -> Vec<Finding> {
     let mut found = Vec::new();
@@ -218,7 +218,7 @@ fn apply(
     found
 }
 
-fn check_file(file: &File, inputs: &Inputs, request: &Request) -> Vec<Finding> {
+fn check_file(file: &File, inputs: &Inputs, request: &CheckRequest) -> Vec<Finding> {
     let target = &request.target;
     let mut found = apply(&request.rules(), target, |check| match check {
         Detector::File(check) => check(file, target),
@@ -232,7 +232,7 @@ fn check_file(file: &File, inputs: &Inputs, request: &Request) -> Vec<Finding> {
 
 /// The files may not say whether `dlopen` is given `RTLD_GLOBAL`. Where that matters both
 /// ways are tried, and what fails in only one is a warning.
-fn check_process(process: &mut Process, request: &Request) -> Vec<Finding> {
+fn check_process(process: &mut Process, request: &CheckRequest) -> Vec<Finding> {
     let (rules, target) = (request.rules(), &request.target);
     let run = |process: &Process| {
         apply(&rules, target, |check| match check {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use super::process::{is_cuda_library, is_driver};
-use super::{Files, Inputs, Report, Request, check_file, check_process, loader};
+use super::{CheckReport, CheckRequest, Files, Inputs, check_file, check_process, loader};
 use crate::Finding;
 use base::support::{on_all_cores, pattern};
 
@@ -13,7 +13,7 @@ pattern!(INSTALLED = r"/(site|dist)-packages/|^(/usr(/local)?)?/lib(64)?/|^/(usr
 
 /// What one process loaded. Libraries are named by their position in `libraries`.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Observation {
+pub struct ObservedProcess {
     pub libraries: Vec<Library>,
     /// The program with what it links, then each `dlopen` that brought a new file.
     pub loads: Vec<Load>,
@@ -55,7 +55,7 @@ pub struct Load {
     pub missing: Option<(usize, String)>,
 }
 
-pub struct Checked {
+pub struct ProcessFindings {
     /// Errors first.
     pub findings: Vec<Finding>,
     /// Why some of its files were left out.
@@ -69,20 +69,23 @@ pub fn is_installed(path: &Path) -> bool {
 }
 
 /// Every rule's findings for each process. A file that several of them load is read once.
-pub fn check_observed(observations: &[&Observation], request: &Request) -> Vec<Checked> {
+pub fn check_observed(
+    observations: &[&ObservedProcess],
+    request: &CheckRequest,
+) -> Vec<ProcessFindings> {
     let files = Files::for_gpu(request.target.sm);
     // No other build stands in for a file that was really loaded.
     let inputs = Inputs::default();
-    let check = |observation: &&Observation| {
+    let check = |observation: &&ObservedProcess| {
         let mut unread = Vec::new();
         let mut process = loader::replay(observation, &files, &mut unread);
         let mut found = check_process(&mut process, request);
         let loaded = process.members.iter().map(|member| &member.file);
         let loaded = Vec::from_iter(loaded.chain(&process.device_code));
         found.extend(on_all_cores(loaded, |it| check_file(it, &inputs, request)).concat());
-        let mut report = Report::default();
+        let mut report = CheckReport::default();
         report.set_findings(found);
-        Checked {
+        ProcessFindings {
             findings: report.findings,
             unread,
         }

@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 
 use super::merge::merged;
 use super::package::{Owners, Package, Unpacked};
-use super::summary::Summary;
+use super::summary::CheckSummary;
 use super::suppression::without_member;
-use super::{Baseline, Error, Suppression};
+use super::{Baseline, CheckError, Suppression};
 use crate::{Finding, Severity};
 
 #[derive(Default)]
-pub struct Report {
+pub struct CheckReport {
     /// Errors first.
     pub findings: Vec<Finding>,
     /// Those that a baseline already had.
@@ -23,10 +23,10 @@ pub struct Report {
     /// What could not be taken into account.
     pub notes: Vec<String>,
     /// The files and folders that could not be read, or had nothing to check.
-    pub unreadable: Vec<Error>,
+    pub unreadable: Vec<CheckError>,
     /// How many files were read, dependencies and archive members included.
     pub checked: usize,
-    pub summary: Summary,
+    pub summary: CheckSummary,
     /// Those files, as findings name them.
     pub(super) files: Vec<String>,
     /// The package of each file of a finding that has one.
@@ -35,7 +35,7 @@ pub struct Report {
     pub(super) parts: Vec<Finding>,
 }
 
-impl Report {
+impl CheckReport {
     /// Processes that share libraries find the same things; each is kept once.
     pub(super) fn set_findings(&mut self, mut findings: Vec<Finding>) {
         findings.sort();
@@ -56,8 +56,8 @@ impl Report {
         self.add_unreadable(other.unreadable);
     }
 
-    pub(super) fn add_unreadable(&mut self, errors: Vec<Error>) {
-        let known: HashSet<_> = self.unreadable.iter().map(Error::to_string).collect();
+    pub(super) fn add_unreadable(&mut self, errors: Vec<CheckError>) {
+        let known: HashSet<_> = self.unreadable.iter().map(CheckError::to_string).collect();
         let unreadable = errors.into_iter();
         self.unreadable
             .extend(unreadable.filter(|it| !known.contains(&it.to_string())));

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
-use super::Target;
+use super::GpuTarget;
 use super::target::Fit;
 use crate::pitfall::unloadable::{Unloadable, loaded_modules, may_have_kernels};
 use binary::Image;
@@ -25,7 +25,7 @@ pub enum Runs {
 
 impl Runs {
     /// `None` if it has no kernels. Modules are decompressed only as far as the answer needs.
-    pub fn of(image: &Image, target: &Target) -> Option<Self> {
+    pub fn of(image: &Image, target: &GpuTarget) -> Option<Self> {
         let mut modules = loaded_modules(image, target);
         modules.sort_by_key(|(module, _)| module.plain_size());
         let has = |wanted: fn(Fit) -> bool| {

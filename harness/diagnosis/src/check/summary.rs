@@ -6,23 +6,23 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::runs::Runs;
-use super::{File, Target};
+use super::{File, GpuTarget};
 use crate::pitfall::{Need, Pitfall, PitfallId};
 use base::support::on_all_cores;
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "kebab-case")]
-pub struct Summary {
+pub struct CheckSummary {
     /// The files that have device code or use the runtime.
     pub cuda_files: usize,
     /// Those of them that have kernels, or may have.
     pub files_with_kernels: usize,
-    pub gpus: Vec<OnGpu>,
+    pub gpus: Vec<FilesOnGpu>,
     pub not_run: Vec<NotRun>,
 }
 
 #[derive(Serialize)]
-pub struct OnGpu {
+pub struct FilesOnGpu {
     pub sm: u32,
     /// The files with kernels, by how those run.
     pub runs: BTreeMap<Runs, Vec<String>>,
@@ -40,8 +40,8 @@ pub struct NotRun {
     pub files: BTreeSet<String>,
 }
 
-impl Summary {
-    pub(super) fn new(files: &[Arc<File>], target: &Target, rules: &[PitfallId]) -> Self {
+impl CheckSummary {
+    pub(super) fn new(files: &[Arc<File>], target: &GpuTarget, rules: &[PitfallId]) -> Self {
         let cuda: Vec<&File> = files
             .iter()
             .map(Arc::as_ref)
@@ -87,7 +87,7 @@ impl Summary {
         Self {
             cuda_files: cuda.len(),
             files_with_kernels,
-            gpus: Vec::from_iter(target.sm.map(|sm| OnGpu { sm, runs: by_way })),
+            gpus: Vec::from_iter(target.sm.map(|sm| FilesOnGpu { sm, runs: by_way })),
             not_run: not_run
                 .filter(|it| it.rules.len() + it.weakened.len() > 0)
                 .collect(),

@@ -20,7 +20,7 @@ pub const FIRST_WITH_UNIFIED_TEGRA: Release = (13, 2);
 
 /// The rules that need a part stay silent while it is unknown.
 #[derive(Clone, Debug, Default)]
-pub struct Target {
+pub struct GpuTarget {
     pub sm: Option<u32>,
     /// The newest CUDA release that the driver supports.
     pub driver_cuda: Option<Version>,
@@ -51,7 +51,7 @@ impl Fit {
     }
 }
 
-impl Target {
+impl GpuTarget {
     pub fn fit(&self, module: &Module) -> Fit {
         let (ptx, cubin) = (module.has(Format::Ptx), module.has(Format::Cubin));
         // Tile IR stands in for the machine code made from it. Ordinary kernels, which are what

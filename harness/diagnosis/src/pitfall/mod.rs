@@ -24,7 +24,7 @@ pub use sign::{ErrorText, Phase, Sign};
 use crate::Severity;
 use crate::check::finding::Hit;
 use crate::check::upgrade::Upgrade;
-use crate::check::{File, Inputs, Process, Release, Target};
+use crate::check::{File, GpuTarget, Inputs, Process, Release};
 use crate::trace::{Call, Run};
 
 pub struct Pitfall {
@@ -96,10 +96,10 @@ const DEFAULT: Pitfall = Pitfall {
 /// What a detector looks at.
 pub(crate) enum Detector {
     /// Each file, once.
-    File(fn(&File, &Target) -> Vec<Hit>),
+    File(fn(&File, &GpuTarget) -> Vec<Hit>),
     /// Each file, once, with all else that is being checked.
-    FileAmong(fn(&File, &Inputs, &Target) -> Vec<Hit>),
-    Process(fn(&Process, &Target) -> Vec<Hit>),
+    FileAmong(fn(&File, &Inputs, &GpuTarget) -> Vec<Hit>),
+    Process(fn(&Process, &GpuTarget) -> Vec<Hit>),
     /// The objects and archives, as the inputs of a link.
     Objects(fn(&Inputs) -> Vec<Hit>),
     /// The same three under `--upgrade-to`. A file is one that will cross the pitfall's release.
@@ -165,9 +165,9 @@ pub enum Need {
     X86HostCode,
     /// The local symbols that `strip` removes.
     SymbolTable,
-    /// [`Target::sm`].
+    /// [`GpuTarget::sm`].
     Gpu,
-    /// [`Target::driver_cuda`].
+    /// [`GpuTarget::driver_cuda`].
     Driver,
 }
 

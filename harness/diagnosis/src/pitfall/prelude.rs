@@ -10,7 +10,7 @@ pub use super::{Need, Phase, Pitfall, PitfallId};
 pub use crate::Severity;
 pub use crate::check::finding::{Groups, Hit, Names, named};
 pub use crate::check::nvcc::*;
-pub use crate::check::target::{Fit, Target};
+pub use crate::check::target::{Fit, GpuTarget};
 pub use crate::check::upgrade::Upgrade;
 pub(super) use crate::check::{File, Inputs, Process};
 pub use crate::trace::{Api, Call, Run};

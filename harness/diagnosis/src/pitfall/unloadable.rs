@@ -2,7 +2,7 @@
 
 use super::other_build::other_build;
 use super::prelude::*;
-use binary::{Entry, Format, Image, Module, Reach};
+use binary::{ArchSuffix, Entry, Format, Image, Module};
 
 /// A file that can load less than one in this many of its kernels was not built for the GPU. The
 /// lowest share seen on a supported GPU is one in eight, in cuDNN and cuSPARSELt.
@@ -24,7 +24,7 @@ impl Unloadable {
     pub fn find(
         file: &File,
         inputs: &Inputs,
-        target: &Target,
+        target: &GpuTarget,
         wanted: impl Fn(Fit) -> bool,
     ) -> Option<Self> {
         let mut found = Self::within(&file.image, target, wanted)?;
@@ -42,11 +42,11 @@ impl Unloadable {
         Some(found)
     }
 
-    pub fn has_any(image: &Image, target: &Target) -> bool {
+    pub fn has_any(image: &Image, target: &GpuTarget) -> bool {
         Self::within(image, target, |_| true).is_some()
     }
 
-    fn within(image: &Image, target: &Target, wanted: impl Fn(Fit) -> bool) -> Option<Self> {
+    fn within(image: &Image, target: &GpuTarget, wanted: impl Fn(Fit) -> bool) -> Option<Self> {
         let (unusable, mut others): (Vec<_>, Vec<_>) = fits(image, target)
             .into_iter()
             .partition(|(_, fit)| !fit.may_load() && wanted(*fit));
@@ -115,7 +115,7 @@ fn is_oversight(usable: &[&Module], lost: &[&Module], sm: u32) -> bool {
     // Whoever builds for an `a` or `f` target knows that it serves few GPUs.
     let is_plain = |module: &&Module| {
         let mut entries = module.entries.iter();
-        entries.all(|entry| entry.arch.reach == Reach::Portable)
+        entries.all(|entry| entry.arch.reach == ArchSuffix::Portable)
     };
     let plain: Vec<_> = lost.iter().copied().filter(is_plain).collect();
     let served = generations(&[usable, lost].concat());
@@ -153,14 +153,14 @@ pub fn may_have_kernels(module: &Module) -> bool {
 }
 
 /// The modules that have kernels, or may have, each with how it would load.
-fn fits<'a>(image: &'a Image, target: &Target) -> Vec<(&'a Module, Fit)> {
+fn fits<'a>(image: &'a Image, target: &GpuTarget) -> Vec<(&'a Module, Fit)> {
     let mut found = loaded_modules(image, target);
     found.retain(|(module, _)| may_have_kernels(module));
     found
 }
 
 /// The modules that the driver is given, each with how it would load. It decompresses none.
-pub fn loaded_modules<'a>(image: &'a Image, target: &Target) -> Vec<(&'a Module, Fit)> {
+pub fn loaded_modules<'a>(image: &'a Image, target: &GpuTarget) -> Vec<(&'a Module, Fit)> {
     let own = |role| {
         image
             .modules_of(role)

@@ -25,7 +25,7 @@ const HOOKED: [&str; 5] = [
     "cudaLaunchKernel",
 ];
 
-fn check(process: &Process, _: &Target) -> Vec<Hit> {
+fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     // A call that the first hook misses, every later one misses too.
     let mut hooks = Groups::new();
     for name in HOOKED {

@@ -44,7 +44,7 @@ fn is_constructor_of(class: &str, name: &str) -> bool {
         .is_some_and(|member| member.starts_with('C'))
 }
 
-fn check(file: &File, _: &Target) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let Some(code) = file.named_code() else {
         return Vec::new();
     };

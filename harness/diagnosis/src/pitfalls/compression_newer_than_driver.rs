@@ -36,7 +36,7 @@ it that does load.",
     ..DEFAULT
 };
 
-fn check(file: &File, inputs: &Inputs, target: &Target) -> Vec<Hit> {
+fn check(file: &File, inputs: &Inputs, target: &GpuTarget) -> Vec<Hit> {
     let Some(driver) = &target.driver_cuda else {
         return Vec::new();
     };

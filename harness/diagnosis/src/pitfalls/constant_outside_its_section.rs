@@ -19,7 +19,7 @@ code has been removed from the file, that cannot be told, and it is a warning.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &Target) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let in_objects = file
         .code_of(Role::Relocatable)
         .flat_map(DeviceCode::variables);
@@ -43,7 +43,7 @@ fn check(file: &File, _: &Target) -> Vec<Hit> {
     file.final_code().filter_map(hit).collect()
 }
 
-fn displaced(file: &File, _: &Target) -> Vec<Hit> {
+fn displaced(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let mut equal: HashMap<_, BTreeMap<&str, bool>> = HashMap::new();
     for code in file.code_of(Role::Relocatable) {
         for table in code

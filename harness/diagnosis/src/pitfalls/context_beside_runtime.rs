@@ -23,7 +23,7 @@ It fires when one executable or library calls both `cuCtxCreate` and `cudaSetDev
     ..DEFAULT
 };
 
-fn check(file: &File, _: &Target) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let creating = file
         .image
         .imports()

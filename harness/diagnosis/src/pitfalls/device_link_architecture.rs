@@ -66,7 +66,7 @@ pub fn passed_over(file: &File) -> Vec<&Module> {
         .collect()
 }
 
-fn check(file: &File, target: &Target) -> Vec<Hit> {
+fn check(file: &File, target: &GpuTarget) -> Vec<Hit> {
     let lost = passed_over(file);
     let kernels = lost
         .iter()

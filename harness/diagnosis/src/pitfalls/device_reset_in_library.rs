@@ -21,7 +21,7 @@ uses CUDA.",
     ..DEFAULT
 };
 
-fn check(process: &Process, _: &Target) -> Vec<Hit> {
+fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let function = "cudaDeviceReset";
     let hit = |(member, library): (usize, &File)| {
         let (_, other) = process.cuda_files().find(|&(other, _)| other != member)?;

@@ -49,7 +49,7 @@ copy whose code never runs, because the loader sends its callers to the other.",
     ..DEFAULT
 };
 
-fn across_images(process: &Process, _: &Target) -> Vec<Hit> {
+fn across_images(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let objects = process.objects();
     // For each member whose device link is short of calls or has too many, the other one involved.
     let mut rivals: BTreeMap<usize, (usize, Vec<String>)> = BTreeMap::new();
@@ -180,7 +180,7 @@ fn harm(process: &Process, member: usize, lost: &HashSet<&str>) -> Option<Severi
 }
 
 /// The host linker refuses this, unless it is given `--allow-multiple-definition`.
-fn within_an_image(file: &File, _: &Target) -> Vec<Hit> {
+fn within_an_image(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let image = &file.image;
     let twice = image.linked_ids.iter().filter(|&(id, links)| {
         image

@@ -17,7 +17,7 @@ neither.",
     ..DEFAULT
 };
 
-fn check(process: &Process, _: &Target) -> Vec<Hit> {
+fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let asks = |file: &File| {
         file.calls(|name| name == "cudaGetLastError" || name == "cudaPeekAtLastError")
     };

@@ -20,7 +20,7 @@ have only PTX are not compared.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &Target) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let Some(code) = (file.kernels.len() > 1).then(|| file.host_code()).flatten() else {
         return Vec::new();
     };

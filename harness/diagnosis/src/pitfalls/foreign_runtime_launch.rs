@@ -44,7 +44,7 @@ fn owners(process: &Process) -> HashMap<&str, Vec<usize>> {
     owners
 }
 
-fn check(process: &Process, _: &Target) -> Vec<Hit> {
+fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let owners = owners(process);
     let mut hits = Vec::new();
     for (member, file) in process.cuda_files() {
@@ -104,7 +104,7 @@ fn returned_kernel<'a>(
 }
 
 /// A function of another image returns a kernel's address, and that is given to `cudaLaunchKernel`.
-fn by_address(process: &Process, _: &Target) -> Vec<Hit> {
+fn by_address(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let mut hits = Vec::new();
     for (member, file) in process.cuda_files() {
         let foreign = |symbol: &'_ Symbol| {

@@ -24,7 +24,7 @@ It fires when one function calls both the runtime and `fork`, and does not `exec
     ..DEFAULT
 };
 
-fn check(file: &File, _: &Target) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let Some(code) = file.image.import("fork").and_then(|_| file.named_code()) else {
         return Vec::new();
     };

@@ -14,7 +14,7 @@ It fires on an executable that contains the runtime and has no dynamic loader.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &Target) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
     if file.image.kind != ImageKind::Executable
         || file.image.dynamic.interpreter.is_some()
         || !file.image.embeds_runtime()

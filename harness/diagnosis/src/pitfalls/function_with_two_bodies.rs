@@ -17,7 +17,7 @@ have met.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &Target) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
     // With several device links in the image, the copies may never have met.
     if file
         .code_of(Role::Linked)

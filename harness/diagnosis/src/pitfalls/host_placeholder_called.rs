@@ -33,7 +33,7 @@ fn is_placeholder(code: &HostCode, function: usize) -> bool {
         && body.windows(8).any(stores_one)
 }
 
-fn check(file: &File, _: &Target) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let Some(code) = file.named_code().filter(|_| !file.image.modules.is_empty()) else {
         return Vec::new();
     };

@@ -17,7 +17,7 @@ symbol functions, such as `cudaMemcpyToSymbol`.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &Target) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let variables = file
         .code_of(Role::Linked)
         .flat_map(DeviceCode::variables)

@@ -22,7 +22,7 @@ through a pointer. Where each object is constructed is not seen.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &Target) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let callers = file.final_code().filter(|code| code.calls_indirectly());
     let tables = callers
         .flat_map(DeviceCode::variables)

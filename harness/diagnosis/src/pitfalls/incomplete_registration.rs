@@ -24,7 +24,7 @@ followed, as under `-mcmodel=large` or host link-time optimisation.",
     ..DEFAULT
 };
 
-fn check(process: &Process, _: &Target) -> Vec<Hit> {
+fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     if !process.has_program() || !process.lacks_only_driver_or_runtime() {
         return Vec::new();
     }

@@ -29,7 +29,7 @@ fn hands_out_addresses(file: &File) -> bool {
         .any(|code| code.takes_addresses && !code.calls_indirectly())
 }
 
-fn check(process: &Process, _: &Target) -> Vec<Hit> {
+fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let mut files = process.cuda_files().map(|(_, file)| file);
     let elsewhere = files.find(|file| hands_out_addresses(file));
     let hit = |(_, file): (usize, &File)| {

@@ -16,7 +16,7 @@ It fires when a host function calls a kernel and has no `<<<>>>` launch.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &Target) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let Some(code) = file.named_code() else {
         return Vec::new();
     };

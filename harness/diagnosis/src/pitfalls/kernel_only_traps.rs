@@ -23,7 +23,7 @@ It fires when the PTX that the GPU will use has such a kernel, in code compiled 
     ..DEFAULT
 };
 
-fn check(file: &File, target: &Target) -> Vec<Hit> {
+fn check(file: &File, target: &GpuTarget) -> Vec<Hit> {
     let Some(sm) = target.sm else {
         return Vec::new();
     };

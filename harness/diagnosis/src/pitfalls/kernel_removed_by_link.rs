@@ -18,7 +18,7 @@ the kernel's name in a string and calls `cuModuleGetFunction` or `cuLibraryGetKe
     ..DEFAULT
 };
 
-fn check(process: &Process, _: &Target) -> Vec<Hit> {
+fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let hit = |(_, file): (usize, &File)| {
         if !file.image.is_device_linked()
             || !super::device_link_architecture::passed_over(file).is_empty()

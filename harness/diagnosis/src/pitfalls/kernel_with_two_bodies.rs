@@ -42,7 +42,7 @@ fn bodies(file: &File) -> HashMap<&str, Bodies> {
     found
 }
 
-fn within_an_image(file: &File, _: &Target) -> Vec<Hit> {
+fn within_an_image(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let mut differing = bodies(file);
     differing.retain(|_, bodies| bodies.values().any(|bodies| bodies.len() > 1));
     if differing.is_empty() || file.image.kind == ImageKind::Object {
@@ -71,7 +71,7 @@ fn within_an_image(file: &File, _: &Target) -> Vec<Hit> {
     vec![Hit::warning(&[file], message).about(names)]
 }
 
-fn across_images(process: &Process, _: &Target) -> Vec<Hit> {
+fn across_images(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let mut hits = Vec::new();
     for (member, file) in process.cuda_files() {
         let mut merged = Groups::new();

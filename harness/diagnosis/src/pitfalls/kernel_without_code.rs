@@ -32,7 +32,7 @@ architectures, of which only one is read.",
 
 /// nvcc's stand-in for a missing stub calls `cudaLaunchKernel` with no kernel, and
 /// unlike a real stub never fetches the configuration.
-fn never_instantiated(file: &File, _: &Target) -> Vec<Hit> {
+fn never_instantiated(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let Some(code) = file.named_code() else {
         return Vec::new();
     };
@@ -80,7 +80,7 @@ fn never_instantiated(file: &File, _: &Target) -> Vec<Hit> {
     vec![Hit::warning(&[file], message).about(names)]
 }
 
-fn registered_in_vain(file: &File, _: &Target) -> Vec<Hit> {
+fn registered_in_vain(file: &File, _: &GpuTarget) -> Vec<Hit> {
     // A device link drops unused kernels, and their registration stays behind harmlessly.
     let all_known = file.image.relocatable_ids.is_empty()
         && file.image.modules.iter().all(|module| {

@@ -22,7 +22,7 @@ symbol function such as `cudaMemcpyToSymbol`.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &Target) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let Some(code) = file.named_code() else {
         return Vec::new();
     };

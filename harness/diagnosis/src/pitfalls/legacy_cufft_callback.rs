@@ -17,7 +17,7 @@ warning for a file with no device function to pass, such as a language binding."
     ..DEFAULT
 };
 
-fn check(file: &File, _: &Target) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let shared = file
         .image
         .dynamic

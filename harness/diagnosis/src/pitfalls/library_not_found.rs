@@ -1,5 +1,5 @@
 use super::prelude::*;
-use crate::check::process::{Missing, is_cuda_library};
+use crate::check::process::{MissingLibrary, is_cuda_library};
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "A library that the loader or `dlopen` will not find.",
@@ -33,8 +33,8 @@ path of its own, give that with `--library-path`.",
     ..DEFAULT
 };
 
-fn needed(process: &Process, _: &Target) -> Vec<Hit> {
-    let matters = |lost: &&Missing| {
+fn needed(process: &Process, _: &GpuTarget) -> Vec<Hit> {
+    let matters = |lost: &&MissingLibrary| {
         if process.has_program() && !lost.foreign {
             !lost.is_driver()
         } else {
@@ -57,7 +57,7 @@ fn needed(process: &Process, _: &Target) -> Vec<Hit> {
     named(lost).map(hit).collect()
 }
 
-fn opened(process: &Process, _: &Target) -> Vec<Hit> {
+fn opened(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let hit = |(member, file): (usize, &File)| {
         let lost = process.members[member].lookups.unfound_neighbours.iter();
         let names = Names::of(lost.filter(|name| !name.starts_with("libcuda.so")))?;

@@ -23,7 +23,7 @@ const SOURCES: [&str; 4] = [
     "cuGetProcAddress",
 ];
 
-fn check(process: &Process, _: &Target) -> Vec<Hit> {
+fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     if !process.has_program()
         || !process.is_complete()
         || process.files().any(|(_, file)| file.imports_any(&SOURCES))

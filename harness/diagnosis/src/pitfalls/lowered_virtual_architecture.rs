@@ -16,7 +16,7 @@ records.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &Target) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let hit = |linked: &DeviceCode| {
         let lowest = linked.virtual_arch?;
         let kept: HashSet<_> = linked.kernels().map(|kernel| &kernel.name).collect();

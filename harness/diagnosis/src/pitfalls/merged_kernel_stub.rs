@@ -31,14 +31,14 @@ inlines the stub, and then works. Kernels with hidden visibility are never merge
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Launch {
+enum StubLaunch {
     /// The image calls the stub, from code that is its own in this process.
     Direct,
     /// Its code cannot be followed.
     Possible,
 }
 
-fn check(process: &Process, _: &Target) -> Vec<Hit> {
+fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let mut hits = Vec::new();
     for (member, file) in process.cuda_files() {
         let merged: HashMap<_, _> = process
@@ -52,7 +52,7 @@ fn check(process: &Process, _: &Target) -> Vec<Hit> {
         match file.host_code() {
             None => merged.iter().for_each(|(&name, &winner)| {
                 groups
-                    .entry((winner, Launch::Possible))
+                    .entry((winner, StubLaunch::Possible))
                     .or_default()
                     .push(name)
             }),
@@ -65,15 +65,15 @@ fn check(process: &Process, _: &Target) -> Vec<Hit> {
         for ((winner, launch), names) in named(groups) {
             let winner = process.file(winner);
             let what = match launch {
-                Launch::Direct => "will silently do nothing",
-                Launch::Possible => "that goes through the stub will silently do nothing",
+                StubLaunch::Direct => "will silently do nothing",
+                StubLaunch::Possible => "that goes through the stub will silently do nothing",
             };
             let message = format!(
                 "{file} gets the host stub of {names} from {winner}, which has another copy of the runtime. A launch in {file} {what}."
             );
             hits.push(
                 Hit::new(
-                    Severity::error_if(launch == Launch::Direct),
+                    Severity::error_if(launch == StubLaunch::Direct),
                     &[winner, file],
                     message,
                 )
@@ -90,7 +90,7 @@ fn launches<'a>(
     member: usize,
     code: &'a HostCode,
     merged: &HashMap<&str, usize>,
-) -> Vec<(&'a str, Launch)> {
+) -> Vec<(&'a str, StubLaunch)> {
     let live = process.live_functions(member, code);
     let is_merged = |item| merged.contains_key(code.name(item));
     let stubs = code
@@ -103,7 +103,7 @@ fn launches<'a>(
     let called = uses
         .iter()
         .filter(|it| it.call)
-        .map(|it| (code.name(it.of), Launch::Direct));
+        .map(|it| (code.name(it.of), StubLaunch::Direct));
     let mut found = Vec::from_iter(called);
     if uses.iter().all(|it| it.call) {
         return found;
@@ -117,7 +117,7 @@ fn launches<'a>(
             && (!dynamic || process.binding(member, code.name(helper)) == Some(member))
             && configuring.contains(&helper)
         {
-            found.push((code.name(stub), Launch::Direct));
+            found.push((code.name(stub), StubLaunch::Direct));
         }
     }
     found

@@ -29,7 +29,7 @@ gets uses another runtime.",
 /// How a pointer to a function that returns `void` is mangled.
 const KERNEL_POINTER: &str = "PFv";
 
-fn check(process: &Process, _: &Target) -> Vec<Hit> {
+fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let mut hits = Vec::new();
     for (member, file) in process.cuda_files() {
         let helpers = file.image.exports().filter(|symbol| {

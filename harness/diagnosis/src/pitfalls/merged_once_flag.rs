@@ -29,7 +29,7 @@ fn is_per_module(name: &str) -> bool {
     .any(|prefix| name.starts_with(prefix))
 }
 
-fn check(process: &Process, _: &Target) -> Vec<Hit> {
+fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let mut hits = Vec::new();
     for (member, file) in process
         .cuda_files()

@@ -43,7 +43,7 @@ left out. That is an error.",
     ..DEFAULT
 };
 
-fn loaded(process: &Process, _: &Target) -> Vec<Hit> {
+fn loaded(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     // A library checked alone may be device-linked by a neighbour that loads it.
     let elsewhere = |name: &str| !process.has_program() && process.loadable.define(name);
     let hit = |(member, file): (usize, &File)| {
@@ -75,7 +75,7 @@ fn loaded(process: &Process, _: &Target) -> Vec<Hit> {
     process.files().filter_map(hit).collect()
 }
 
-fn by_clang(file: &File, _: &Target) -> Vec<Hit> {
+fn by_clang(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let image = &file.image;
     // OpenMP and HIP have such entries too, and do not launch through this function.
     let is_lost = image.kind.is_loadable()

@@ -17,7 +17,7 @@ It fires on a library with device code that imports `__cxa_atexit` but not
     ..DEFAULT
 };
 
-fn check(file: &File, _: &Target) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let image = &file.image;
     if image.kind != ImageKind::Shared
         || image.modules.is_empty()

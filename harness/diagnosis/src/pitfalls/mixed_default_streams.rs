@@ -17,7 +17,7 @@ file, or in a file and a library that it links.",
     ..DEFAULT
 };
 
-fn check(process: &Process, _: &Target) -> Vec<Hit> {
+fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let per_thread = |file: &File| file.calls(|name| name.ends_with("_ptsz")) == Some(true);
     let legacy =
         |file: &File| file.calls(|name| is_launch(name) && !name.ends_with("_ptsz")) == Some(true);

@@ -29,7 +29,7 @@ through, so there it is a warning, as it is for a file with no kernels.",
     ..DEFAULT
 };
 
-fn check(process: &Process, _: &Target) -> Vec<Hit> {
+fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let mut hits = Vec::new();
     for (member, file) in process.cuda_files() {
         let mut links = Groups::new();

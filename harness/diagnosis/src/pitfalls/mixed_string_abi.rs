@@ -22,7 +22,7 @@ It fires when a file with kernels imports functions of both layouts.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &Target) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let imports = |prefix: &'static str| {
         file.image
             .imports()

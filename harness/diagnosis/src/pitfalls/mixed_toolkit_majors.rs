@@ -47,7 +47,7 @@ fn major_of(process: &Process, member: usize) -> Option<u32> {
     }
 }
 
-fn code_and_runtime(process: &Process, _: &Target) -> Vec<Hit> {
+fn code_and_runtime(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let hit = |(member, file): (usize, &File)| {
         let runtime = major_of(process, member)?;
         if let Some(code) = file
@@ -72,7 +72,7 @@ fn code_and_runtime(process: &Process, _: &Target) -> Vec<Hit> {
     process.cuda_files().filter_map(hit).collect()
 }
 
-fn two_runtimes(process: &Process, _: &Target) -> Vec<Hit> {
+fn two_runtimes(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let mut users = process
         .cuda_files()
         .filter_map(|(member, file)| Some((file, major_of(process, member)?)));
@@ -88,7 +88,7 @@ fn two_runtimes(process: &Process, _: &Target) -> Vec<Hit> {
     vec![Hit::warning(&[first, second], message)]
 }
 
-fn absent_runtime_and_driver(process: &Process, target: &Target) -> Vec<Hit> {
+fn absent_runtime_and_driver(process: &Process, target: &GpuTarget) -> Vec<Hit> {
     // One that is being checked is reported as a file.
     let absent = process
         .missing
@@ -106,7 +106,7 @@ fn absent_runtime_and_driver(process: &Process, target: &Target) -> Vec<Hit> {
     hits.collect()
 }
 
-fn runtime_and_driver(file: &File, target: &Target) -> Vec<Hit> {
+fn runtime_and_driver(file: &File, target: &GpuTarget) -> Vec<Hit> {
     let Some((driver, runtime)) = target
         .driver_cuda
         .as_ref()

@@ -23,7 +23,7 @@ fn variables(file: &File) -> BTreeSet<&str> {
     variables.map(|variable| variable.name.as_str()).collect()
 }
 
-fn check(process: &Process, _: &Target) -> Vec<Hit> {
+fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let mut hits = Vec::new();
     for loose in &process.device_code {
         for (_, file) in process

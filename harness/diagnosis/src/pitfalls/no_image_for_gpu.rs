@@ -54,7 +54,7 @@ it that does load.",
     ..DEFAULT
 };
 
-fn check(file: &File, inputs: &Inputs, target: &Target) -> Vec<Hit> {
+fn check(file: &File, inputs: &Inputs, target: &GpuTarget) -> Vec<Hit> {
     let hit = || {
         let (sm, unloadable) = (
             target.sm?,

@@ -15,7 +15,7 @@ version than its virtual architecture, as with `arch=compute_80,code=sm_90`.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &Target) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let mut old = Groups::new();
     for code in file.code_of(Role::Whole) {
         if let Some(source) = code

@@ -106,7 +106,7 @@ fn unmet(process: &Process, member: usize) -> Vec<(usize, Wanted<'_>)> {
     symbols.chain(versions).collect()
 }
 
-fn check(process: &Process, _: &Target) -> Vec<Hit> {
+fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let mut lacking = Groups::new();
     for (member, _) in process.files() {
         for (library, need) in unmet(process, member) {

@@ -28,7 +28,7 @@ it that does load.",
     ..DEFAULT
 };
 
-fn check(file: &File, inputs: &Inputs, target: &Target) -> Vec<Hit> {
+fn check(file: &File, inputs: &Inputs, target: &GpuTarget) -> Vec<Hit> {
     let hit = || {
         let unloadable =
             Unloadable::find(file, inputs, target, |fit| matches!(fit, Fit::PtxTooNew(_)))?;

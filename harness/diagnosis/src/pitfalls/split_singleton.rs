@@ -39,7 +39,7 @@ fn hidden_statics(file: &File) -> HashSet<&str> {
         .collect()
 }
 
-fn check(process: &Process, _: &Target) -> Vec<Hit> {
+fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let mut hits = Vec::new();
     for (member, library) in process
         .cuda_files()

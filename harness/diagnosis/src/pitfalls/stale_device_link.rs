@@ -18,7 +18,7 @@ in the same file. It is silent under `-dlto`, which generates the code afresh.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &Target) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let objects: Vec<_> = file.modules(Role::Relocatable).collect();
     // Link-time optimisation generates the code afresh.
     if objects.is_empty()

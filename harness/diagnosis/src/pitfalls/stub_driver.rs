@@ -35,7 +35,7 @@ fn is_stub(file: &File) -> bool {
     hollow && (driver || image.has_constant(b"using the stub version"))
 }
 
-fn check(process: &Process, _: &Target) -> Vec<Hit> {
+fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let mut hits = Vec::new();
     for (member, file) in process.files() {
         let lookups = &process.members[member].lookups;

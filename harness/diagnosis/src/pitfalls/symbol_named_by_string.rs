@@ -19,7 +19,7 @@ a device variable's name as a string but not its address.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &Target) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let Some(code) = file.named_code() else {
         return Vec::new();
     };

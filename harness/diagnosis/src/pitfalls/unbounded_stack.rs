@@ -27,7 +27,7 @@ and whether the program raises the limit, are not seen.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &Target) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let Some(names) = Names::of(file.final_code().flat_map(recursive_kernels)) else {
         return Vec::new();
     };

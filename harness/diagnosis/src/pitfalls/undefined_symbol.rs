@@ -26,7 +26,7 @@ prefix.",
     ..DEFAULT
 };
 
-fn check(process: &Process, _: &Target) -> Vec<Hit> {
+fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     if !process.is_complete() {
         return Vec::new();
     }
@@ -61,7 +61,7 @@ fn check(process: &Process, _: &Target) -> Vec<Hit> {
     process.files().filter_map(hit).collect()
 }
 
-fn of_framework(process: &Process, _: &Target) -> Vec<Hit> {
+fn of_framework(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let mut missing = process.missing.iter();
     let has_frameworks = missing.all(|lost| lost.is_on_target() || is_cuda_library(&lost.name))
         && process.files().all(|(_, file)| file.image.has_sections);

@@ -19,7 +19,7 @@ and uses neither `cuLink` nor nvJitLink.",
     ..DEFAULT
 };
 
-fn check(process: &Process, _: &Target) -> Vec<Hit> {
+fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let importer = |prefixes: &[&str]| {
         process
             .files()

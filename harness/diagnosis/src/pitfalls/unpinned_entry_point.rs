@@ -18,7 +18,7 @@ version that is passed is not seen.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &Target) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let both = file.imports_any(&["cuGetProcAddress"]) && file.imports_any(&["cuDriverGetVersion"]);
     let Some(code) = both.then(|| file.host_code()).flatten() else {
         return Vec::new();

@@ -1,6 +1,6 @@
 use super::prelude::*;
 use crate::check::upgrade::compiled;
-use binary::{Format, Reach};
+use binary::{ArchSuffix, Format};
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "ptxas checks the portable PTX that -arch=sm_90a adds, and refuses sm_90a instructions in it.",
@@ -21,11 +21,11 @@ pub const PITFALL: Pitfall = Pitfall {
 fn instruction_in_generic_ptx(file: &File, upgrade: &Upgrade) -> Option<Hit> {
     let (entry, instruction) = compiled(file).into_iter().find_map(|module| {
         let specific = module.entries.iter().map(|entry| entry.arch);
-        let specific = specific.filter(|arch| arch.reach != Reach::Portable);
+        let specific = specific.filter(|arch| arch.reach != ArchSuffix::Portable);
         let specific: BTreeSet<_> = specific.map(|arch| arch.number).collect();
         let mut generic = module.entries.iter().filter(|entry| {
             entry.format == Format::Ptx
-                && entry.arch.reach == Reach::Portable
+                && entry.arch.reach == ArchSuffix::Portable
                 && specific.contains(&entry.arch.number)
         });
         generic.find_map(|entry| Some((entry, entry.specific_instruction()?)))

@@ -34,7 +34,7 @@ fn related(first: &File, second: &File) -> bool {
 }
 
 /// Each later copy of a variable is reported against the first.
-fn check(process: &Process, _: &Target) -> Vec<Hit> {
+fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let mut holders: HashMap<_, Vec<usize>> = HashMap::new();
     let mut hits = Vec::new();
     for (member, second) in process

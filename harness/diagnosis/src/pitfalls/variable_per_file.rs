@@ -58,7 +58,7 @@ impl Copies<'_> {
     }
 }
 
-fn check(file: &File, _: &Target) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
     let mut variables: HashMap<String, Copies<'_>> = HashMap::new();
     for (module, code) in file
         .code()

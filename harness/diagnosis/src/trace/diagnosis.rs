@@ -13,8 +13,8 @@ use super::log::{Kind, Log};
 use super::run::{Cupti, Run};
 use super::streams::{self, Stream};
 use super::unseen;
-use crate::check::observed::{Observation, check_observed};
-use crate::check::{Request, Target};
+use crate::check::observed::{ObservedProcess, check_observed};
+use crate::check::{CheckRequest, GpuTarget};
 use crate::{Candidate, Finding, Ranking};
 use base::gpu::Gpu;
 use base::support::process::Ending;
@@ -150,10 +150,10 @@ impl Diagnosis {
             command.ending != Ending::Exit(0) && run.driver.is_some()
                 || run.calls.iter().any(Call::is_serious)
         };
-        let request = Request {
+        let request = CheckRequest {
             preview: options.preview || runs.iter().any(has_failed),
             target,
-            ..Request::default()
+            ..CheckRequest::default()
         };
         let checked = Vec::from_iter(checked.iter().map(|&run| &runs[run].observation));
         let checked = check_observed(&checked, &request);
@@ -274,12 +274,12 @@ fn distinct(runs: &mut Vec<Run>, notes: &mut BTreeSet<Note>) -> (Vec<usize>, Vec
 }
 
 /// Asks the driver that the command loaded. The text says why that has no GPU to offer.
-fn target(runs: &[Run], options: &Options) -> (Target, Option<String>) {
+fn target(runs: &[Run], options: &Options) -> (GpuTarget, Option<String>) {
     let user = runs.iter().find(|run| run.driver.is_some());
-    let mut target = Target {
+    let mut target = GpuTarget {
         sm: options.sm,
         jit_disabled: user.is_some_and(|run| run.jit_disabled),
-        ..Target::default()
+        ..GpuTarget::default()
     };
     let Some(driver) = user.and_then(|run| run.driver.as_deref().filter(|_| target.sm.is_none()))
     else {
@@ -315,7 +315,7 @@ fn limits(run: &Run, command: &Command) -> [Option<Note>; 3] {
 
 /// Those between a finding's files, of the symbols that it names.
 fn bindings((run, finding): (&Run, &Finding)) -> Vec<Binding> {
-    let Observation { libraries, .. } = &run.observation;
+    let ObservedProcess { libraries, .. } = &run.observation;
     let named = |at: usize| {
         let path = libraries[at].path.display().to_string();
         finding.files.contains(&path).then_some(path)

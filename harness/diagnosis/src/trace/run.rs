@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::calls::{self, Call, Mapping};
 use super::log::{Kind, Record};
 use super::modules::CALLS;
-use crate::check::observed::{Library, Load, Observation, is_driver};
+use crate::check::observed::{Library, Load, ObservedProcess, is_driver};
 use base::support::files;
 
 /// Whether CUDA calls were seen.
@@ -54,7 +54,7 @@ pub struct LoadFailure {
 #[derive(Default)]
 pub struct Run {
     pub pid: u32,
-    pub observation: Observation,
+    pub observation: ObservedProcess,
     /// The last one. A program has survived any before it.
     pub load_failure: Option<LoadFailure>,
     /// It looked for the driver, and did not find it.

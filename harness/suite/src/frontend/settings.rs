@@ -1,6 +1,6 @@
 //! The settings that the CLI takes as flags and `cargo test` takes as `LINKPIT_*` variables.
 
-use crate::store::{Selection, Shard};
+use crate::store::{ScenarioFilter, Shard};
 use std::path::PathBuf;
 
 use clap::builder::FalseyValueParser;
@@ -186,8 +186,8 @@ pub struct Part {
 }
 
 impl Part {
-    pub fn selection(&self, targets: Vec<String>) -> Selection {
-        Selection {
+    pub fn selection(&self, targets: Vec<String>) -> ScenarioFilter {
+        ScenarioFilter {
             targets,
             exclude: self.exclude.clone(),
             shard: self.shard,

@@ -11,7 +11,7 @@ use base::support::{Version, shell_line};
 
 /// One command, and what it did.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Log {
+pub struct CommandLog {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub step: Option<String>,
     /// As a shell would take it, in the variant's folder.
@@ -24,7 +24,7 @@ pub struct Log {
     pub cached: bool,
 }
 
-impl Log {
+impl CommandLog {
     pub fn new(step: Option<&str>, argv: &[String], finished: &Finished) -> Self {
         Self {
             step: step.map(str::to_owned),
@@ -39,15 +39,15 @@ impl Log {
 
 /// What building, or running, one variant came to.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Phase {
+pub struct StageResult {
     /// One for a build; for a run, each different result of its repeats.
     pub observed: Vec<Observed>,
     /// Link facts and normalised diagnostics.
     pub facts: Vec<Fact>,
-    pub commands: Vec<Log>,
+    pub commands: Vec<CommandLog>,
 }
 
-impl Phase {
+impl StageResult {
     /// The part that a snapshot keeps.
     pub fn observation(&self) -> Observation {
         Observation {
@@ -69,12 +69,12 @@ pub enum Stop {
 /// The rules that `check` fires on a variant's files, with a driver for one CUDA version or none.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub struct Checked {
+pub struct FiredRules {
     pub driver_cuda: Option<Version>,
     pub rules: Vec<(PitfallId, Severity)>,
 }
 
-impl Checked {
+impl FiredRules {
     pub fn new(driver_cuda: Option<Version>, findings: &[Finding]) -> Self {
         let rules = findings.iter().map(|it| (it.rule, it.severity));
         Self {
@@ -92,8 +92,8 @@ pub struct Measurement {
     pub fingerprint: String,
     pub environment: Environment,
     pub driver_cuda: Option<Version>,
-    pub build: Option<Phase>,
-    pub run: Option<Phase>,
+    pub build: Option<StageResult>,
+    pub run: Option<StageResult>,
     pub stop: Option<Stop>,
     /// The error that compute-sanitizer saw.
     pub sanitizer: Option<String>,
@@ -102,7 +102,7 @@ pub struct Measurement {
     /// What `check` says of its files, to show with a failure.
     pub findings: Vec<Finding>,
     /// What `finds` is compared with.
-    pub checks: Vec<Checked>,
+    pub checks: Vec<FiredRules>,
 }
 
 impl Measurement {
@@ -127,7 +127,7 @@ impl Measurement {
     }
 
     /// The last phase that was reached.
-    pub fn last_phase(&self) -> Option<&Phase> {
+    pub fn last_phase(&self) -> Option<&StageResult> {
         self.run.as_ref().or(self.build.as_ref())
     }
 

@@ -7,5 +7,5 @@ mod verdict;
 
 pub use base::model::*;
 pub use diagnosis::{Finding, PitfallId, Severity};
-pub use measurement::{Checked, Log, Measurement, Phase, Stop};
+pub use measurement::{CommandLog, FiredRules, Measurement, StageResult, Stop};
 pub use verdict::{Status, VariantResult, Verdict};

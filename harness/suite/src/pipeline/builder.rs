@@ -1,17 +1,17 @@
-//! Takes a variant and a toolchain to a built [`Case`].
+//! Takes a variant and a toolchain to a built [`BuiltVariant`].
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock};
 use std::time::Duration;
 
-use super::{Case, Unusable, classify};
+use super::{BuiltVariant, Unusable, classify};
 use crate::model::{Environment, Measurement, Outcome, Pinned, Stop};
 use crate::pipeline::build::{self, Cache, Sandbox};
 use crate::pipeline::plan::Tools;
 use crate::pipeline::run::Program;
-use crate::scenario::{Expectation, Run, Source, Sources, Step, StepKind, Variant};
-use crate::toolchain::{HostCompiler, Inventory, Lane, Toolchain};
+use crate::scenario::{Expectation, RunSpec, Source, Sources, Step, StepKind, Variant};
+use crate::toolchain::{HostCompiler, KnownToolkits, Lane, Toolchain};
 use base::support::process::Command;
 use base::support::{Error, Result, Version, abridge, locked, pattern};
 use diagnosis::check::SystemFiles;
@@ -24,7 +24,7 @@ pub const DEFAULT_SM: u32 = 90;
 pattern!(CMAKE_VERSION = r"cmake version (\d+(\.\d+)*)");
 
 pub struct Builder {
-    pub inventory: Inventory,
+    pub inventory: KnownToolkits,
     pub sm: u32,
     cmake: OnceLock<Option<(PathBuf, Version)>>,
     /// What steps name, by its family and the host compiler that it is used with.
@@ -33,7 +33,7 @@ pub struct Builder {
 }
 
 impl Builder {
-    pub fn new(inventory: Inventory, sm: u32) -> Self {
+    pub fn new(inventory: KnownToolkits, sm: u32) -> Self {
         Self {
             inventory,
             sm,
@@ -161,8 +161,8 @@ impl Builder {
         id: &str,
         variant: &Variant,
         toolchain: &Toolchain,
-    ) -> Result<Case> {
-        let mut case = Case {
+    ) -> Result<BuiltVariant> {
+        let mut case = BuiltVariant {
             measured: Measurement {
                 scenario: id.to_owned(),
                 variant: variant.name.clone(),
@@ -210,14 +210,14 @@ impl Builder {
     }
 
     /// Without this check, a toolchain that can build nothing would pass every expected build failure.
-    pub fn canary(&self, cache: &Cache, toolchain: &Toolchain) -> Result<Case> {
+    pub fn canary(&self, cache: &Cache, toolchain: &Toolchain) -> Result<BuiltVariant> {
         let name = |name: &str| name.parse().map_err(Error::input);
         let sources = Sources([(name("canary.cu")?, Source::new(CANARY.as_bytes(), false))].into());
         let inputs = vec!["canary.cu".to_owned()];
         let step = Step::new(name("app")?, StepKind::Executable, inputs);
-        let run = Run {
+        let run = RunSpec {
             timeout_ms: 120_000,
-            ..Run::default()
+            ..RunSpec::default()
         };
         let expect = vec![Outcome::Success.into()];
         let variant = Variant::new(sources, vec![step], Some(run), expect);

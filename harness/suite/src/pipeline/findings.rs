@@ -2,19 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Case;
-use crate::model::{Checked, Finding, PitfallId};
+use super::BuiltVariant;
+use crate::model::{Finding, FiredRules, PitfallId};
 use crate::pipeline::run::Program;
 use crate::scenario::{StepKind, Variant};
 use base::support::{Version, files};
 use binary::{self, Contents, ImageKind};
-use diagnosis::check::{self, Request, SystemFiles, Target};
+use diagnosis::check::{self, CheckRequest, GpuTarget, SystemFiles};
 
 /// With no run there is no library path, so this rule would miss even the toolkit's runtime.
 const NOT_FOUND: PitfallId = PitfallId::LibraryNotFound;
 
 /// Checks a variant that has built as it should.
-pub fn after_build(case: &mut Case, variant: &Variant, system_files: &SystemFiles) {
+pub fn after_build(case: &mut BuiltVariant, variant: &Variant, system_files: &SystemFiles) {
     let Some(folder) = case.sandbox.as_ref().map(|sandbox| sandbox.path()) else {
         return;
     };
@@ -30,7 +30,7 @@ pub fn after_build(case: &mut Case, variant: &Variant, system_files: &SystemFile
     if case.program.is_none() && !named.any(|rule| *rule == NOT_FOUND) {
         findings.retain(|it| it.rule != NOT_FOUND);
     }
-    let mut checks = vec![Checked::new(None, &findings)];
+    let mut checks = vec![FiredRules::new(None, &findings)];
     // An expectation that depends on the driver is tried with the oldest that would run this
     // toolkit's programs, and with the toolkit's own.
     if variant
@@ -46,14 +46,14 @@ pub fn after_build(case: &mut Case, variant: &Variant, system_files: &SystemFile
             .filter(allowed)
         {
             request.target.driver_cuda = Some(driver.clone());
-            checks.push(Checked::new(Some(driver), &find(&request)));
+            checks.push(FiredRules::new(Some(driver), &find(&request)));
         }
     }
     (case.measured.findings, case.measured.checks) = (findings, checks);
 }
 
 /// Checks the inputs of a step that should not have failed, to show with the failure.
-pub fn after_failed_build(case: &mut Case, variant: &Variant) {
+pub fn after_failed_build(case: &mut BuiltVariant, variant: &Variant) {
     let failed = case
         .measured
         .build
@@ -71,7 +71,7 @@ pub fn after_failed_build(case: &mut Case, variant: &Variant) {
 }
 
 /// Checks again for the driver that a run has just failed on.
-pub fn after_failure(case: &mut Case) {
+pub fn after_failure(case: &mut BuiltVariant) {
     if let (Some(program), Some(sandbox)) = (&case.program, &case.sandbox) {
         let mut request = for_program(program, sandbox.path(), case.measured.environment.sm);
         request.target.driver_cuda = case.measured.driver_cuda.clone();
@@ -80,7 +80,7 @@ pub fn after_failure(case: &mut Case) {
 }
 
 /// The findings, with paths relative to the variant's folder.
-fn find(request: &Request) -> Vec<Finding> {
+fn find(request: &CheckRequest) -> Vec<Finding> {
     let mut report = check::check(request);
     // A run puts the real driver ahead of whatever this machine has installed.
     let inside = |file: &String| Path::new(file).starts_with(&request.folder);
@@ -97,7 +97,7 @@ fn find(request: &Request) -> Vec<Finding> {
 }
 
 /// The program as `run` starts it, with the libraries and device code that it seems to open.
-pub fn for_program(program: &Program, folder: &Path, sm: u32) -> Request {
+pub fn for_program(program: &Program, folder: &Path, sm: u32) -> CheckRequest {
     let run = &program.run;
     let read = |name: String| match binary::read(&folder.join(&name)) {
         Ok(Contents::Image(image))
@@ -127,14 +127,14 @@ pub fn for_program(program: &Program, folder: &Path, sm: u32) -> Request {
         _ => mentioned(name),
     });
     let library_path = program.library_path(sm).into_iter().map(PathBuf::from);
-    Request {
+    CheckRequest {
         paths: wanted.map(|(name, _)| folder.join(name)).collect(),
         opened: true,
         upgrade_to: None,
         preview: true,
         library_path: library_path.collect(),
         folder: folder.to_owned(),
-        target: Target {
+        target: GpuTarget {
             sm: Some(sm),
             driver_cuda: None,
             jit_disabled: run
@@ -142,12 +142,12 @@ pub fn for_program(program: &Program, folder: &Path, sm: u32) -> Request {
                 .get(check::JIT_SWITCH)
                 .is_some_and(|value| value == "1"),
         },
-        ..Request::default()
+        ..CheckRequest::default()
     }
 }
 
 /// The inputs of the step that failed or, after a `command` or with nothing to run, the whole folder.
-fn for_unfinished(case: &Case, variant: &Variant, folder: &Path) -> Request {
+fn for_unfinished(case: &BuiltVariant, variant: &Variant, folder: &Path) -> CheckRequest {
     let at = case
         .measured
         .build
@@ -163,15 +163,15 @@ fn for_unfinished(case: &Case, variant: &Variant, folder: &Path) -> Request {
         }
         _ => vec![folder.to_owned()],
     };
-    let target = Target {
+    let target = GpuTarget {
         sm: Some(case.measured.environment.sm),
-        ..Target::default()
+        ..GpuTarget::default()
     };
-    Request {
+    CheckRequest {
         paths,
         folder: folder.to_owned(),
         target,
         preview: true,
-        ..Request::default()
+        ..CheckRequest::default()
     }
 }

@@ -61,15 +61,15 @@ pub fn judge(
 mod tests {
     use super::*;
     use crate::model::testing::{environment, observation};
-    use crate::model::{Observed, Phase};
+    use crate::model::{Observed, StageResult};
     use crate::scenario::testing::scenario;
 
     /// Of a run that gave `outcome`, or was skipped, where the snapshot has `wrong-result`.
     fn verdict(outcome: Option<&str>, toolkit: &str, strict: bool) -> (Status, bool, usize) {
         let yaml = "title: t\nbuild: { app: { kind: archive } }\nexpect: [wrong-result, timeout]";
-        let phase = |outcome: &str| Phase {
+        let phase = |outcome: &str| StageResult {
             observed: vec![Observed::new(outcome.parse().unwrap())],
-            ..Phase::default()
+            ..StageResult::default()
         };
         let measured = Measurement {
             environment: environment(toolkit, Some("580")),

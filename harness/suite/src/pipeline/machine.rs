@@ -1,6 +1,6 @@
 //! This machine's toolchains, cache and GPU, and measuring a variant with them.
 
-use crate::toolchain::Target;
+use crate::toolchain::BuildTarget;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -10,8 +10,8 @@ use super::run::{Program, RunOptions, Runner, Unusable};
 use super::{Builder, DEFAULT_SM};
 use crate::model::{Environment, Measurement, Stage, Stop};
 use crate::scenario::{Expectation, Step, StepKind, Variant};
-use crate::toolchain::{self, Installer, Inventory, Lanes, Toolchain};
-use base::gpu::{Absent, Gpu};
+use crate::toolchain::{self, Installer, KnownToolkits, Lanes, Toolchain};
+use base::gpu::{Gpu, NoGpu};
 use base::support::{Error, Result, in_parallel, locked};
 
 #[derive(Debug, thiserror::Error)]
@@ -23,7 +23,7 @@ enum OptionError {
 }
 
 /// A measurement, with the files that it was made of.
-pub struct Case {
+pub struct BuiltVariant {
     pub measured: Measurement,
     pub expectation: Expectation,
     /// Present once it has built as expected and has something to run.
@@ -35,7 +35,7 @@ pub struct Case {
 
 /// A correct program. Unless it builds, and then passes, nothing else from its toolchain counts.
 pub struct Canary {
-    pub built: Result<Case>,
+    pub built: Result<BuiltVariant>,
     ran: Result<()>,
 }
 
@@ -64,7 +64,7 @@ pub struct Machine {
     pub cache: Cache,
     pub options: MachineOptions,
     pub builder: Builder,
-    target: Target,
+    target: BuildTarget,
     pub runner: Result<Runner, Unusable>,
     canaries: Mutex<HashMap<Environment, Arc<OnceLock<Arc<Canary>>>>>,
 }
@@ -74,7 +74,7 @@ pub fn open_gpu(
     installer: &Installer,
     cache: &Cache,
     driver: Option<&str>,
-) -> Result<Result<Gpu, Absent>> {
+) -> Result<Result<Gpu, NoGpu>> {
     let folder = |driver: &str| match driver.parse() {
         Ok(version) if !Path::new(driver).is_dir() => installer.driver(&version),
         _ => toolchain::find_driver(Path::new(driver))
@@ -88,7 +88,7 @@ pub fn open_gpu(
 
 impl Machine {
     pub fn open(cache: Cache, installer: Installer, options: MachineOptions) -> Result<Self> {
-        let inventory = Inventory::new(installer);
+        let inventory = KnownToolkits::new(installer);
         let driver = options.running.as_ref().and_then(|it| it.driver.as_deref());
         let wants_gpu = options.running.is_some() || options.arch.is_none();
         let gpu = wants_gpu
@@ -96,7 +96,7 @@ impl Machine {
             .transpose()?;
         let own = gpu.iter().flatten().next().map(|gpu| gpu.sm);
         let sm = options.arch.or(own).unwrap_or(DEFAULT_SM);
-        let target = Target::of(sm, gpu.iter().flatten().next());
+        let target = BuildTarget::of(sm, gpu.iter().flatten().next());
         let runner = match options.running.clone().zip(gpu) {
             None => Err(Unusable::OnlyBuilt),
             Some((_, Err(why))) => Err(Unusable::Absent(why)),
@@ -154,7 +154,7 @@ impl Machine {
         variant: &Variant,
         toolchain: &Toolchain,
         last: Stage,
-    ) -> Result<Case> {
+    ) -> Result<BuiltVariant> {
         let can_build = || match &self.canary(toolchain).built {
             Ok(_) => Ok(()),
             Err(error) => Err(error.clone()),
@@ -201,7 +201,7 @@ impl Machine {
     pub fn canary_from(
         &self,
         toolchain: Environment,
-        built: impl FnOnce() -> Result<Case>,
+        built: impl FnOnce() -> Result<BuiltVariant>,
     ) -> Arc<Canary> {
         let slot = locked(&self.canaries).entry(toolchain).or_default().clone();
         let try_it = || {
@@ -212,7 +212,7 @@ impl Machine {
         slot.get_or_init(try_it).clone()
     }
 
-    fn run_canary(&self, case: &mut Case) -> Result<()> {
+    fn run_canary(&self, case: &mut BuiltVariant) -> Result<()> {
         let (Ok(runner), Some(_)) = (&self.runner, &case.program) else {
             return Ok(());
         };
@@ -237,7 +237,7 @@ impl Machine {
     }
 
     /// Runs a built case, if it has a program and its toolchain's canary has passed.
-    pub fn run(&self, mut case: Case) -> Case {
+    pub fn run(&self, mut case: BuiltVariant) -> BuiltVariant {
         let stop = match &self.runner {
             _ if case.program.is_none() => return case,
             Err(absent) => Some(absent.to_string()),

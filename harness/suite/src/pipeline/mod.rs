@@ -18,6 +18,6 @@ mod session;
 pub use builder::{Builder, DEFAULT_SM};
 pub use findings::for_program;
 pub use judge::{Strictness, judge};
-pub use machine::{Case, Machine, MachineOptions, open_gpu};
+pub use machine::{BuiltVariant, Machine, MachineOptions, open_gpu};
 pub use run::{RunOptions, Unusable, blames_program};
 pub use session::{SavedRun, Session, SessionOptions, Stages};

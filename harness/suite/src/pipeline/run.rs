@@ -8,15 +8,15 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGKILL, SIGTERM};
 
-use super::Case;
+use super::BuiltVariant;
 use crate::model::{
-    Axis, Environment, ErrorCode, Fact, FactKind, Log, Measurement, Observed, Outcome, Phase, Stop,
-    Summary,
+    Axis, CommandLog, Environment, ErrorCode, Fact, FactKind, Measurement, Observed, Outcome,
+    StageResult, Stop, Summary,
 };
 use crate::pipeline::classify;
-use crate::scenario::{Expect, Expectation, Folders, Requires, Run};
-use base::gpu::{Absent, Gpu, driver_in_log};
-use base::support::process::{Command, Ending, Finished, Sign};
+use crate::scenario::{Expect, Expectation, Folders, Requires, RunSpec};
+use base::gpu::{Gpu, NoGpu, driver_in_log};
+use base::support::process::{Command, Ending, Finished, SoughtLine};
 use base::support::{Error, Range, Result, Version, files, join, locked, pattern};
 
 /// What stops every variant of a toolchain, or every run.
@@ -25,9 +25,9 @@ pub enum Unusable {
     #[error("only built")]
     OnlyBuilt,
     #[error("no GPU: {0}")]
-    Absent(Absent),
+    Absent(NoGpu),
     #[error("the GPU failed its health check, so nothing more is run: {0}")]
-    Unhealthy(Absent),
+    Unhealthy(NoGpu),
     #[error("toolkit {0} has no canary")]
     NoCanary(Version),
     #[error("{on} cannot build a correct program:\n{output}")]
@@ -74,7 +74,7 @@ pattern!(OLD_SYSTEM = r"(?m)^\S+: /(usr/)?lib\S*: version .(GLIBC|GLIBCXX|CXXABI
 /// How to start a variant's program.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Program {
-    pub run: Run,
+    pub run: RunSpec,
     pub requires: Requires,
     #[serde(flatten)]
     pub folders: Folders,
@@ -107,7 +107,7 @@ pub struct RunOptions {
 
 /// What is noted of a program while it runs.
 struct Watch<'a> {
-    signs: Vec<Sign>,
+    signs: Vec<SoughtLine>,
     /// A folder for the loader to say in which libraries each process loads.
     loader_logs: &'a Path,
 }
@@ -119,7 +119,7 @@ pub struct Runner {
     tool_folders: Vec<PathBuf>,
     free_slots: (Mutex<usize>, Condvar),
     /// Set for good once a health check has failed.
-    health_failure: OnceLock<Absent>,
+    health_failure: OnceLock<NoGpu>,
 }
 
 impl Runner {
@@ -139,8 +139,8 @@ impl Runner {
     }
 
     /// Runs a case's program, if it has one. After an `Err` the case has no run.
-    pub fn run(&self, case: &mut Case) -> Result<()> {
-        let Case {
+    pub fn run(&self, case: &mut BuiltVariant) -> Result<()> {
+        let BuiltVariant {
             measured,
             expectation,
             program: Some(program),
@@ -219,7 +219,7 @@ impl Runner {
     pub fn unmet(
         &self,
         scenario: &str,
-        run: &Run,
+        run: &RunSpec,
         requires: &Requires,
         expect: &Expect,
         toolkit: &Path,
@@ -287,8 +287,8 @@ impl Runner {
         expectation: &Expectation,
         folder: &Path,
         watch: &Watch<'_>,
-    ) -> Result<Phase> {
-        let mut phase = Phase::default();
+    ) -> Result<StageResult> {
+        let mut phase = StageResult::default();
         let mut seen = HashSet::new();
         for _ in 0..self.options.repeat.unwrap_or(1).max(program.run.repeat) {
             let (log, finished) = self.start(program, folder, watch, &[], program.run.timeout())?;
@@ -320,7 +320,7 @@ impl Runner {
         program: &Program,
         folder: &Path,
         watch: &Watch<'_>,
-        phase: &mut Phase,
+        phase: &mut StageResult,
     ) -> Result<Result<Option<String>, String>> {
         let Some(sanitizer) = self.find(&program.folders.toolkit, SANITIZER) else {
             return Ok(Err(format!("{SANITIZER} was not found")));
@@ -355,7 +355,7 @@ impl Runner {
         watch: &Watch<'_>,
         wrapper: &[String],
         limit: Duration,
-    ) -> Result<(Log, Finished)> {
+    ) -> Result<(CommandLog, Finished)> {
         self.check_health(false)?;
         let run = &program.run;
         let expand = |word: &String| program.expand(word, self.gpu.sm);
@@ -410,7 +410,7 @@ impl Runner {
             .chain(settings)
             .chain(argv)
             .collect();
-        Ok((Log::new(None, &shown, &finished), finished))
+        Ok((CommandLog::new(None, &shown, &finished), finished))
     }
 
     /// Fails if the GPU is known to be unhealthy, having first looked if `afresh`.

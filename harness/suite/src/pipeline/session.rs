@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 
 use super::bundle::Packer;
-use super::{Case, Machine, Strictness, Unusable, findings, judge};
+use super::{BuiltVariant, Machine, Strictness, Unusable, findings, judge};
 use crate::model::{Stage, Status, VariantResult, Verdict};
 use crate::scenario::{Scenario, Variant};
 use crate::store::results::saved;
@@ -110,7 +110,7 @@ impl Session {
     pub fn conclude(
         &self,
         name: &str,
-        case: Result<Case>,
+        case: Result<BuiltVariant>,
         scenario: Option<&Scenario>,
         compared: &[Stage],
     ) -> Tested {
@@ -154,7 +154,7 @@ impl Session {
     /// A snapshot that cannot be read fails the variant, and is added to `errors`.
     fn judge(
         &self,
-        case: &Case,
+        case: &BuiltVariant,
         scenario: Option<&Scenario>,
         compared: &[Stage],
         errors: &mut Vec<Error>,
@@ -192,7 +192,7 @@ impl Session {
         verdict
     }
 
-    fn keep(&self, case: &mut Case, verdict: &mut Verdict) -> Option<PathBuf> {
+    fn keep(&self, case: &mut BuiltVariant, verdict: &mut Verdict) -> Option<PathBuf> {
         let wanted = verdict.status == Status::Failed || self.options.keep;
         let (sandbox, measured) = (case.sandbox.take().filter(|_| wanted)?, &case.measured);
         let name = format!("{}@{}", measured.variant, measured.environment.lane());

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::when::Applies;
 use super::{Clause, Expect, Variant};
 use crate::model::{
-    Checked, KnownEnvironment, Measurement, Observed, Outcome, PitfallId, Severity,
+    FiredRules, KnownEnvironment, Measurement, Observed, Outcome, PitfallId, Severity,
 };
 use base::support::join;
 
@@ -60,7 +60,7 @@ impl Expectation {
         measured
             .checks
             .iter()
-            .find_map(|Checked { driver_cuda, rules }| {
+            .find_map(|FiredRules { driver_cuda, rules }| {
                 let driver_cuda = driver_cuda.as_ref();
                 let why = objection_to_rules(
                     &self.clauses(KnownEnvironment {
@@ -248,7 +248,7 @@ mod tests {
             .map(|(rule, severity)| (rule.parse().unwrap(), *severity));
         let measured = Measurement {
             environment: environment("13.0", None),
-            checks: vec![Checked {
+            checks: vec![FiredRules {
                 driver_cuda: None,
                 rules: rules.collect(),
             }],

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{Run, Sources, Step};
+use super::{RunSpec, Sources, Step};
 use base::support::files;
 
 /// Raised when the harness changes what it builds from the same scenario, `linkpit.h` included.
 const RECIPE: u32 = 1;
 
 /// Covers neither prose nor `expect`, nor the order in which steps are written.
-pub fn of(sources: &Sources, steps: &[Step], run: Option<&Run>) -> String {
+pub fn of(sources: &Sources, steps: &[Step], run: Option<&RunSpec>) -> String {
     let sources: BTreeMap<_, _> = sources
         .iter()
         .map(|(name, source)| (name.as_str(), &*source.digest))

@@ -36,7 +36,7 @@ pub use name::{BadName, FileName};
 pub use placeholder::Folders;
 pub use problem::Invalid;
 pub use requires::Requires;
-pub use run::{Run, parse_timeout};
+pub use run::{RunSpec, parse_timeout};
 pub use schema::schema;
 pub use sources::{Source, Sources};
 pub use step::{Cudart, Step, StepKind, Tool};
@@ -97,7 +97,7 @@ pub struct Variant {
     /// Each after all that it depends on.
     pub steps: Vec<Step>,
     /// `None` only builds.
-    pub run: Option<Run>,
+    pub run: Option<RunSpec>,
     pub expect: Expect,
     /// The pitfalls whose detectors are known to be wrong about it, or `upgrade-to`, each with why.
     pub exempt: BTreeMap<String, String>,
@@ -150,7 +150,7 @@ impl Scenario {
 
 impl Variant {
     /// A variant made in code. Each of `steps` must follow all that it depends on.
-    pub fn new(sources: Sources, steps: Vec<Step>, run: Option<Run>, expect: Expect) -> Self {
+    pub fn new(sources: Sources, steps: Vec<Step>, run: Option<RunSpec>, expect: Expect) -> Self {
         Self {
             name: BASE.to_owned(),
             fix: None,
@@ -176,7 +176,7 @@ impl Variant {
     /// The toolkits that this variant names besides the one under test.
     pub fn second_toolkits(&self) -> BTreeSet<Version> {
         let words = self.steps.iter().flat_map(Step::words);
-        let words = words.chain(self.run.iter().flat_map(Run::words));
+        let words = words.chain(self.run.iter().flat_map(RunSpec::words));
         let in_words = words.flat_map(|word| placeholder::toolkits_in(word));
         in_words
             .chain(self.steps.iter().filter_map(|step| step.toolkit.clone()))

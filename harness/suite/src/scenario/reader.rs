@@ -163,7 +163,7 @@ impl<'a> Reader<'a> {
         word.starts_with('-') && word.ends_with(',')
     }
 
-    pub fn syntax_error<T>(&mut self, error: yaml::Error) -> Option<T> {
+    pub fn syntax_error<T>(&mut self, error: yaml::YamlError) -> Option<T> {
         let start = self
             .text
             .get(..error.span.start)

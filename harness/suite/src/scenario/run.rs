@@ -48,7 +48,7 @@ pub fn parse_timeout(text: &str) -> Result<Duration, BadTimeout> {
 /// Its JSON is part of the fingerprint: a new field must be left out while it has its default.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub struct Run {
+pub struct RunSpec {
     pub program: String,
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
@@ -61,7 +61,7 @@ pub struct Run {
     pub sanitize: bool,
 }
 
-impl Default for Run {
+impl Default for RunSpec {
     fn default() -> Self {
         Self {
             program: "app".to_owned(),
@@ -76,7 +76,7 @@ impl Default for Run {
     }
 }
 
-impl Run {
+impl RunSpec {
     pub fn timeout(&self) -> Duration {
         Duration::from_millis(self.timeout_ms)
     }
@@ -116,7 +116,7 @@ pub fn read(
     requires: &Requires,
     sources: &Sources,
     steps: Option<&[Step]>,
-) -> Option<Run> {
+) -> Option<RunSpec> {
     if variant.is_null("run") {
         return None;
     }
@@ -150,8 +150,8 @@ pub fn read(
     Some(run)
 }
 
-fn read_fields(reader: &mut Reader<'_>, fields: &Fields<'_>) -> Run {
-    let mut run = Run::default();
+fn read_fields(reader: &mut Reader<'_>, fields: &Fields<'_>) -> RunSpec {
+    let mut run = RunSpec::default();
     if let Some(program) = reader.optional(fields, "program", Reader::text) {
         run.program = program.strip_prefix("./").unwrap_or(&program).to_owned();
     }

@@ -38,7 +38,7 @@ pub enum Applies {
 }
 
 impl Condition {
-    fn parse(axis: Axis, text: &str) -> Result<Self, version::Error> {
+    fn parse(axis: Axis, text: &str) -> Result<Self, version::BadVersion> {
         let lower = text.to_lowercase();
         if lower
             .split(EITHER)
@@ -149,9 +149,9 @@ impl From<When> for Stored {
 }
 
 impl TryFrom<Stored> for When {
-    type Error = version::Error;
+    type Error = version::BadVersion;
 
-    fn try_from(stored: Stored) -> Result<Self, version::Error> {
+    fn try_from(stored: Stored) -> Result<Self, version::BadVersion> {
         let text = |key: &str| stored.get(key).cloned().flatten();
         let range = |key| text(key).map(|range| range.parse()).transpose();
         let mut axes = BTreeMap::new();

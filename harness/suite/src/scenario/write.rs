@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use indexmap::IndexMap;
 
 use super::step::{KINDS, RUNTIMES, TOOLS};
-use super::{Arch, Clause, FileName, Requires, Run, Source, Step, StepKind, Tool, Variant};
+use super::{Arch, Clause, FileName, Requires, RunSpec, Source, Step, StepKind, Tool, Variant};
 use base::support::join;
 use base::support::yaml::scalar;
 
@@ -276,8 +276,8 @@ fn variables(env: &BTreeMap<String, String>) -> Option<String> {
     map(env.iter().map(|(name, value)| (name, Some(scalar(value)))))
 }
 
-fn run(run: &Run) -> Vec<Entry> {
-    let usual = Run::default();
+fn run(run: &RunSpec) -> Vec<Entry> {
+    let usual = RunSpec::default();
     let seconds = run.timeout().as_secs_f64();
     vec![
         ("program", Some(scalar(&run.program))),
@@ -393,8 +393,8 @@ mod tests {
             args in vec(WORD, 0..3), env in btree_map("[A-Z_]{1,3}|null", WORD, 0..3),
             library_path in option::of(vec("[./a ]{1,4}", 0..3)), timeout_ms in 1..3_600_000u64,
             repeat in 1..4u32, stdout in vec("[a#: ]{0,3}[1é]", 0..3), sanitize: bool,
-        ) -> Run {
-            Run { args, env, library_path, timeout_ms, repeat, stdout, sanitize, ..Run::default() }
+        ) -> RunSpec {
+            RunSpec { args, env, library_path, timeout_ms, repeat, stdout, sanitize, ..RunSpec::default() }
         }
     }
 

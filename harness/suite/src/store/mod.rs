@@ -16,5 +16,5 @@ pub use outputs::{OutputFile, OutputKind, keep_apart};
 pub use renames::Renames;
 pub use results::ResultFile;
 pub use rows::{Last, Row, ScenarioRows, spans};
-pub use snapshot::{Snapshot, Store};
-pub use suite::{Entry, Selection, Shard, Suite, SuiteError};
+pub use snapshot::{Snapshot, SnapshotStore};
+pub use suite::{Entry, ScenarioFilter, Shard, Suite, SuiteError};

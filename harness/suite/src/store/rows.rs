@@ -11,7 +11,7 @@ use crate::model::{
     Environment, Fact, FactKind, Measurement, Observation, Stage, Subject, Summary,
 };
 use crate::scenario::Variant;
-use crate::store::{Snapshot, Store};
+use crate::store::{Snapshot, SnapshotStore};
 use base::support::{Result, Version, join};
 
 /// One scenario's rows, from its snapshots or from result files.
@@ -39,7 +39,7 @@ impl<'a> Last<'a> {
 }
 
 impl ScenarioRows {
-    pub fn load(store: &Store, id: &str) -> Result<Self> {
+    pub fn load(store: &SnapshotStore, id: &str) -> Result<Self> {
         Ok(Self {
             build: store.load(Stage::Build, id)?,
             run: store.load(Stage::Run, id)?,

@@ -8,7 +8,7 @@ use std::str::FromStr;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::scenario::{Invalid, Scenario};
-use crate::store::Store;
+use crate::store::SnapshotStore;
 use base::support::{Error, IoContext, Result, files, hint, nearest};
 
 #[derive(Debug, thiserror::Error)]
@@ -37,7 +37,7 @@ pub enum SuiteError {
 #[derive(Clone, Debug)]
 pub struct Suite {
     pub root: PathBuf,
-    pub snapshots: Store,
+    pub snapshots: SnapshotStore,
     /// Where each run's result file is saved.
     pub runs: PathBuf,
     /// The unpacked catalogue, where it stands in for `scenarios/`.
@@ -75,7 +75,7 @@ impl fmt::Display for Shard {
 
 /// Which scenarios a command is about.
 #[derive(Clone, Debug, Default)]
-pub struct Selection {
+pub struct ScenarioFilter {
     /// Parts of ids, YAML files and folders of them. None means all.
     pub targets: Vec<String>,
     pub exclude: Vec<String>,
@@ -127,7 +127,7 @@ pub fn pick<'a>(filter: &str, ids: &[&'a str]) -> Result<Vec<&'a str>> {
     Ok(picked)
 }
 
-impl Selection {
+impl ScenarioFilter {
     pub fn excludes(&self, id: &str) -> bool {
         // An empty LINKPIT_EXCLUDE, or a comma at its end, is no filter.
         let mut filters = self.exclude.iter().filter(|filter| !filter.is_empty());
@@ -146,7 +146,7 @@ impl Suite {
     pub fn at(root: &Path) -> Self {
         Self {
             root: root.to_owned(),
-            snapshots: Store {
+            snapshots: SnapshotStore {
                 folder: root.join("snapshots"),
             },
             runs: root.join(".linkpit/runs"),
@@ -265,14 +265,14 @@ impl Suite {
 
     /// The scenarios that filters, files and folders name. With none, all.
     pub fn named(&self, targets: &[String]) -> Result<Vec<Entry>> {
-        self.select(&Selection {
+        self.select(&ScenarioFilter {
             targets: targets.to_vec(),
-            ..Selection::default()
+            ..ScenarioFilter::default()
         })
     }
 
     /// It is an error if a target matches nothing. A shard may be empty.
-    pub fn select(&self, selection: &Selection) -> Result<Vec<Entry>> {
+    pub fn select(&self, selection: &ScenarioFilter) -> Result<Vec<Entry>> {
         let all = self.entries()?;
         let ids: Vec<&str> = all.iter().map(|entry| entry.id.as_str()).collect();
         let mut found = if selection.targets.is_empty() {
@@ -361,7 +361,7 @@ mod tests {
 
         #[test]
         fn every_id_is_in_exactly_one_shard(id in "\\PC{0,20}", count in 1..9u64) {
-            let shard = |index| Selection { shard: format!("{index}/{count}").parse().ok(), ..Selection::default() };
+            let shard = |index| ScenarioFilter { shard: format!("{index}/{count}").parse().ok(), ..ScenarioFilter::default() };
             prop_assert_eq!((1..=count).filter(|index| shard(*index).in_shard(&id)).count(), 1);
         }
 

@@ -1,18 +1,18 @@
 //! Chooses the toolkit to use when none is named: one whose programs this machine can run.
 
-use super::error::Missing;
-use super::{DEFAULT_RELEASE, Inventory, ToolchainError, Toolkit, releases};
+use super::error::MissingToolkit;
+use super::{DEFAULT_RELEASE, KnownToolkits, ToolchainError, Toolkit, releases};
 use base::gpu::Gpu;
 use base::support::{Error, Result, Version, notice};
 
 /// The GPU that is built for, with the newest CUDA that its driver supports if that is known.
 #[derive(Clone)]
-pub struct Target {
+pub struct BuildTarget {
     pub sm: u32,
     pub driver_cuda: Option<Version>,
 }
 
-impl Target {
+impl BuildTarget {
     pub fn of(sm: u32, gpu: Option<&Gpu>) -> Self {
         let driver_cuda = gpu
             .filter(|gpu| gpu.sm == sm)
@@ -55,7 +55,7 @@ impl Target {
     }
 }
 
-impl Inventory {
+impl KnownToolkits {
     /// The machine's own toolkits first, then linkpit's default release, then its others.
     pub fn by_preference(&self) -> Vec<&Toolkit> {
         let usual = Version::new(&DEFAULT_RELEASE);
@@ -65,7 +65,7 @@ impl Inventory {
     }
 
     /// If none that suits can be had, it is the usual one, and its canary says what is wrong.
-    pub(super) fn default_for(&mut self, target: &Target) -> Result<Toolkit> {
+    pub(super) fn default_for(&mut self, target: &BuildTarget) -> Result<Toolkit> {
         let mut passed_over = Vec::new();
         let mut chosen = self
             .by_preference()
@@ -81,8 +81,8 @@ impl Inventory {
         {
             let missing =
                 match passed_over.is_empty() && release.is(&Version::new(&DEFAULT_RELEASE)) {
-                    true => Missing::Any,
-                    false => Missing::Fitting {
+                    true => MissingToolkit::Any,
+                    false => MissingToolkit::Fitting {
                         release: release.clone(),
                         sm: target.sm,
                     },
@@ -120,7 +120,7 @@ mod tests {
             (80, "11.8", ""),
             (37, "", ""),
         ] {
-            let target = Target {
+            let target = BuildTarget {
                 sm,
                 driver_cuda: driver_cuda.parse().ok(),
             };

@@ -9,7 +9,7 @@ const HOW_TO_INSTALL: &str =
     "`linkpit toolkit install VERSION` installs one, and `--toolkit PATH` names one";
 
 #[derive(Debug, thiserror::Error)]
-pub enum Missing {
+pub enum MissingToolkit {
     #[error("no CUDA toolkit was found")]
     Any,
     #[error("CUDA {0} was not found")]
@@ -20,10 +20,10 @@ pub enum Missing {
 
 #[derive(Debug, thiserror::Error)]
 pub enum ToolchainError {
-    #[error("{}; {HOW_TO_INSTALL}", Missing::Any)]
+    #[error("{}; {HOW_TO_INSTALL}", MissingToolkit::Any)]
     NoToolkit,
     #[error("{0}, and linkpit is offline; {HOW_TO_INSTALL}")]
-    Offline(Missing),
+    Offline(MissingToolkit),
     #[error("--toolkit `{0}` is not a version, `all`, or a path with a toolkit (bin/nvcc)")]
     NotAToolkit(PathBuf),
     #[error("the toolkit at {0} lacks {1}")]

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::clients::{conda, conda_client, pip};
 use super::error::{InstallError, InstallFault, failed};
-use super::packages::{self, Release};
+use super::packages::{self, PinnedRelease};
 use super::toolkit::lib_folder;
 use base::support::{IoContext, Result, files, notice};
 
@@ -36,7 +36,7 @@ pub fn complete_wheels(name: &str, root: &Path) -> Result<()> {
 pub fn add_static_cufft(
     name: &str,
     root: &Path,
-    release: &Release,
+    release: &PinnedRelease,
     pinned: &[String],
 ) -> Result<()> {
     let install = |package: &str| {

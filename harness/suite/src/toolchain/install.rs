@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::clients::{conda, conda_client, pip};
 use super::error::{InstallFault, ToolchainError, failed};
 use super::gaps;
-use super::packages::{self, Extra, Origin, Release};
+use super::packages::{self, Extra, Origin, PinnedRelease};
 use super::toolkit::Toolkit;
 use base::support::{Error, IoContext, Result, Version, files, join, notice};
 
@@ -23,7 +23,7 @@ pub struct Installer {
     pub offline: bool,
 }
 
-pub struct Request {
+pub struct InstallRequest {
     pub version: Version,
     /// `None` prefers what is installed, then conda.
     pub origin: Option<Origin>,
@@ -177,13 +177,13 @@ impl Installer {
     }
 
     /// Installs what `request` asks for and does not yet have. Earlier extras are kept.
-    pub fn toolkit(&self, request: &Request) -> Result<Toolkit> {
+    pub fn toolkit(&self, request: &InstallRequest) -> Result<Toolkit> {
         let releases = packages::releases();
         let Some(release) = releases
             .iter()
             .rfind(|release| release.version().is(&request.version))
         else {
-            let known = join(releases.iter().map(Release::version), ", ");
+            let known = join(releases.iter().map(PinnedRelease::version), ", ");
             let version = request.version.clone();
             return Err(Error::input(ToolchainError::UnknownRelease {
                 version,
@@ -225,7 +225,7 @@ impl Installer {
         &self,
         name: &str,
         prefix: &Path,
-        release: &Release,
+        release: &PinnedRelease,
         origin: Origin,
         extras: &[Extra],
     ) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Clang, HostCompiler, HostLinker, Installer, Inventory, Toolchain, clang, linker};
+use super::{Clang, HostCompiler, HostLinker, Installer, KnownToolkits, Toolchain, clang, linker};
 use crate::model::{Axis, Environment, Linker};
 use base::support::Result;
 
@@ -122,7 +122,7 @@ fn multiply<T: Clone, K: Ord>(
     }
 }
 
-impl Inventory {
+impl KnownToolkits {
     /// `toolchain` in each lane, with what is missing installed.
     pub fn in_lanes(&self, toolchain: &Toolchain, wanted: &Lanes) -> Result<Vec<Toolchain>> {
         let (installer, host) = (&self.installer, &toolchain.host);

@@ -15,14 +15,14 @@ mod packages;
 mod system;
 mod toolkit;
 
-use error::Missing;
+use error::MissingToolkit;
 use std::path::{Path, PathBuf};
 
 pub use clang::Clang;
-pub use default::Target;
+pub use default::BuildTarget;
 pub use error::{ToolchainError, check_path};
 pub use host::HostCompiler;
-pub use install::{Installer, Request, find_driver};
+pub use install::{InstallRequest, Installer, find_driver};
 pub use lanes::{Lane, Lanes};
 pub use linker::HostLinker;
 pub use packages::{DEFAULT_RELEASE, Extra, Origin, releases};
@@ -41,13 +41,13 @@ pub struct Toolchain {
 }
 
 /// The toolkits on this machine, and the means to get more.
-pub struct Inventory {
+pub struct KnownToolkits {
     pub installer: Installer,
     /// In order of preference.
     pub toolkits: Vec<Toolkit>,
 }
 
-impl Inventory {
+impl KnownToolkits {
     pub fn new(installer: Installer) -> Self {
         Self {
             toolkits: discover::all(&installer),
@@ -67,7 +67,7 @@ impl Inventory {
         &mut self,
         wanted: &[String],
         host: Option<&Path>,
-        target: &Target,
+        target: &BuildTarget,
     ) -> Result<Vec<Toolchain>> {
         let mut toolkits = Vec::new();
         if wanted.is_empty() {
@@ -82,7 +82,7 @@ impl Inventory {
             } else if let Ok(version) = word.parse::<Version>() {
                 toolkits.push(match self.find(&version) {
                     Some(toolkit) => toolkit.clone(),
-                    None => self.install(&version, Missing::Release(version.clone()))?,
+                    None => self.install(&version, MissingToolkit::Release(version.clone()))?,
                 });
             } else {
                 toolkits.push(discover::at(&self.installer, &PathBuf::from(word))?);
@@ -124,12 +124,12 @@ impl Inventory {
         })
     }
 
-    fn install(&mut self, version: &Version, why: Missing) -> Result<Toolkit> {
+    fn install(&mut self, version: &Version, why: MissingToolkit) -> Result<Toolkit> {
         if self.installer.offline {
             return Err(Error::machine(ToolchainError::Offline(why)));
         }
         notice(&why.to_string());
-        let request = Request {
+        let request = InstallRequest {
             version: version.clone(),
             origin: None,
             extras: Vec::new(),

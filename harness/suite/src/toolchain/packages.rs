@@ -103,7 +103,7 @@ impl Extra {
     }
 }
 
-pub struct Release {
+pub struct PinnedRelease {
     /// nvcc's version.
     nvcc: [u32; 3],
     /// The runtime's version on conda-forge, where the release is there.
@@ -116,8 +116,8 @@ const fn release(
     nvcc: [u32; 3],
     conda_runtime: Option<&'static str>,
     wheel: Option<&'static str>,
-) -> Release {
-    Release {
+) -> PinnedRelease {
+    PinnedRelease {
         nvcc,
         conda_runtime,
         wheel,
@@ -125,7 +125,7 @@ const fn release(
 }
 
 /// Pinned, so that every machine measures the rows that the snapshots have.
-static RELEASES: [Release; 13] = [
+static RELEASES: [PinnedRelease; 13] = [
     release([12, 0, 76], Some("12.0.107"), None),
     release([12, 1, 105], Some("12.1.105"), None),
     release([12, 2, 140], Some("12.2.140"), None),
@@ -142,11 +142,11 @@ static RELEASES: [Release; 13] = [
 ];
 
 /// From the oldest up.
-pub fn releases() -> &'static [Release] {
+pub fn releases() -> &'static [PinnedRelease] {
     &RELEASES
 }
 
-impl Release {
+impl PinnedRelease {
     pub fn version(&self) -> Version {
         Version::new(&self.nvcc)
     }

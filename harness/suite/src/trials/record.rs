@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 
 use crate::model::{Stage, Status, VariantResult};
-use crate::store::Store;
+use crate::store::SnapshotStore;
 
 /// Call before any thread is started.
 pub fn prepare(root: &Path) {
@@ -24,7 +24,7 @@ fn updating() -> bool {
 /// A result that breaks its `expect` never gets here. An unrecorded environment is no failure, so
 /// its row is left out unless an update was asked for.
 pub fn assert_snapshot(
-    store: &Store,
+    store: &SnapshotStore,
     stage: Stage,
     id: &str,
     results: &[VariantResult],

@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 
-use super::sieve::{Sieve, Sign};
+use super::sieve::{Sieve, SoughtLine};
 
 /// How much of the start of a stream is kept, and how much of its end.
 pub const KEPT_BYTES: usize = 256 << 10;
@@ -50,7 +50,7 @@ pub struct Capture {
 }
 
 impl Capture {
-    pub fn new(pipe: Option<OwnedFd>, signs: &[Sign]) -> Self {
+    pub fn new(pipe: Option<OwnedFd>, signs: &[SoughtLine]) -> Self {
         Self {
             echoes: false,
             pipe: pipe.map(File::from),

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions};
 
 use super::capture::{Capture, pump};
-use super::{Ending, Sign, check_interrupt};
+use super::{Ending, SoughtLine, check_interrupt};
 use crate::support::Result;
 
 /// How long a user's command, which has had Ctrl-C too, gets to remove its half-made files.
@@ -17,7 +17,7 @@ const TIDYING: Duration = Duration::from_secs(2);
 
 /// A child and its process group, which are killed when this is dropped.
 #[derive(Debug)]
-pub struct Group {
+pub struct ProcessGroup {
     leader: Child,
     pub(super) started: Instant,
     /// `None` if it could not be started, which costs only what it guards against.
@@ -42,7 +42,7 @@ fn start_guard(leader: &Child) -> io::Result<Child> {
         .spawn()
 }
 
-impl Group {
+impl ProcessGroup {
     pub(super) fn new(leader: Child, is_users: bool) -> Self {
         Self {
             started: Instant::now(),
@@ -52,7 +52,7 @@ impl Group {
         }
     }
 
-    pub(super) fn streams(&mut self, signs: &[Sign]) -> [Capture; 2] {
+    pub(super) fn streams(&mut self, signs: &[SoughtLine]) -> [Capture; 2] {
         [
             Capture::new(self.leader.stdout.take().map(OwnedFd::from), signs),
             Capture::new(self.leader.stderr.take().map(OwnedFd::from), signs),
@@ -97,7 +97,7 @@ impl Group {
     }
 }
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         let leader = Pid::from_child(&self.leader);
         if self.is_users {

@@ -27,8 +27,8 @@ use rustix::process::{Resource, Rlimit, Signal};
 use serde::{Deserialize, Serialize};
 use signal_hook::low_level::signal_name;
 
-pub use group::Group;
-pub use sieve::Sign;
+pub use group::ProcessGroup;
+pub use sieve::SoughtLine;
 pub use signals::{catch_interrupts, check_interrupt};
 pub use trouble::{Trouble, machine_trouble};
 
@@ -139,7 +139,7 @@ impl Command {
         self
     }
 
-    fn spawn(&self, stdin: Stdio) -> Result<Group> {
+    fn spawn(&self, stdin: Stdio) -> Result<ProcessGroup> {
         check_interrupt()?;
         signals::keep_endings();
         let mut command = std::process::Command::new(&self.program);
@@ -170,7 +170,7 @@ impl Command {
                 ))?)
             });
         }
-        let group = |leader| Group::new(leader, is_users);
+        let group = |leader| ProcessGroup::new(leader, is_users);
         // Another thread's child has a freshly written program open between its fork and exec.
         for _ in 0..200 {
             match command.spawn() {
@@ -189,7 +189,7 @@ impl Command {
     }
 
     /// The same, keeping the lines that `signs` match however long the output is.
-    pub fn run_seeking(&self, limit: Duration, signs: &[Sign]) -> Result<Finished> {
+    pub fn run_seeking(&self, limit: Duration, signs: &[SoughtLine]) -> Result<Finished> {
         let input = self.has_input.then(Stdio::inherit);
         let mut group = self.spawn(input.unwrap_or_else(Stdio::null))?;
         let mut streams = group.streams(signs);
@@ -204,7 +204,7 @@ impl Command {
         &self,
         limit: Duration,
         ready: &str,
-    ) -> Result<Result<(Group, String), Finished>> {
+    ) -> Result<Result<(ProcessGroup, String), Finished>> {
         let mut group = self.spawn(Stdio::piped())?;
         let mut streams = group.streams(&[]);
         let in_time = group.watch(&mut streams, limit, |stdout| stdout.has_line(ready))?;
@@ -215,7 +215,7 @@ impl Command {
         Ok(Ok((group, stdout.into_text())))
     }
 
-    fn finish(group: Group, mut streams: [Capture; 2], in_time: bool) -> Result<Finished> {
+    fn finish(group: ProcessGroup, mut streams: [Capture; 2], in_time: bool) -> Result<Finished> {
         let seconds = (group.started.elapsed().as_secs_f64() * 1000.0).round() / 1000.0;
         let ending = group.ending().filter(|_| in_time);
         drop(group);

@@ -9,13 +9,13 @@ const CONTEXT: usize = 2000;
 
 /// A kind of line.
 #[derive(Clone)]
-pub struct Sign {
+pub struct SoughtLine {
     pub pattern: Regex,
     /// A slower test, for the lines that `pattern` matches.
     pub confirm: fn(&str) -> bool,
 }
 
-impl From<&Regex> for Sign {
+impl From<&Regex> for SoughtLine {
     fn from(pattern: &Regex) -> Self {
         Self {
             pattern: pattern.clone(),
@@ -29,12 +29,12 @@ type Found = (usize, String);
 
 /// The first and the last line of each sign.
 pub struct Sieve {
-    signs: Vec<(Sign, Option<Found>, Option<Found>)>,
+    signs: Vec<(SoughtLine, Option<Found>, Option<Found>)>,
     passed: usize,
 }
 
 impl Sieve {
-    pub fn new(signs: &[Sign]) -> Self {
+    pub fn new(signs: &[SoughtLine]) -> Self {
         let signs = signs.iter().map(|sign| (sign.clone(), None, None));
         Self {
             signs: signs.collect(),

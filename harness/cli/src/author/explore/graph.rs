@@ -6,7 +6,7 @@ use super::program::{HEADER, Program};
 use super::random::Random;
 use base::support::join;
 use suite::model::Outcome;
-use suite::scenario::{BadName, Cudart, Run, Source, Sources, Step, StepKind, Tool, Variant};
+use suite::scenario::{BadName, Cudart, RunSpec, Source, Sources, Step, StepKind, Tool, Variant};
 
 /// So many seeds in a row share their sources and their ways to compile, and so their objects.
 pub const SEEDS_PER_PROGRAM: u64 = 50;
@@ -282,7 +282,7 @@ impl Graph {
         Ok(Variant::new(
             sources,
             steps,
-            Some(Run::default()),
+            Some(RunSpec::default()),
             vec![Outcome::Success.into()],
         ))
     }

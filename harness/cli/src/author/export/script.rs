@@ -8,7 +8,7 @@ use super::{Export, borrows_header, homes};
 use base::support::{Version, join, shell_line};
 use suite::pipeline::build::HEADER_NAME;
 use suite::pipeline::plan::{self, StandIn, Tools};
-use suite::scenario::{Run, Step, StepKind, Variant};
+use suite::scenario::{RunSpec, Step, StepKind, Variant};
 use suite::toolchain::Toolkit;
 
 pub const SOURCES: &str = "src";
@@ -223,7 +223,7 @@ pub fn run(export: &Export<'_>, variant: &Variant) -> String {
 fn start(
     tools: &Tools<'_>,
     variant: &Variant,
-    run: &Run,
+    run: &RunSpec,
     wrapper: Option<&str>,
     seconds: f64,
 ) -> String {

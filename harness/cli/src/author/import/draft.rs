@@ -16,8 +16,8 @@ use super::{run, secrets};
 use base::support::process::watch::ReadFile;
 use base::support::{Result, abridge, count, files, join};
 use suite::model::Axis;
-use suite::scenario::{Condition, FileName, Requires, Run, Variant};
-use suite::toolchain::Inventory;
+use suite::scenario::{Condition, FileName, Requires, RunSpec, Variant};
+use suite::toolchain::KnownToolkits;
 
 pub struct Drafter<'a> {
     calls: &'a [Call<'a>],
@@ -42,7 +42,7 @@ impl<'a> Drafter<'a> {
         calls: &'a [Call<'a>],
         selected: &'a Selected,
         run: Option<(&'a RunCommand<'a>, &'a Call<'a>)>,
-        inventory: &Inventory,
+        inventory: &KnownToolkits,
         start: &Path,
         include: &[PathBuf],
     ) -> Result<Self> {
@@ -145,7 +145,7 @@ impl<'a> Drafter<'a> {
         if let Some((command, call)) = self.run {
             let (own, program) = run::translate(command.line, call, &mut files)?;
             programs.extend(program);
-            run = Some(Run {
+            run = Some(RunSpec {
                 stdout: command.stdout.to_vec(),
                 timeout_ms: command.timeout.as_millis() as u64,
                 ..own

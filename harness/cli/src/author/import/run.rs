@@ -9,7 +9,7 @@ use super::files::Files;
 use super::places::{Owner, PACKAGES, PathMap, is_library};
 use base::support::process::watch::Watchlist;
 use base::support::{Result, files, join, pattern};
-use suite::scenario::Run;
+use suite::scenario::RunSpec;
 
 const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 /// Those that a scenario must set again, since it inherits none.
@@ -83,7 +83,7 @@ pub fn translate(
     command: &str,
     call: &Call<'_>,
     files: &mut Files<'_>,
-) -> Result<(Run, Option<String>)> {
+) -> Result<(RunSpec, Option<String>)> {
     let places = files.places;
     let taken = take_read(command, call, files)?;
     // The program looks for its data from the folder that it was started in.
@@ -93,7 +93,7 @@ pub fn translate(
     };
     let is_below_top = matches!(places.place(&call.invocation.folder), Owner::Own(it) if it != ".");
     let needs_shell = NEEDS_SHELL.is_match(command) || is_below_top && taken.iter().any(is_data);
-    let mut run = Run::default();
+    let mut run = RunSpec::default();
     let mut env = call.invocation.env.clone();
     let words = shlex::split(command).filter(|_| !needs_shell);
     let mut words = words.unwrap_or_default().into_iter().peekable();

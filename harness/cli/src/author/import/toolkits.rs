@@ -9,7 +9,7 @@ use super::call::{Call, tidy};
 use super::program::Program;
 use base::support::{files, pattern};
 use suite::scenario::Sources;
-use suite::toolchain::{Inventory, Toolkit};
+use suite::toolchain::{KnownToolkits, Toolkit};
 
 const MOST_LINKS: usize = 40;
 
@@ -50,7 +50,7 @@ fn has(toolkit: &Toolkit, file: &Path) -> bool {
 }
 
 impl Toolkits {
-    pub fn used_by(calls: &[&Call<'_>], run: Option<&Call<'_>>, inventory: &Inventory) -> Self {
+    pub fn used_by(calls: &[&Call<'_>], run: Option<&Call<'_>>, inventory: &KnownToolkits) -> Self {
         let at = |root: PathBuf| {
             let known = inventory.toolkits.iter().find(|it| it.root == root);
             known.cloned().or_else(|| Toolkit::at(&root).ok())

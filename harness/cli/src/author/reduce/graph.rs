@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::trial::{Trial, set_text, text_of};
 use base::support::{files, pattern};
-use suite::scenario::{Arch, FileName, Run, Step, StepKind, Variant};
+use suite::scenario::{Arch, FileName, RunSpec, Step, StepKind, Variant};
 
 pattern!(pub INCLUDE = r#"(?m)^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)[>"].*\n?"#);
 pattern!(PRAGMA_ONCE = r"(?m)^[ \t]*#[ \t]*pragma[ \t]+once.*\n?");
@@ -72,7 +72,7 @@ impl Setting {
         }
     }
 
-    fn reset_run(self, run: &mut Run) {
+    fn reset_run(self, run: &mut RunSpec) {
         match self {
             Self::Env => run.env.clear(),
             Self::LibraryPath => run.library_path = None,

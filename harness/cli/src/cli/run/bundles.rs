@@ -9,12 +9,12 @@ use base::support::{Result, Version, in_parallel};
 use suite::model::{Measurement, Stage};
 use suite::pipeline::Session;
 use suite::pipeline::bundle::Bundle;
-use suite::store::Selection;
+use suite::store::ScenarioFilter;
 
 pub fn run_bundles(
     session: &Session,
     paths: &[String],
-    selection: &Selection,
+    selection: &ScenarioFilter,
     progress: &Progress,
 ) -> Result<()> {
     let sm = session

@@ -7,7 +7,7 @@ use base::support::{Error, Result, Version, join, process};
 use suite::model::Stage;
 use suite::pipeline::{Session, Stages};
 use suite::scenario::{Scenario, Variant};
-use suite::toolchain::{Extra, Request, Toolchain};
+use suite::toolchain::{Extra, InstallRequest, Toolchain};
 
 #[derive(Debug, thiserror::Error)]
 #[error("it is not installed, and linkpit is offline")]
@@ -41,7 +41,7 @@ impl Bench {
             let names = requires.libraries.iter().chain(&requires.programs);
             inventory
                 .toolkits
-                .push(inventory.installer.toolkit(&Request {
+                .push(inventory.installer.toolkit(&InstallRequest {
                     version: version.clone(),
                     origin: None,
                     extras: names.filter_map(|name| Extra::providing(name)).collect(),

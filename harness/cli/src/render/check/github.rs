@@ -1,10 +1,10 @@
 //! Findings as the workflow commands that GitHub Actions shows as annotations.
 
 use super::{UNUSED, unused};
-use diagnosis::check::{Report, without_member};
+use diagnosis::check::{CheckReport, without_member};
 use suite::model::Finding;
 
-pub fn annotations(report: &Report) -> Vec<String> {
+pub fn annotations(report: &CheckReport) -> Vec<String> {
     let annotation = |it: &Finding| {
         let file = it.files.first().map_or("", |file| without_member(file));
         let files = it.files.iter().map(|file| format!("\nfile: {file}"));

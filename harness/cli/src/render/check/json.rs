@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::advice;
-use diagnosis::check::Report;
+use diagnosis::check::CheckReport;
 use suite::model::Finding;
 
-pub fn of(report: &Report) -> Value {
+pub fn of(report: &CheckReport) -> Value {
     let finding = |finding: &Finding| {
         let (mut fields, packages) = (json!(finding), report.packages_of(finding));
         if let Some(first) = packages.first() {

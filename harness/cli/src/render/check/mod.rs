@@ -5,7 +5,7 @@ pub mod json;
 pub mod sarif;
 pub mod text;
 
-use diagnosis::check::{Installer, Package, Suppression};
+use diagnosis::check::{Package, PackageManager, Suppression};
 use suite::model::Finding;
 
 /// What an unused suppression is reported as.
@@ -14,8 +14,8 @@ const UNUSED: &str = "unused-suppression";
 /// What someone who installed the package, and cannot rebuild it, can do.
 fn advice(finding: &Finding, package: &Package) -> String {
     let (installer, checker) = match package.installer {
-        Installer::Pip => ("pip", "`pip check` names the versions that do not agree"),
-        Installer::Conda => ("conda", "`conda doctor` shows the files that were altered"),
+        PackageManager::Pip => ("pip", "`pip check` names the versions that do not agree"),
+        PackageManager::Conda => ("conda", "`conda doctor` shows the files that were altered"),
     };
     let fix = finding.rule.installed_fix.replace("{checker}", checker);
     fix.replace("{installer}", installer)

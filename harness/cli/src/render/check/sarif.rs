@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 
 use super::unused;
 use base::support::{files, join};
-use diagnosis::check::{Report, without_member};
+use diagnosis::check::{CheckReport, without_member};
 use suite::model::Finding;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
 /// Paths below `here` are relative to it.
-pub fn of(report: &Report, here: &Path) -> Value {
+pub fn of(report: &CheckReport, here: &Path) -> Value {
     let open = report.findings.iter().map(|it| (it, None));
     let known = report
         .known

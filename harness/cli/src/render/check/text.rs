@@ -6,7 +6,7 @@ use super::{UNUSED, advice, unused};
 use diagnosis::pitfall::Need;
 
 use base::support::{count, files, join, unbroken};
-use diagnosis::check::{NotRun, Package, Report, Runs, Summary};
+use diagnosis::check::{CheckReport, CheckSummary, NotRun, Package, Runs};
 use suite::model::{Finding, Severity};
 
 /// How many of a finding's files are shown.
@@ -15,7 +15,7 @@ const FILES_SHOWN: usize = 5;
 const FILES_NAMED: usize = 3;
 
 /// The findings, under the package that their first file is in.
-pub fn full(report: &Report) -> Vec<String> {
+pub fn full(report: &CheckReport) -> Vec<String> {
     let mut by_package: BTreeMap<Option<&Package>, Vec<&Finding>> = BTreeMap::new();
     for finding in &report.findings {
         let package = report.packages_of(finding).first().copied();
@@ -49,7 +49,7 @@ pub fn full(report: &Report) -> Vec<String> {
     lines
 }
 
-pub fn concise(report: &Report) -> Vec<String> {
+pub fn concise(report: &CheckReport) -> Vec<String> {
     let line = |it: &Finding| {
         let file = it.files.first().map_or("", String::as_str);
         format!("{file}: {}", it.headline())
@@ -67,7 +67,7 @@ pub fn notes(notes: &[String]) -> impl Iterator<Item = String> {
 }
 
 /// The notes, what was seen, and the count.
-pub fn ending(report: &Report) -> Vec<String> {
+pub fn ending(report: &CheckReport) -> Vec<String> {
     let summary = &report.summary;
     let not_run = Vec::from_iter(summary.not_run.iter().map(not_run));
     let mut lines = Vec::from_iter(notes(&report.notes).chain(notes(&not_run)));
@@ -92,7 +92,7 @@ pub fn ending(report: &Report) -> Vec<String> {
     lines
 }
 
-fn seen(summary: &Summary) -> Vec<String> {
+fn seen(summary: &CheckSummary) -> Vec<String> {
     if summary.files_with_kernels == 0 {
         return vec!["no device code seen".to_owned()];
     }

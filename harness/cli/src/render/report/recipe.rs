@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use base::support::{Version, shell_line};
 use suite::pipeline::DEFAULT_SM;
 use suite::pipeline::plan::{StandIn, Tools};
-use suite::scenario::{Run, Source, Step, StepKind, Variant};
+use suite::scenario::{RunSpec, Source, Step, StepKind, Variant};
 use suite::toolchain::Toolkit;
 
 /// A larger source is data, which nobody reads in a page.
@@ -27,7 +27,7 @@ fn usual_toolkit(version: Option<&Version>) -> Toolkit {
     }
 }
 
-fn run_words(variant: &Variant, run: &Run, tools: &Tools<'_>) -> Vec<String> {
+fn run_words(variant: &Variant, run: &RunSpec, tools: &Tools<'_>) -> Vec<String> {
     let folders = tools.folders(tools.toolkit);
     let expand = |word: &String| folders.expand(word, tools.sm);
     let path = run.loader_path(&folders, tools.sm).join(":");

@@ -15,8 +15,8 @@ pub use replay::replay;
 use search::Requester;
 pub use search::Search;
 
-use super::process::{Lookups, Member, Missing, Process, is_driver, lies_in_stubs};
-use super::{Error, File, Files, Inputs};
+use super::process::{Lookups, Member, MissingLibrary, Process, is_driver, lies_in_stubs};
+use super::{CheckError, File, Files, Inputs};
 use binary::ImageKind;
 
 /// What a process starts from.
@@ -197,7 +197,7 @@ impl Loader<'_> {
             failed => {
                 let cause = failed.and_then(Result::err).map(|error| error.to_string());
                 let machine = self.process.file(by).image.machine_name();
-                self.process.missing.push(Missing {
+                self.process.missing.push(MissingLibrary {
                     needed_by: by,
                     name: name.to_owned(),
                     cause,
@@ -230,14 +230,14 @@ impl Loader<'_> {
         &self,
         by: usize,
         name: &str,
-    ) -> impl Iterator<Item = Result<(PathBuf, Arc<File>), Error>> {
+    ) -> impl Iterator<Item = Result<(PathBuf, Arc<File>), CheckError>> {
         self.paths(by, name)
             .filter_map(move |path| match self.files.read(&path) {
                 Ok(files) => files
                     .into_iter()
                     .find(|file| self.suits(by, file))
                     .map(|file| Ok((path, file))),
-                Err(Error::Foreign(_)) => None,
+                Err(CheckError::Foreign(_)) => None,
                 Err(error) => Some(Err(error)),
             })
     }

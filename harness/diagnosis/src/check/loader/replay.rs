@@ -5,12 +5,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Loader, Search};
-use crate::check::observed::{Library, Load, Observation};
-use crate::check::process::{Lookups, Missing, Process, Seen};
+use crate::check::observed::{Library, Load, ObservedProcess};
+use crate::check::process::{Lookups, MissingLibrary, Process, SeenBindings};
 use crate::check::{File, Files};
 
 /// `unread` is told of each file that has to be left out.
-pub fn replay(observation: &Observation, files: &Files, unread: &mut Vec<String>) -> Process {
+pub fn replay(observation: &ObservedProcess, files: &Files, unread: &mut Vec<String>) -> Process {
     let search = Search::new(&observation.library_path, &observation.folder);
     let mut replay = Replay {
         loader: Loader {
@@ -41,7 +41,7 @@ pub fn replay(observation: &Observation, files: &Files, unread: &mut Vec<String>
 
 struct Replay<'a> {
     loader: Loader<'a>,
-    observation: &'a Observation,
+    observation: &'a ObservedProcess,
     /// The member for each library that could be read. A file that is loaded twice is one member.
     members: HashMap<usize, usize>,
     unread: &'a mut Vec<String>,
@@ -98,7 +98,7 @@ impl Replay<'_> {
             process.is_partial = true;
             process
                 .missing
-                .extend(self.members.get(by).map(|&by| Missing {
+                .extend(self.members.get(by).map(|&by| MissingLibrary {
                     needed_by: by,
                     name: name.clone(),
                     cause: None,
@@ -145,7 +145,7 @@ impl Replay<'_> {
             };
             let bound = self.observation.libraries[*at].bound.iter();
             let bound = bound.filter_map(|(name, to)| Some((name.clone(), *self.members.get(to)?)));
-            self.loader.process.members[member].seen = Some(Seen {
+            self.loader.process.members[member].seen = Some(SeenBindings {
                 bound: bound.collect(),
                 looked_up: self.observation.libraries[*at].looked_up.clone(),
                 scope: Arc::clone(&scope),

@@ -21,7 +21,7 @@ pattern!(
 pattern!(IMAGE_MANIFEST = r#"(?s)"Config"\s*:.*"Layers"\s*:|vnd\.(oci|docker)\.(image|container)"#);
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Format {
+pub enum ArchiveFormat {
     Zip,
     Tar,
     Gzip,
@@ -31,9 +31,9 @@ pub enum Format {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Kind {
+pub enum FileKind {
     Binary,
-    Archive(Format),
+    Archive(ArchiveFormat),
     /// It should be a binary or an archive, or may contain one, and cannot be read.
     Unread(Unread),
     Data,
@@ -57,46 +57,48 @@ pub enum Unread {
     Image,
 }
 
-impl Kind {
+impl FileKind {
     pub fn of_file(path: &Path) -> io::Result<Self> {
         Ok(Self::of(path, &start_of(&mut File::open(path)?)?))
     }
 
     pub fn of(path: &Path, start: &[u8]) -> Self {
         let name = &*path.file_name().unwrap_or_default().to_string_lossy();
-        let by_name = (ZIP.is_match(name).then_some(Format::Zip))
-            .or(TAR.is_match(name).then_some(Format::Tar));
+        let by_name = (ZIP.is_match(name).then_some(ArchiveFormat::Zip))
+            .or(TAR.is_match(name).then_some(ArchiveFormat::Tar));
         let (is_library, is_closed) = (is_named_library(path), CLOSED.is_match(name));
         let is_expected = is_library || is_closed || by_name.is_some();
-        Self::Unread(match (closed(start), Format::of(start).or(by_name)) {
-            _ if start.starts_with(b"version https://git-lfs.") => {
-                match is_expected || OTHER_BINARY.is_match(name) {
-                    true => Unread::Pointer,
-                    false => return Self::Data,
+        Self::Unread(
+            match (closed(start), ArchiveFormat::of(start).or(by_name)) {
+                _ if start.starts_with(b"version https://git-lfs.") => {
+                    match is_expected || OTHER_BINARY.is_match(name) {
+                        true => Unread::Pointer,
+                        false => return Self::Data,
+                    }
                 }
-            }
-            _ if start.is_empty() && is_expected => Unread::Empty,
-            (Some(what), _) => Unread::Closed(what),
-            _ if binary::starts_as_binary(path, start) => return Self::Binary,
-            (_, Some(format)) => return Self::Archive(format),
-            _ if is_closed => Unread::Closed("an archive"),
-            _ if !is_library || is_for_another_system(start) => return Self::Data,
-            _ if start.contains(&0) => Unread::NoLibrary,
-            _ if PROPER_TEXT.is_match(&String::from_utf8_lossy(start)) => return Self::Data,
-            _ => Unread::Text,
-        })
+                _ if start.is_empty() && is_expected => Unread::Empty,
+                (Some(what), _) => Unread::Closed(what),
+                _ if binary::starts_as_binary(path, start) => return Self::Binary,
+                (_, Some(format)) => return Self::Archive(format),
+                _ if is_closed => Unread::Closed("an archive"),
+                _ if !is_library || is_for_another_system(start) => return Self::Data,
+                _ if start.contains(&0) => Unread::NoLibrary,
+                _ if PROPER_TEXT.is_match(&String::from_utf8_lossy(start)) => return Self::Data,
+                _ => Unread::Text,
+            },
+        )
     }
 }
 
-impl Format {
+impl ArchiveFormat {
     pub fn of(start: &[u8]) -> Option<Self> {
-        const MARKS: [(usize, &[u8], Format); 6] = [
-            (257, b"ustar", Format::Tar),
-            (0, b"PK\x03\x04", Format::Zip),
-            (0, b"\x1f\x8b\x08", Format::Gzip),
-            (0, b"BZh", Format::Bzip2),
-            (0, b"\xfd7zXZ\0", Format::Xz),
-            (0, b"\x28\xb5\x2f\xfd", Format::Zstd),
+        const MARKS: [(usize, &[u8], ArchiveFormat); 6] = [
+            (257, b"ustar", ArchiveFormat::Tar),
+            (0, b"PK\x03\x04", ArchiveFormat::Zip),
+            (0, b"\x1f\x8b\x08", ArchiveFormat::Gzip),
+            (0, b"BZh", ArchiveFormat::Bzip2),
+            (0, b"\xfd7zXZ\0", ArchiveFormat::Xz),
+            (0, b"\x28\xb5\x2f\xfd", ArchiveFormat::Zstd),
         ];
         marked(start, &MARKS)
     }
@@ -196,7 +198,11 @@ mod tests {
             ("__init__.py", b""),
             ("logo.png", b"version https://git-lfs.github.com/spec/v1"),
         ] {
-            assert_eq!(Kind::of(Path::new(name), start), Kind::Data, "{name}");
+            assert_eq!(
+                FileKind::of(Path::new(name), start),
+                FileKind::Data,
+                "{name}"
+            );
         }
     }
 
@@ -208,7 +214,7 @@ mod tests {
             name in r"[a-zé]{1,4}\.(whl|TAR|tar\.gz|deb|Rpm)",
             start in prop::collection::vec(any::<u8>(), 0..300),
         ) {
-            prop_assert_ne!(Kind::of(Path::new(&name), &start), Kind::Data);
+            prop_assert_ne!(FileKind::of(Path::new(&name), &start), FileKind::Data);
         }
     }
 }

@@ -8,11 +8,11 @@ mod unpack;
 use std::io;
 use std::path::{Path, PathBuf};
 
-pub use owners::{Installer, Owners, Package};
+pub use owners::{Owners, Package, PackageManager};
 use tempfile::TempDir;
-pub use unpack::{Allowance, Error as UnpackError, unpack};
+pub use unpack::{Allowance, UnpackError, unpack};
 
-use super::Error;
+use super::CheckError;
 use base::support::process::catch_interrupts;
 
 /// A temporary folder with one numbered folder for each archive. It lasts as long as this does.
@@ -64,11 +64,11 @@ impl Unpacked {
         self.shown(&path.to_string_lossy())
     }
 
-    pub fn shown_error(&self, error: Error) -> Error {
+    pub fn shown_error(&self, error: CheckError) -> CheckError {
         let text = error.to_string();
         match self.shown(&text) {
             shown if shown == text => error,
-            shown => Error::Told(shown),
+            shown => CheckError::Told(shown),
         }
     }
 }

@@ -11,7 +11,7 @@ use base::support::files;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Installer {
+pub enum PackageManager {
     Pip,
     Conda,
 }
@@ -20,7 +20,7 @@ pub enum Installer {
 pub struct Package {
     pub name: String,
     pub version: String,
-    pub installer: Installer,
+    pub installer: PackageManager,
 }
 
 impl fmt::Display for Package {
@@ -122,7 +122,7 @@ fn wheel_record(folder: &Path) -> Option<(Package, Vec<PathBuf>)> {
     let package = Package {
         name: name.replace('_', "-"),
         version: version.to_owned(),
-        installer: Installer::Pip,
+        installer: PackageManager::Pip,
     };
     Some((package, files.collect()))
 }
@@ -133,7 +133,7 @@ fn conda_record(path: &Path) -> Option<(Package, Vec<PathBuf>)> {
     let package = Package {
         name: record.name,
         version: record.version,
-        installer: Installer::Conda,
+        installer: PackageManager::Conda,
     };
     Some((package, record.files))
 }

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use tar::EntryType;
 use zip::ZipArchive;
 
-use super::kind::{self, Format, Kind, start_of};
+use super::kind::{self, ArchiveFormat, FileKind, start_of};
 use super::stream::{Gzip, Meter, Metered};
 use base::support::pattern;
 use base::support::process::check_interrupt;
@@ -33,7 +33,7 @@ const TAR_BLOCK: u64 = 512;
 pattern!(LIST = r"/(RECORD|pyvenv\.cfg|oci-layout|(manifest|info/index|conda-meta/[^/]*)\.json)$");
 
 #[derive(Debug, thiserror::Error)]
-pub enum Error {
+pub enum UnpackError {
     #[error(transparent)]
     Io(#[from] io::Error),
     #[error(transparent)]
@@ -69,16 +69,16 @@ impl Allowance {
         })
     }
 
-    fn spend(&self, entries: u64, size: u64) -> Result<(), Error> {
-        check_interrupt().map_err(|_| Error::Interrupted)?;
+    fn spend(&self, entries: u64, size: u64) -> Result<(), UnpackError> {
+        check_interrupt().map_err(|_| UnpackError::Interrupted)?;
         let add = |sum: &AtomicU64, more| sum.fetch_add(more, Ordering::Relaxed) + more;
         let bytes = add(&self.bytes, size.min(MAX_BYTES + 1));
         match (
             add(&self.entries, entries) > MAX_ENTRIES,
             bytes > self.limit,
         ) {
-            (true, _) => Err(Error::TooMany),
-            (_, true) => Err(Error::TooLarge(self.limit)),
+            (true, _) => Err(UnpackError::TooMany),
+            (_, true) => Err(UnpackError::TooLarge(self.limit)),
             _ => Ok(()),
         }
     }
@@ -88,11 +88,11 @@ impl Allowance {
 /// to nothing in the archive. The other entries are read for their checksums, unless it `is_data`.
 pub fn unpack(
     archive: &Path,
-    format: Format,
+    format: ArchiveFormat,
     is_data: bool,
     root: &Path,
     allowance: &Allowance,
-) -> Result<Vec<PathBuf>, Error> {
+) -> Result<Vec<PathBuf>, UnpackError> {
     let mut folder = Folder {
         archive,
         is_data,
@@ -103,16 +103,16 @@ pub fn unpack(
     };
     let file = BufReader::new(File::open(archive)?);
     match format {
-        Format::Zip => folder.add_zip(ZipArchive::new(file)?),
-        Format::Tar => folder.add_tar(file),
-        Format::Gzip => folder.add_stream(Gzip::new(file)),
-        Format::Bzip2 => folder.add_stream(bzip2::bufread::MultiBzDecoder::new(file)),
-        Format::Xz => folder.add_stream(lzma_rust2::XzReader::new_mem_limit(
+        ArchiveFormat::Zip => folder.add_zip(ZipArchive::new(file)?),
+        ArchiveFormat::Tar => folder.add_tar(file),
+        ArchiveFormat::Gzip => folder.add_stream(Gzip::new(file)),
+        ArchiveFormat::Bzip2 => folder.add_stream(bzip2::bufread::MultiBzDecoder::new(file)),
+        ArchiveFormat::Xz => folder.add_stream(lzma_rust2::XzReader::new_mem_limit(
             file,
             true,
             MAX_XZ_MEMORY,
         )),
-        Format::Zstd => folder.add_stream(zstd::Decoder::with_buffer(file)?),
+        ArchiveFormat::Zstd => folder.add_stream(zstd::Decoder::with_buffer(file)?),
     }?;
     folder.make_links()
 }
@@ -129,10 +129,10 @@ struct Folder<'a> {
 }
 
 impl Folder<'_> {
-    fn add_zip(&mut self, mut zip: ZipArchive<BufReader<File>>) -> Result<(), Error> {
+    fn add_zip(&mut self, mut zip: ZipArchive<BufReader<File>>) -> Result<(), UnpackError> {
         let limit = self.allowance.limit;
         if zip.decompressed_size() > Some(limit.into()) {
-            return Err(Error::TooLarge(limit));
+            return Err(UnpackError::TooLarge(limit));
         }
         let ending = self.archive.extension();
         let is_conda = ending.is_some_and(|it| it.eq_ignore_ascii_case("conda"));
@@ -156,10 +156,11 @@ impl Folder<'_> {
     }
 
     /// A compressed tar archive, or one compressed file.
-    fn add_stream(&mut self, mut stream: impl Read) -> Result<(), Error> {
+    fn add_stream(&mut self, mut stream: impl Read) -> Result<(), UnpackError> {
         let start = start_of(&mut stream)?;
         let stream = start.as_slice().chain(stream);
-        if kind::is_named_tar(self.archive) || Format::of(&start) == Some(Format::Tar) {
+        if kind::is_named_tar(self.archive) || ArchiveFormat::of(&start) == Some(ArchiveFormat::Tar)
+        {
             return self.add_tar(stream);
         }
         let name = Path::new(self.archive.file_stem().unwrap_or_default());
@@ -170,7 +171,7 @@ impl Folder<'_> {
         self.allowance.spend(1, most - stream.limit())
     }
 
-    fn add_tar(&mut self, stream: impl Read) -> Result<(), Error> {
+    fn add_tar(&mut self, stream: impl Read) -> Result<(), UnpackError> {
         // The crate reads a long name into memory, however long it claims to be.
         let (meter, mut end) = (Meter::default(), 0);
         meter.allow(MAX_HEADER);
@@ -197,33 +198,33 @@ impl Folder<'_> {
         }
         // A whole archive ends in a block of zeros.
         match meter.given.get() < end + TAR_BLOCK {
-            true => Err(Error::Cut),
+            true => Err(UnpackError::Cut),
             false => Ok(()),
         }
     }
 
     /// Where an entry goes. A leading `/` is dropped, as tar drops it.
-    fn place(&self, name: &Path) -> Result<PathBuf, Error> {
+    fn place(&self, name: &Path) -> Result<PathBuf, UnpackError> {
         let mut path = self.root.to_owned();
         for part in name.components() {
             match part {
                 Component::Normal(part) => path.push(part),
-                Component::ParentDir => return Err(Error::Escapes(name.to_owned())),
+                Component::ParentDir => return Err(UnpackError::Escapes(name.to_owned())),
                 _ => {}
             }
         }
         Ok(path)
     }
 
-    fn make_room(&self, name: &Path) -> Result<PathBuf, Error> {
+    fn make_room(&self, name: &Path) -> Result<PathBuf, UnpackError> {
         let path = self.place(name)?;
         fs::create_dir_all(path.parent().unwrap_or(self.root))?;
         Ok(path)
     }
 
-    fn add_file(&mut self, name: &Path, mut contents: impl Read) -> Result<(), Error> {
+    fn add_file(&mut self, name: &Path, mut contents: impl Read) -> Result<(), UnpackError> {
         let (path, start) = (self.place(name)?, start_of(&mut contents)?);
-        let is_wanted = Kind::of(&path, &start) != Kind::Data
+        let is_wanted = FileKind::of(&path, &start) != FileKind::Data
             || kind::is_named_library(&path)
             || LIST.is_match(&path.to_string_lossy());
         let mut contents = start.as_slice().chain(contents);
@@ -240,13 +241,13 @@ impl Folder<'_> {
         Ok(())
     }
 
-    fn add_link(&mut self, name: &Path, target: PathBuf) -> Result<(), Error> {
+    fn add_link(&mut self, name: &Path, target: PathBuf) -> Result<(), UnpackError> {
         self.links.push((self.make_room(name)?, target));
         Ok(())
     }
 
     /// Every folder is there by now, so no link can take the place of one that another link lies in.
-    fn make_links(self) -> Result<Vec<PathBuf>, Error> {
+    fn make_links(self) -> Result<Vec<PathBuf>, UnpackError> {
         let made = self.links.iter().filter(|(at, to)| symlink(to, at).is_ok());
         let made: Vec<_> = made.map(|(path, _)| path).collect();
         let is_inside = |link: &Path| {
@@ -272,7 +273,11 @@ mod tests {
     use super::*;
     use base::support::files;
 
-    fn unpack(archive: &Path, format: Format, root: &Path) -> Result<Vec<PathBuf>, Error> {
+    fn unpack(
+        archive: &Path,
+        format: ArchiveFormat,
+        root: &Path,
+    ) -> Result<Vec<PathBuf>, UnpackError> {
         super::unpack(archive, format, false, root, &Allowance::of(archive)?)
     }
 
@@ -309,7 +314,7 @@ mod tests {
             (EntryType::GNULongName, "header is over 1 MiB"),
         ] {
             fs::write(&archive, claiming(kind, 1 << 32)).unwrap();
-            let error = unpack(&archive, Format::Tar, &root).unwrap_err();
+            let error = unpack(&archive, ArchiveFormat::Tar, &root).unwrap_err();
             assert!(error.to_string().contains(cause), "{error}");
             assert!(!root.exists());
         }
@@ -324,7 +329,7 @@ mod tests {
             let archive = folder.path().join("a.tar");
             let whole = tar(&["a", "b"].map(|name| (EntryType::Regular, name.to_owned(), String::new())));
             fs::write(&archive, &whole[..blocks * 512 + more]).unwrap();
-            prop_assert!(unpack(&archive, Format::Tar, &folder.path().join("root")).is_err());
+            prop_assert!(unpack(&archive, ArchiveFormat::Tar, &folder.path().join("root")).is_err());
         }
 
         #[test]
@@ -339,7 +344,7 @@ mod tests {
             fs::create_dir(&root).unwrap();
             fs::create_dir(&outside).unwrap();
             fs::write(&archive, tar(&entries)).unwrap();
-            let unpacked = unpack(&archive, Format::Tar, &root);
+            let unpacked = unpack(&archive, ArchiveFormat::Tar, &root);
             prop_assert_eq!(files::entries(&outside).len(), 0);
             prop_assert_eq!(files::entries(&top).len(), 3);
             for name in files::walk(&root).unwrap().iter().filter(|_| unpacked.is_ok()) {

@@ -33,13 +33,13 @@ pub struct Member {
     pub group: usize,
     pub lookups: Lookups,
     /// `None` in a process that is simulated.
-    pub seen: Option<Seen>,
+    pub seen: Option<SeenBindings>,
     /// Rules ask for this of every pair of members, and finding it takes a pass over them all.
     pub runtime: OnceLock<Option<RuntimeCopy>>,
 }
 
 /// How a member's symbols were bound in a process that really ran.
-pub struct Seen {
+pub struct SeenBindings {
     /// The members that the loader searched for it, in order.
     pub scope: Arc<[usize]>,
     /// The global scope at the end, in which a function may still be found at its first call.
@@ -51,7 +51,7 @@ pub struct Seen {
 }
 
 /// A `DT_NEEDED` entry that came to nothing.
-pub struct Missing {
+pub struct MissingLibrary {
     pub needed_by: usize,
     pub name: String,
     /// Why the file that was found could not be read.
@@ -60,7 +60,7 @@ pub struct Missing {
     pub foreign: bool,
 }
 
-impl Missing {
+impl MissingLibrary {
     pub fn is_driver(&self) -> bool {
         is_driver(&self.name)
     }
@@ -88,7 +88,7 @@ pub struct Lookups {
 pub struct Process {
     /// In the order of loading.
     pub members: Vec<Member>,
-    pub missing: Vec<Missing>,
+    pub missing: Vec<MissingLibrary>,
     /// Search lists: the global one, then one for each `dlopen`.
     pub groups: Vec<Vec<usize>>,
     /// The members in the order that the loader binds their symbols.
@@ -130,7 +130,7 @@ impl Process {
     /// Whether every library but the driver's was found and could be read.
     pub fn is_complete(&self) -> bool {
         !self.is_partial
-            && self.missing.iter().all(Missing::is_driver)
+            && self.missing.iter().all(MissingLibrary::is_driver)
             && self.files().all(|(_, file)| file.image.has_sections)
     }
 
@@ -168,7 +168,7 @@ mod tests {
     #[test]
     fn a_process_can_be_checked_on_another_thread() {
         let mut process = super::Process::default();
-        let request = crate::check::Request::default();
+        let request = crate::check::CheckRequest::default();
         let thread =
             std::thread::spawn(move || crate::check::check_process(&mut process, &request));
         assert_eq!(thread.join().unwrap(), []);

@@ -39,13 +39,13 @@ fn library(function: &str, modules: &[(&str, usize)]) -> Elf {
     library
 }
 
-fn found(file: Vec<u8>, target: Target, rule: &str) -> Vec<Severity> {
+fn found(file: Vec<u8>, target: GpuTarget, rule: &str) -> Vec<Severity> {
     let folder = Folder::new();
     folder.write("file", file);
     severities(&folder.report(&["file"], target), rule)
 }
 
-fn no_image(modules: &[(&str, usize)], target: Target) -> Vec<Severity> {
+fn no_image(modules: &[(&str, usize)], target: GpuTarget) -> Vec<Severity> {
     found(library("run", modules).finish(), target, NO_IMAGE)
 }
 
@@ -79,9 +79,9 @@ fn tegra_shares_machine_code_only_where_nvlink_does() {
             "{targets} on sm_{sm}, CUDA {driver}"
         );
     }
-    let any_driver = Target {
+    let any_driver = GpuTarget {
         sm: Some(87),
-        ..Target::default()
+        ..GpuTarget::default()
     };
     assert_eq!(no_image(&[("sm_80", 1)], any_driver), []);
 }

@@ -13,9 +13,9 @@ fn origin_need_not_be_text() {
     folder.cc("main.c -Lplain -lx -Wl,-rpath,$ORIGIN -o plain/app");
     let latin1 = folder.0.path().join(OsStr::from_bytes(b"caf\xe9 one"));
     fs::rename(folder.0.path().join("plain"), &latin1).unwrap();
-    let report = check(&Request {
+    let report = check(&CheckRequest {
         paths: vec![latin1.join("app")],
-        ..Request::default()
+        ..CheckRequest::default()
     });
     assert_eq!(severities(&report, ""), []);
 }
@@ -109,7 +109,7 @@ fn a_launch_is_followed_through_the_plt_of_mold() {
         );
         folder.write("k.c", source);
         folder.cc("-shared k.c -o libk.so");
-        let report = folder.report(&["libk.so"], Target::default());
+        let report = folder.report(&["libk.so"], GpuTarget::default());
         let findings = report.findings.iter();
         let bare = findings.filter(|finding| finding.rule.name() == "kernel-called-as-function");
         let found: Vec<_> = bare.map(|finding| finding.severity).collect();

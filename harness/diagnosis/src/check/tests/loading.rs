@@ -166,7 +166,7 @@ fn another_processors_system_libraries_are_on_its_own_machine() {
     // e_machine: 64-bit POWER.
     program[18] = 21;
     folder.write("app", program);
-    let report = folder.report(&["app"], Target::default());
+    let report = folder.report(&["app"], GpuTarget::default());
     assert_eq!((severities(&report, ""), &report.notes), (vec![], &vec![]));
 }
 
@@ -184,7 +184,12 @@ fn a_name_that_many_libraries_import_is_sought_only_in_those_that_define_it() {
     }));
     let (files, mut unreadable) = (Files::for_gpu(None), Vec::new());
     let listing = Listing::new(&paths, &[], &mut unreadable);
-    let inputs = Inputs::gather(&listing, Request::default().opened, &files, &mut unreadable);
+    let inputs = Inputs::gather(
+        &listing,
+        CheckRequest::default().opened,
+        &files,
+        &mut unreadable,
+    );
     let search = Search::new(&[], folder.0.path());
     let process = loader::load(&inputs.launches[0], &search, &files, &inputs);
 

@@ -79,23 +79,23 @@ impl Folder {
         self.cc(&format!("-shared {name}.c {flags} -o lib{name}.so"));
     }
 
-    fn report(&self, names: &[&str], target: Target) -> Report {
+    fn report(&self, names: &[&str], target: GpuTarget) -> CheckReport {
         let paths = names.iter().map(|name| self.0.path().join(name)).collect();
-        check(&Request {
+        check(&CheckRequest {
             paths,
             target,
             preview: true,
-            ..Request::default()
+            ..CheckRequest::default()
         })
     }
 
     /// The severities with which `rule` fires. No other rule may.
     fn finds(&self, names: &[&str], rule: &str) -> Vec<Severity> {
-        severities(&self.report(names, Target::default()), rule)
+        severities(&self.report(names, GpuTarget::default()), rule)
     }
 }
 
-fn severities(report: &Report, rule: &str) -> Vec<Severity> {
+fn severities(report: &CheckReport, rule: &str) -> Vec<Severity> {
     assert!(report.unreadable.is_empty(), "{:?}", report.unreadable);
     assert!(
         report
@@ -112,8 +112,8 @@ fn severities(report: &Report, rule: &str) -> Vec<Severity> {
         .collect()
 }
 
-fn target(sm: u32, driver_cuda: &str) -> Target {
-    Target {
+fn target(sm: u32, driver_cuda: &str) -> GpuTarget {
+    GpuTarget {
         sm: Some(sm),
         driver_cuda: Some(driver_cuda.parse().unwrap()),
         jit_disabled: false,
@@ -303,7 +303,7 @@ fn a_damaged_library_is_checked_or_refused_by_name() {
     let whole = fs::read(folder.0.path().join("libb.so")).unwrap();
     proptest!(ProptestConfig { cases: 600, ..base::support::testing::seeded() }, |(damage in damage(11))| {
         folder.write("libb.so", damaged(whole.clone(), &damage));
-        let report = folder.report(&["liba.so", "libb.so"], Target { sm: Some(80), ..Target::default() });
+        let report = folder.report(&["liba.so", "libb.so"], GpuTarget { sm: Some(80), ..GpuTarget::default() });
         prop_assert!(report.findings.iter().any(|finding| finding.files[0].ends_with("liba.so")));
         prop_assert!(report.unreadable.iter().all(|error| error.to_string().contains("libb.so")));
     });

@@ -26,10 +26,10 @@ impl Folder {
     }
 
     fn rules(&self, names: &[&str], preview: bool) -> Vec<String> {
-        let report = check(&Request {
+        let report = check(&CheckRequest {
             paths: names.iter().map(|name| self.0.path().join(name)).collect(),
             preview,
-            ..Request::default()
+            ..CheckRequest::default()
         });
         let rules = report.findings.into_iter().map(|finding| finding.rule);
         // These libraries are linked to no runtime.
@@ -48,7 +48,7 @@ fn copies_make_one_finding_that_lists_them() {
     let copies = folder.copies("libb.so", 40);
     let mut names = vec!["liba.so"];
     names.extend(copies.iter().map(String::as_str));
-    let report = folder.report(&names, Target::default());
+    let report = folder.report(&names, GpuTarget::default());
     assert!(
         report.findings.len() <= 2 && report.parts.len() <= 80,
         "{:#?}",
@@ -83,7 +83,7 @@ fn a_baseline_matches_whether_or_not_it_was_merged() {
     let copies = folder.copies("x", 4);
     let check = |range: std::ops::Range<usize>| {
         let names: Vec<_> = copies[range].iter().map(String::as_str).collect();
-        folder.report(&names, Target::default())
+        folder.report(&names, GpuTarget::default())
     };
     let old = check(0..3);
     assert_eq!((old.findings.len(), old.parts.len()), (1, 3));

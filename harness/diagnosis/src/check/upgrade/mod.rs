@@ -18,7 +18,7 @@ pub(crate) use toolkit::{
 
 use super::finding::{Hit, findings};
 pub(crate) use super::target::Release;
-use super::{File, Inputs, Process, Request, Target};
+use super::{CheckRequest, File, GpuTarget, Inputs, Process};
 use crate::Finding;
 use crate::pitfall::{Detector, PitfallId};
 use base::support::{Version, join, pattern};
@@ -40,7 +40,7 @@ fn is_the_users(file: &File) -> bool {
 /// One pitfall, on the way to one release. It prints as that release.
 pub struct Upgrade<'a> {
     pitfall: PitfallId,
-    pub target: &'a Target,
+    pub target: &'a GpuTarget,
     pub to: Release,
 }
 
@@ -78,7 +78,7 @@ fn release(version: &Version) -> Release {
     (version.part(0), version.part(1))
 }
 
-fn predict(request: &Request, run: impl Fn(&Detector, &Upgrade) -> Vec<Hit>) -> Vec<Finding> {
+fn predict(request: &CheckRequest, run: impl Fn(&Detector, &Upgrade) -> Vec<Hit>) -> Vec<Finding> {
     let (target, mut found) = (&request.target, Vec::new());
     let Some(to) = request.upgrade_to.as_ref().map(release) else {
         return found;
@@ -95,7 +95,7 @@ fn predict(request: &Request, run: impl Fn(&Detector, &Upgrade) -> Vec<Hit>) -> 
     found
 }
 
-pub(super) fn in_file(file: &File, request: &Request) -> Vec<Finding> {
+pub(super) fn in_file(file: &File, request: &CheckRequest) -> Vec<Finding> {
     predict(request, |detector, upgrade| match detector {
         Detector::UpgradedFile(detect) if upgrade.applies_to(file) => {
             Vec::from_iter(detect(file, upgrade))
@@ -104,14 +104,14 @@ pub(super) fn in_file(file: &File, request: &Request) -> Vec<Finding> {
     })
 }
 
-pub(super) fn in_process(process: &Process, request: &Request) -> Vec<Finding> {
+pub(super) fn in_process(process: &Process, request: &CheckRequest) -> Vec<Finding> {
     predict(request, |detector, upgrade| match detector {
         Detector::UpgradedProcess(detect) => detect(process, upgrade),
         _ => Vec::new(),
     })
 }
 
-pub(super) fn in_objects(inputs: &Inputs, request: &Request) -> Vec<Finding> {
+pub(super) fn in_objects(inputs: &Inputs, request: &CheckRequest) -> Vec<Finding> {
     predict(request, |detector, upgrade| match detector {
         Detector::UpgradedObjects(detect) => detect(inputs, upgrade),
         _ => Vec::new(),
@@ -119,7 +119,7 @@ pub(super) fn in_objects(inputs: &Inputs, request: &Request) -> Vec<Finding> {
 }
 
 /// What the prediction could not take into account. It reads no host code.
-pub(super) fn notes(files: &[Arc<File>], request: &Request) -> Vec<String> {
+pub(super) fn notes(files: &[Arc<File>], request: &CheckRequest) -> Vec<String> {
     let (target, mut notes) = (&request.target, Vec::new());
     let Some(to) = request.upgrade_to.as_ref().map(release) else {
         return notes;

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use super::*;
 use crate::Severity::{self, Error, Warning};
 use crate::check::tests::cc;
-use crate::check::{Request, check};
+use crate::check::{CheckRequest, check};
 use binary::sample::{Elf, FUNCTION, PLAIN, cubin, entry, fatbin};
 
 const TEMPLATE: &str = "_Z6assignIiEvPT_S0_";
@@ -45,8 +45,8 @@ fn library(modules: &[&str]) -> Vec<u8> {
     library.finish()
 }
 
-fn on(sm: u32, driver: &str) -> Target {
-    Target {
+fn on(sm: u32, driver: &str) -> GpuTarget {
+    GpuTarget {
         sm: Some(sm).filter(|&sm| sm > 0),
         driver_cuda: driver.parse().ok(),
         jit_disabled: false,
@@ -56,7 +56,7 @@ fn on(sm: u32, driver: &str) -> Target {
 /// The predictions, without the `upgrade-` of their ids, and the notes.
 fn report(
     files: &[(&str, Vec<u8>)],
-    target: Target,
+    target: GpuTarget,
     to: &str,
 ) -> (Vec<(&'static str, Severity)>, String) {
     let folder = tempfile::tempdir().unwrap();
@@ -66,11 +66,11 @@ fn report(
         std::fs::write(&path, contents).unwrap();
         path
     };
-    let report = check(&Request {
+    let report = check(&CheckRequest {
         paths: files.iter().map(write).collect(),
         upgrade_to: Some(to.parse().unwrap()),
         target,
-        ..Request::default()
+        ..CheckRequest::default()
     });
     assert!(report.unreadable.is_empty(), "{:?}", report.unreadable);
     let found = report.findings.iter().filter_map(|finding| {
@@ -82,7 +82,7 @@ fn report(
     (found.collect(), report.notes.join("\n"))
 }
 
-fn found(modules: &[&str], target: Target, to: &str) -> Vec<(&'static str, Severity)> {
+fn found(modules: &[&str], target: GpuTarget, to: &str) -> Vec<(&'static str, Severity)> {
     report(&[("liba.so", library(modules))], target, to).0
 }
 

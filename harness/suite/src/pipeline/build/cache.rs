@@ -15,9 +15,9 @@ use tempfile::TempDir;
 
 use super::leftovers::{self, MANIFEST, OUTSIDE};
 use super::{CARGO_HOME, rust_home};
-use crate::model::Log;
+use crate::model::CommandLog;
 use crate::toolchain::check_path;
-use base::support::process::watch::{Seen, State, Zones};
+use base::support::process::watch::{PathState, PathsUsed, Zones};
 use base::support::{Error, IoContext, Result, files, locked};
 
 #[derive(Debug, thiserror::Error)]
@@ -27,11 +27,11 @@ struct InUse;
 /// What running one step did.
 #[derive(Default, Serialize, Deserialize)]
 pub struct StepResult {
-    pub logs: Vec<Log>,
+    pub logs: Vec<CommandLog>,
     pub failed: bool,
     /// What it depended on. Without that it is not stored.
     #[serde(skip)]
-    pub seen: Option<Seen>,
+    pub seen: Option<PathsUsed>,
     /// The new files in the sandbox.
     pub files: Vec<String>,
 }
@@ -47,7 +47,7 @@ struct Manifest<R> {
     result: R,
     stored: Vec<Stored>,
     /// The sources and built files that it used, or looked for.
-    own: BTreeMap<PathBuf, State>,
+    own: BTreeMap<PathBuf, PathState>,
     /// The digest of the file that lists all else, which most steps have alike.
     outside: String,
 }
@@ -160,7 +160,7 @@ impl Cache {
         let (digest, json) = text.split_once('\n')?;
         let json = Some(json).filter(|json| digest == files::digest(json.as_bytes()))?;
         let manifest: Manifest<StepResult> = serde_json::from_str(json).ok()?;
-        let is_current = |states: &BTreeMap<PathBuf, State>| {
+        let is_current = |states: &BTreeMap<PathBuf, PathState>| {
             states
                 .iter()
                 .all(|(path, state)| state.describes(&sandbox.join(path)))
@@ -181,7 +181,13 @@ impl Cache {
             .then_some(manifest)
     }
 
-    fn store(&self, entry: &Path, result: &StepResult, seen: Seen, sandbox: &Path) -> Result<()> {
+    fn store(
+        &self,
+        entry: &Path,
+        result: &StepResult,
+        seen: PathsUsed,
+        sandbox: &Path,
+    ) -> Result<()> {
         let staging = self.work_folder()?;
         let mut stored = Vec::new();
         for (index, name) in result.files.iter().enumerate() {

@@ -5,7 +5,7 @@ mod inputs;
 mod leftovers;
 mod sandbox;
 
-use base::support::process::watch::{Kind, Seen, Zones};
+use base::support::process::watch::{PathsUsed, TraceMode, Zones};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -13,7 +13,7 @@ use std::time::Duration;
 pub use cache::Cache;
 pub use sandbox::{HEADER, HEADER_NAME, Sandbox};
 
-use crate::model::{Fact, FactKind, Log, Observed, Outcome, Phase};
+use crate::model::{CommandLog, Fact, FactKind, Observed, Outcome, StageResult};
 use crate::pipeline::classify;
 use crate::pipeline::plan::{Argv, Tools};
 use crate::scenario::{FileName, Requires, Step, StepKind, Variant};
@@ -77,8 +77,8 @@ pub fn build(
     tools: &Tools<'_>,
     cache: &Cache,
     sandbox: &Sandbox,
-) -> Result<Phase> {
-    let mut phase = Phase::default();
+) -> Result<StageResult> {
+    let mut phase = StageResult::default();
     let inputs = inputs::Inputs::of(variant);
     for step in &variant.steps {
         let commands = tools.commands(step);
@@ -148,7 +148,7 @@ fn run_step(
     let before: HashSet<String> = files::walk(folder)?.into_iter().collect();
     let scratch = sandbox.scratch()?;
     let mut result = StepResult {
-        seen: zones.map(|_| Seen::default()),
+        seen: zones.map(|_| PathsUsed::default()),
         ..StepResult::default()
     };
     for argv in commands {
@@ -165,7 +165,7 @@ fn run_step(
         }
         result
             .logs
-            .push(Log::new(Some(step.name.as_str()), argv, &finished));
+            .push(CommandLog::new(Some(step.name.as_str()), argv, &finished));
         result.failed = !finished.succeeded();
         if result.failed {
             result.seen = result.seen.filter(|_| !classify::may_not_recur(&finished));
@@ -192,7 +192,7 @@ fn run_command(
     folder: &Path,
     scratch: &Path,
     zones: Option<&Zones>,
-) -> Result<(Finished, Option<Seen>)> {
+) -> Result<(Finished, Option<PathsUsed>)> {
     let Some((program, args)) = argv.split_first() else {
         return Err(Error::input(StepError::NoCommand(step.name.clone())));
     };
@@ -231,8 +231,8 @@ fn run_command(
     let command = variables.fold(command, |command, (name, value)| command.env(&name, value));
     let signs = classify::build_signs();
     let kind = match step.kind {
-        StepKind::Cmake | StepKind::Command => Kind::Step,
-        _ => Kind::Tool,
+        StepKind::Cmake | StepKind::Command => TraceMode::Step,
+        _ => TraceMode::Tool,
     };
     let (finished, seen) = match zones {
         Some(zones) => command.run_watched(STEP_TIME_LIMIT, &signs, zones, kind, scratch)?,

@@ -10,7 +10,7 @@ use zstd::zstd_safe::{CParameter, Strategy};
 use super::{BundleError, Content, MAGIC, MANIFEST, Manifest, Packed, Tree, WINDOW_LOG, libraries};
 use crate::model::{Measurement, Stop, VariantResult};
 use crate::pipeline::run::Program;
-use crate::pipeline::{Case, Strictness, judge};
+use crate::pipeline::{BuiltVariant, Strictness, judge};
 use crate::scenario::{Expectation, FileName, Variant};
 use crate::store::OutputFile;
 use base::support::{Error, IoContext, Result, files, pattern};
@@ -72,14 +72,14 @@ impl Packer {
         })
     }
 
-    pub fn add_canary(&mut self, case: &Case) -> Result<()> {
+    pub fn add_canary(&mut self, case: &BuiltVariant) -> Result<()> {
         let packed = self.pack(case)?;
         self.manifest.canaries.push(packed);
         Ok(())
     }
 
     /// A case with nothing to run goes in too, so that the target's results are the whole suite's.
-    pub fn add(&mut self, case: &Case, variant: &Variant) -> Result<()> {
+    pub fn add(&mut self, case: &BuiltVariant, variant: &Variant) -> Result<()> {
         let mut packed = self.pack(case)?;
         let line = base::support::join(variant.steps.iter().flat_map(|step| step.words()), " ");
         let own_search = packed
@@ -102,7 +102,7 @@ impl Packer {
         Ok(())
     }
 
-    fn pack(&mut self, case: &Case) -> Result<Packed> {
+    fn pack(&mut self, case: &BuiltVariant) -> Result<Packed> {
         let mut packed = Packed {
             result: as_built(case.measured.clone(), &case.expectation),
             expectation: case.expectation.clone(),

@@ -9,10 +9,10 @@ use tempfile::TempDir;
 
 use super::{BundleError, Content, DIGEST_LENGTH, MAGIC, MANIFEST, Manifest, Packed, Tree};
 use crate::model::Stop;
-use crate::pipeline::Case;
+use crate::pipeline::BuiltVariant;
 use crate::pipeline::build::{Cache, Sandbox};
 use crate::scenario::FileName;
-use crate::toolchain::Inventory;
+use crate::toolchain::KnownToolkits;
 use base::support::{Error, IoContext, Result, files};
 
 const MAX_UNPACKED: u64 = 64 << 30;
@@ -34,7 +34,7 @@ impl Bundle {
     pub fn open(
         path: &Path,
         cache: &Cache,
-        inventory: &Inventory,
+        inventory: &KnownToolkits,
         sm: Option<u32>,
     ) -> Result<Self> {
         let refuse = |reason: BundleError| Error::bad_file(path, reason);
@@ -127,8 +127,8 @@ impl Bundle {
         Ok(())
     }
 
-    pub fn case(&self, packed: &Packed, cache: &Cache) -> Result<Case> {
-        let mut case = Case {
+    pub fn case(&self, packed: &Packed, cache: &Cache) -> Result<BuiltVariant> {
+        let mut case = BuiltVariant {
             measured: packed.result.measured.clone(),
             expectation: packed.expectation.clone(),
             program: None,

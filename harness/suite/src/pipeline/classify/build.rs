@@ -2,7 +2,7 @@
 
 use crate::model::{Observed, Outcome};
 use base::support::pattern;
-use base::support::process::Sign;
+use base::support::process::SoughtLine;
 use base::support::process::{Ending, Finished};
 
 pattern!(DEVICE_LINKER = r"(?m)^nvlink (error|fatal)");
@@ -54,7 +54,7 @@ pub fn build_failure(step: &str, output: &str) -> Observed {
 }
 
 /// The lines that decide what a step came to.
-pub fn build_signs() -> [Sign; 5] {
+pub fn build_signs() -> [SoughtLine; 5] {
     [
         &*DEVICE_LINKER,
         &HOST_LINKER,
@@ -62,7 +62,7 @@ pub fn build_signs() -> [Sign; 5] {
         &CRASH,
         &NO_DOWNLOAD,
     ]
-    .map(Sign::from)
+    .map(SoughtLine::from)
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use diagnosis::error_text::codes;
 
 use crate::model::{ErrorCode, Outcome};
 use base::support::pattern;
-use base::support::process::Sign;
+use base::support::process::SoughtLine;
 
 pattern!(pub FALLBACK = r"(?i)\b(fall(s|ing)?|fell) ?back\b|\b(using|on) (the )?cpu\b");
 pattern!(HANDLED = r"(?i)\b(continuing|retrying|ignor(ing|ed)|as expected|using defaults?)\b");
@@ -13,8 +13,8 @@ pattern!(
     REFUSAL = r"(?i)not_?supported|unsupported(_?limit)?$|not_?permitted|memoryallocation|out_of_memory|alloc_failed|already|not_?registered|not_?enabled"
 );
 
-pub fn sign() -> Sign {
-    Sign {
+pub fn sign() -> SoughtLine {
+    SoughtLine {
         pattern: codes::CANDIDATE.clone(),
         confirm: |line| error_in(line).is_some(),
     }

@@ -1,7 +1,7 @@
 //! Reads a finished program: the lines of `linkpit.h`, or failing those whatever it printed.
 
 use super::printed;
-use base::support::process::Sign;
+use base::support::process::SoughtLine;
 use std::collections::HashSet;
 
 use regex::Regex;
@@ -106,14 +106,17 @@ fn error_despite_proof(finished: &Finished) -> Option<Outcome> {
 }
 
 /// The lines that decide what a run came to, given the lines and the messages that are expected.
-pub fn run_signs<'a>(stdout: &[String], messages: impl Iterator<Item = &'a String>) -> Vec<Sign> {
+pub fn run_signs<'a>(
+    stdout: &[String],
+    messages: impl Iterator<Item = &'a String>,
+) -> Vec<SoughtLine> {
     let lines = stdout
         .iter()
         .map(|it| format!(r"(?m)^{}\s*$", regex::escape(it.trim_end())));
     let messages = messages.flat_map(|it| it.lines()).map(regex::escape);
     let own = lines.chain(messages).filter_map(|it| Regex::new(&it).ok());
-    let usual = [&*CHECK, &WRONG, &RIGHT, &LOADER_FATAL, &LOADER, &SANITIZER].map(Sign::from);
-    let signs = own.map(|it| Sign::from(&it)).chain(usual);
+    let usual = [&*CHECK, &WRONG, &RIGHT, &LOADER_FATAL, &LOADER, &SANITIZER].map(SoughtLine::from);
+    let signs = own.map(|it| SoughtLine::from(&it)).chain(usual);
     signs.chain([printed::sign()]).collect()
 }
 

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::model::{
-    Checked, Environment, Finding, Measurement, Outcome, Phase, Status, Stop, VariantResult,
-    Verdict,
+    Environment, Finding, FiredRules, Measurement, Outcome, StageResult, Status, Stop,
+    VariantResult, Verdict,
 };
 use base::support::Version;
 
@@ -32,12 +32,12 @@ struct ResultJson {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     findings: Vec<Finding>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    checks: Vec<Checked>,
+    checks: Vec<FiredRules>,
     fingerprint: String,
     environment: Environment,
     driver_cuda: Option<Version>,
-    build: Option<Phase>,
-    run: Option<Phase>,
+    build: Option<StageResult>,
+    run: Option<StageResult>,
     kept: Option<PathBuf>,
 }
 
@@ -86,7 +86,7 @@ impl<'de> Deserialize<'de> for VariantResult {
                 .as_ref()
                 .is_some_and(|it| it.contains("`check` "))
         {
-            json.checks.push(Checked::new(None, &json.findings));
+            json.checks.push(FiredRules::new(None, &json.findings));
         }
         let reason = || json.reason.clone().unwrap_or_default();
         Ok(Self {

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 
 use std::sync::Arc;
 
-pub use store::Store;
+pub use store::SnapshotStore;
 
 use crate::model::{Environment, Observation, Stage, Subject, what_differs};
 

@@ -26,18 +26,21 @@ enum Corruption {
     #[error("no header")]
     NoHeader,
     #[error("{error}, at `{line}`")]
-    Yaml { error: yaml::Error, line: String },
+    Yaml {
+        error: yaml::YamlError,
+        line: String,
+    },
 }
 
 /// What insta writes above a snapshot that `cargo test` asserts.
 const INSTA_HEADER: &str = "---\nsource: harness/src/trials/record.rs\n---\n";
 
 #[derive(Clone, Debug)]
-pub struct Store {
+pub struct SnapshotStore {
     pub folder: PathBuf,
 }
 
-impl Store {
+impl SnapshotStore {
     pub fn path(&self, stage: Stage, id: &str) -> PathBuf {
         self.folder.join(stage.name()).join(format!("{id}.snap"))
     }

@@ -11,7 +11,7 @@ use indexmap::IndexMap;
 use super::{Rows, Snapshot};
 use crate::model::{Environment, Observation, Subject};
 use crate::scenario::BASE;
-use base::support::yaml::{self, Error, Map, Node, scalar};
+use base::support::yaml::{self, Map, Node, YamlError, scalar};
 use base::support::{Version, join, version};
 
 const FORMAT: &str = "1";
@@ -62,15 +62,15 @@ impl fmt::Display for Snapshot {
     }
 }
 
-fn map(node: &Node) -> Result<&Map, Error> {
+fn map(node: &Node) -> Result<&Map, YamlError> {
     node.as_map().ok_or_else(|| node.error("expected a map"))
 }
 
-fn text(node: &Node) -> Result<&str, Error> {
+fn text(node: &Node) -> Result<&str, YamlError> {
     node.as_text().ok_or_else(|| node.error("expected text"))
 }
 
-fn set_of<T: Ord + FromStr<Err: fmt::Display>>(node: &Node) -> Result<BTreeSet<T>, Error> {
+fn set_of<T: Ord + FromStr<Err: fmt::Display>>(node: &Node) -> Result<BTreeSet<T>, YamlError> {
     let read = |item| {
         text(item)?
             .parse()
@@ -96,7 +96,7 @@ fn fuse_toolkits(text: &str) -> String {
     fused
 }
 
-pub fn parse(text: &str) -> Result<Snapshot, Error> {
+pub fn parse(text: &str) -> Result<Snapshot, YamlError> {
     let root = yaml::parse(&fuse_toolkits(text))?;
     let top = map(&root)?;
     if top.get("format").and_then(|entry| entry.node.as_text()) != Some(FORMAT) {
@@ -128,7 +128,10 @@ pub fn parse(text: &str) -> Result<Snapshot, Error> {
 /// The toolkits that a file has named so far. It names the same few again and again.
 type Toolkits<'a> = HashMap<&'a str, Version>;
 
-fn read_toolkit<'a>(written: &'a str, known: &mut Toolkits<'a>) -> Result<Version, version::Error> {
+fn read_toolkit<'a>(
+    written: &'a str,
+    known: &mut Toolkits<'a>,
+) -> Result<Version, version::BadVersion> {
     Ok(match known.entry(written) {
         Entry::Occupied(known) => known.get().clone(),
         Entry::Vacant(new) => new.insert(written.parse()?).clone(),
@@ -139,7 +142,7 @@ fn read_group<'a>(
     group: &'a Node,
     toolkits: &mut Toolkits<'a>,
     rows: &mut Vec<(Environment, Arc<Observation>)>,
-) -> Result<(), Error> {
+) -> Result<(), YamlError> {
     let fields = map(group)?;
     if let Some(key) = fields
         .keys()

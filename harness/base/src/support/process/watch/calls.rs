@@ -7,7 +7,7 @@ use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_K, BPF_LD, BPF_RET, BPF_W, c_long, soc
 pub type PathAt = (Option<usize>, usize);
 
 #[derive(Clone, Copy)]
-pub enum Call {
+pub enum Syscall {
     Looks(PathAt),
     Runs(PathAt),
     /// With the argument that has the flags.
@@ -29,36 +29,36 @@ pub enum Call {
 const PLAIN: PathAt = (None, 0);
 const AT: PathAt = (Some(0), 1);
 
-const CALLS: &[(c_long, Call)] = &[
+const CALLS: &[(c_long, Syscall)] = &[
     // GCC resolves the path of a system header itself, and may open only what that leads to.
-    (libc::SYS_readlinkat, Call::Looks(AT)),
-    (libc::SYS_openat, Call::Opens(AT, 2)),
-    (libc::SYS_openat2, Call::OpensHow(AT, 2)),
-    (libc::SYS_newfstatat, Call::Looks(AT)),
-    (libc::SYS_statx, Call::Looks(AT)),
-    (libc::SYS_faccessat, Call::Looks(AT)),
-    (libc::SYS_faccessat2, Call::Looks(AT)),
-    (libc::SYS_execve, Call::Runs(PLAIN)),
-    (libc::SYS_execveat, Call::Runs(AT)),
-    (libc::SYS_chdir, Call::Looks(PLAIN)),
-    (libc::SYS_mkdirat, Call::Changes(AT)),
-    (libc::SYS_unlinkat, Call::Changes(AT)),
-    (libc::SYS_fchmodat, Call::Changes(AT)),
-    (libc::SYS_truncate, Call::Changes(PLAIN)),
-    (libc::SYS_symlinkat, Call::Changes((Some(1), 2))),
-    (libc::SYS_linkat, Call::Moves(AT, (Some(2), 3))),
-    (libc::SYS_renameat2, Call::Moves(AT, (Some(2), 3))),
-    (libc::SYS_connect, Call::Connects(1)),
-    (libc::SYS_ptrace, Call::Traces),
-    (libc::SYS_clone, Call::Clones),
-    (libc::SYS_setsid, Call::LeavesSession),
-    (libc::SYS_chroot, Call::Escapes),
-    (libc::SYS_mount, Call::Escapes),
+    (libc::SYS_readlinkat, Syscall::Looks(AT)),
+    (libc::SYS_openat, Syscall::Opens(AT, 2)),
+    (libc::SYS_openat2, Syscall::OpensHow(AT, 2)),
+    (libc::SYS_newfstatat, Syscall::Looks(AT)),
+    (libc::SYS_statx, Syscall::Looks(AT)),
+    (libc::SYS_faccessat, Syscall::Looks(AT)),
+    (libc::SYS_faccessat2, Syscall::Looks(AT)),
+    (libc::SYS_execve, Syscall::Runs(PLAIN)),
+    (libc::SYS_execveat, Syscall::Runs(AT)),
+    (libc::SYS_chdir, Syscall::Looks(PLAIN)),
+    (libc::SYS_mkdirat, Syscall::Changes(AT)),
+    (libc::SYS_unlinkat, Syscall::Changes(AT)),
+    (libc::SYS_fchmodat, Syscall::Changes(AT)),
+    (libc::SYS_truncate, Syscall::Changes(PLAIN)),
+    (libc::SYS_symlinkat, Syscall::Changes((Some(1), 2))),
+    (libc::SYS_linkat, Syscall::Moves(AT, (Some(2), 3))),
+    (libc::SYS_renameat2, Syscall::Moves(AT, (Some(2), 3))),
+    (libc::SYS_connect, Syscall::Connects(1)),
+    (libc::SYS_ptrace, Syscall::Traces),
+    (libc::SYS_clone, Syscall::Clones),
+    (libc::SYS_setsid, Syscall::LeavesSession),
+    (libc::SYS_chroot, Syscall::Escapes),
+    (libc::SYS_mount, Syscall::Escapes),
 ];
 
 #[cfg(target_arch = "x86_64")]
 mod processor {
-    use super::{AT, Call, PLAIN};
+    use super::{AT, PLAIN, Syscall};
 
     /// `AUDIT_ARCH_X86_64`.
     pub const ID: u32 = 0xc000_003e;
@@ -66,46 +66,46 @@ mod processor {
     pub const ARGUMENTS: [usize; 4] = [14, 13, 12, 7];
     /// That of `orig_rax`.
     pub const NUMBER: usize = 15;
-    pub const CALLS: &[(libc::c_long, Call)] = &[
-        (libc::SYS_open, Call::Opens(PLAIN, 1)),
-        (libc::SYS_readlink, Call::Looks(PLAIN)),
-        (libc::SYS_stat, Call::Looks(PLAIN)),
-        (libc::SYS_lstat, Call::Looks(PLAIN)),
-        (libc::SYS_access, Call::Looks(PLAIN)),
-        (libc::SYS_creat, Call::Changes(PLAIN)),
-        (libc::SYS_mkdir, Call::Changes(PLAIN)),
-        (libc::SYS_rmdir, Call::Changes(PLAIN)),
-        (libc::SYS_unlink, Call::Changes(PLAIN)),
-        (libc::SYS_chmod, Call::Changes(PLAIN)),
-        (libc::SYS_symlink, Call::Changes((None, 1))),
-        (libc::SYS_link, Call::Moves(PLAIN, (None, 1))),
-        (libc::SYS_rename, Call::Moves(PLAIN, (None, 1))),
-        (libc::SYS_renameat, Call::Moves(AT, (Some(2), 3))),
+    pub const CALLS: &[(libc::c_long, Syscall)] = &[
+        (libc::SYS_open, Syscall::Opens(PLAIN, 1)),
+        (libc::SYS_readlink, Syscall::Looks(PLAIN)),
+        (libc::SYS_stat, Syscall::Looks(PLAIN)),
+        (libc::SYS_lstat, Syscall::Looks(PLAIN)),
+        (libc::SYS_access, Syscall::Looks(PLAIN)),
+        (libc::SYS_creat, Syscall::Changes(PLAIN)),
+        (libc::SYS_mkdir, Syscall::Changes(PLAIN)),
+        (libc::SYS_rmdir, Syscall::Changes(PLAIN)),
+        (libc::SYS_unlink, Syscall::Changes(PLAIN)),
+        (libc::SYS_chmod, Syscall::Changes(PLAIN)),
+        (libc::SYS_symlink, Syscall::Changes((None, 1))),
+        (libc::SYS_link, Syscall::Moves(PLAIN, (None, 1))),
+        (libc::SYS_rename, Syscall::Moves(PLAIN, (None, 1))),
+        (libc::SYS_renameat, Syscall::Moves(AT, (Some(2), 3))),
     ];
 }
 
 #[cfg(not(target_arch = "x86_64"))]
 mod processor {
-    use super::{AT, Call};
+    use super::{AT, Syscall};
 
     /// `AUDIT_ARCH_AARCH64`. On any other processor every call escapes.
     pub const ID: u32 = 0xc000_00b7;
     pub const ARGUMENTS: [usize; 4] = [0, 1, 2, 3];
     pub const NUMBER: usize = 8;
     /// `renameat`, which not every C library names.
-    pub const CALLS: &[(libc::c_long, Call)] = &[(38, Call::Moves(AT, (Some(2), 3)))];
+    pub const CALLS: &[(libc::c_long, Syscall)] = &[(38, Syscall::Moves(AT, (Some(2), 3)))];
 }
 
 pub use processor::{ARGUMENTS, NUMBER};
 
-fn all() -> impl Iterator<Item = &'static (c_long, Call)> {
+fn all() -> impl Iterator<Item = &'static (c_long, Syscall)> {
     processor::CALLS.iter().chain(CALLS)
 }
 
 /// `None` for a call that does not matter.
-pub fn numbered(number: c_long) -> Option<Call> {
+pub fn numbered(number: c_long) -> Option<Syscall> {
     if cfg!(not(any(target_arch = "x86_64", target_arch = "aarch64"))) {
-        return Some(Call::Escapes);
+        return Some(Syscall::Escapes);
     }
     all().find(|it| it.0 == number).map(|it| it.1)
 }

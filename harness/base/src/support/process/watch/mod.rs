@@ -17,11 +17,11 @@ use std::time::Duration;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub use paths::{Seen, State, Zones};
+pub use paths::{PathState, PathsUsed, Zones};
 pub use recorder::{Invocation, ReadFile, Recording, Watchlist};
-pub use tracer::Kind;
+pub use tracer::TraceMode;
 
-use super::{Command, Finished, Sign};
+use super::{Command, Finished, SoughtLine};
 use crate::support::{IoContext, Result};
 
 const VARIABLE: &str = "LINKPIT_INTERNAL_WATCH";
@@ -31,12 +31,12 @@ const EARLIER: &str = "earlier.json";
 
 #[derive(Serialize, Deserialize)]
 enum Job {
-    Paths(Zones, Kind),
+    Paths(Zones, TraceMode),
     Record(Watchlist),
 }
 
 #[derive(Serialize, Deserialize)]
-enum Log<T> {
+enum WatchOutcome<T> {
     Untraceable,
     Ended(T),
 }
@@ -47,14 +47,14 @@ impl Command {
     pub fn run_watched(
         &self,
         limit: Duration,
-        signs: &[Sign],
+        signs: &[SoughtLine],
         zones: &Zones,
-        kind: Kind,
+        kind: TraceMode,
         scratch: &Path,
-    ) -> Result<(Finished, Option<Seen>)> {
+    ) -> Result<(Finished, Option<PathsUsed>)> {
         match self.run_traced(limit, signs, &Job::Paths(zones.clone(), kind), scratch)? {
-            (_, Some(Log::Untraceable)) => Ok((self.run_seeking(limit, signs)?, None)),
-            (finished, Some(Log::Ended(seen))) => Ok((finished, seen)),
+            (_, Some(WatchOutcome::Untraceable)) => Ok((self.run_seeking(limit, signs)?, None)),
+            (finished, Some(WatchOutcome::Ended(seen))) => Ok((finished, seen)),
             (finished, None) => Ok((finished, None)),
         }
     }
@@ -64,7 +64,7 @@ impl Command {
     pub fn run_recorded(
         &self,
         limit: Duration,
-        signs: &[Sign],
+        signs: &[SoughtLine],
         wanted: Watchlist,
         recording: &mut Recording,
         scratch: &Path,
@@ -73,8 +73,8 @@ impl Command {
         std::fs::write(scratch.join(EARLIER), earlier).doing("write to", scratch)?;
         let (finished, log) = self.run_traced(limit, signs, &Job::Record(wanted), scratch)?;
         match log {
-            Some(Log::Untraceable) => return Ok(None),
-            Some(Log::Ended(longer)) => *recording = longer,
+            Some(WatchOutcome::Untraceable) => return Ok(None),
+            Some(WatchOutcome::Ended(longer)) => *recording = longer,
             None => {}
         }
         Ok(Some(finished))
@@ -83,10 +83,10 @@ impl Command {
     fn run_traced<T: DeserializeOwned>(
         &self,
         limit: Duration,
-        signs: &[Sign],
+        signs: &[SoughtLine],
         job: &Job,
         scratch: &Path,
-    ) -> Result<(Finished, Option<Log<T>>)> {
+    ) -> Result<(Finished, Option<WatchOutcome<T>>)> {
         let orders = serde_json::to_string(&(scratch, job)).doing("watch", &self.program)?;
         let mut watcher = self.clone().env(VARIABLE, orders);
         watcher.is_users = matches!(job, Job::Record(_));
@@ -105,7 +105,8 @@ fn take<T: DeserializeOwned>(path: &Path) -> Option<T> {
 }
 
 fn log<T: Serialize>(seen: Option<T>) -> Vec<u8> {
-    serde_json::to_vec(&seen.map_or(Log::Untraceable, Log::Ended)).unwrap_or_default()
+    serde_json::to_vec(&seen.map_or(WatchOutcome::Untraceable, WatchOutcome::Ended))
+        .unwrap_or_default()
 }
 
 /// If this process was started as the watcher, does that job and ends as the command did.
@@ -128,8 +129,9 @@ pub fn serve_if_asked() {
         Job::Record(wanted) => {
             let earlier = take(&scratch.join(EARLIER)).unwrap_or_default();
             let mut recorder = recorder::Recorder::new(wanted, earlier, &scratch);
-            let status =
-                tracer::trace(command, Kind::Users, |pid, event| recorder.note(pid, event));
+            let status = tracer::trace(command, TraceMode::Users, |pid, event| {
+                recorder.note(pid, event)
+            });
             (status, log(status.map(|_| recorder.finish())))
         }
     };

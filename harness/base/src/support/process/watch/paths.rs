@@ -43,7 +43,7 @@ const CARGOS_OWN: [&str; 3] = ["registry", ".package-cache", ".global-cache"];
 const MOST_LINKS: usize = 40;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum State {
+pub enum PathState {
     Absent,
     Folder,
     /// A symbolic link, with its target.
@@ -56,7 +56,7 @@ pub enum State {
     Stamp(u64, u64, i64, i64),
 }
 
-impl State {
+impl PathState {
     fn of(path: &Path, by_content: bool) -> Self {
         match path.symlink_metadata() {
             Err(_) => Self::Absent,
@@ -102,20 +102,20 @@ impl State {
 
 /// All that a command depended on. It changed nothing but by making files in its own folder.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Seen {
-    pub own: BTreeMap<PathBuf, State>,
-    pub outside: BTreeMap<PathBuf, State>,
+pub struct PathsUsed {
+    pub own: BTreeMap<PathBuf, PathState>,
+    pub outside: BTreeMap<PathBuf, PathState>,
 }
 
-impl Seen {
+impl PathsUsed {
     /// With what a second command depended on, other than what the first made.
     pub fn then(mut self, next: Self) -> Self {
         for (all, more) in [(&mut self.own, next.own), (&mut self.outside, next.outside)] {
             for (path, state) in more {
                 let is_new = path
                     .ancestors()
-                    .any(|it| all.get(it) == Some(&State::Absent));
-                if !is_new && matches!(all.get(&path), None | Some(State::Folder)) {
+                    .any(|it| all.get(it) == Some(&PathState::Absent));
+                if !is_new && matches!(all.get(&path), None | Some(PathState::Folder)) {
                     all.insert(path, state);
                 }
             }
@@ -126,7 +126,7 @@ impl Seen {
 
 pub struct Paths {
     zones: Zones,
-    states: BTreeMap<PathBuf, State>,
+    states: BTreeMap<PathBuf, PathState>,
     /// The folders in `states`. These sets spare most accesses any work, since a compiler asks for
     /// the same paths again and again. They have strings, which hash several times as fast.
     folders: HashSet<OsString>,
@@ -231,8 +231,8 @@ impl Paths {
             Access::Unknown => return self.complete = false,
         };
         for path in self.follow(&path) {
-            if listed && self.states.get(&path) == Some(&State::Folder) {
-                let names = State::listing(&path, |entry| !self.is_new(entry));
+            if listed && self.states.get(&path) == Some(&PathState::Folder) {
+                let names = PathState::listing(&path, |entry| !self.is_new(entry));
                 self.states.insert(path, names);
             } else if changed && !self.is_temporary(&path) && !self.is_foreign(&path) {
                 self.spelled.clear();
@@ -246,32 +246,32 @@ impl Paths {
             return;
         }
         let by_content = path.starts_with(&self.zones.own) || path.starts_with(&self.zones.sources);
-        let state = State::of(path, by_content);
+        let state = PathState::of(path, by_content);
         self.complete &= !state.is_fresh();
         match state {
             // One missing folder stands for all that is looked for in it.
-            State::Absent => self.absent.insert(path.into()),
-            State::Folder => self.folders.insert(path.into()),
+            PathState::Absent => self.absent.insert(path.into()),
+            PathState::Folder => self.folders.insert(path.into()),
             _ => false,
         };
         self.states.insert(path.to_owned(), state);
     }
 
     /// `None` if running the command again could do more than to make the same new files.
-    pub fn finish(self) -> Option<Seen> {
+    pub fn finish(self) -> Option<PathsUsed> {
         let harmless = |path: &PathBuf| match self.is_new(path) {
-            true => path.starts_with(&self.zones.own) || State::Absent.describes(path),
+            true => path.starts_with(&self.zones.own) || PathState::Absent.describes(path),
             // As after `mkdir -p`.
             false => match self.states.get(path) {
-                Some(State::Folder | State::Names(_)) => State::Folder.describes(path),
-                Some(link @ State::Link(_)) => link.describes(path),
+                Some(PathState::Folder | PathState::Names(_)) => PathState::Folder.describes(path),
+                Some(link @ PathState::Link(_)) => link.describes(path),
                 _ => false,
             },
         };
         if !self.complete || !self.changed.iter().all(harmless) {
             return None;
         }
-        let mut seen = Seen::default();
+        let mut seen = PathsUsed::default();
         for (path, state) in self.states {
             match path.strip_prefix(&self.zones.own) {
                 Ok(name) => seen.own.insert(name.to_owned(), state),

@@ -70,7 +70,7 @@ pub struct Recording {
 }
 
 #[derive(Clone, Default)]
-struct Process {
+struct TracedProcess {
     invocation: Option<usize>,
     leads: bool,
     program: Option<PathBuf>,
@@ -81,7 +81,7 @@ pub struct Recorder {
     variables: Vec<String>,
     store: PathBuf,
     recording: Recording,
-    processes: HashMap<pid_t, Process>,
+    processes: HashMap<pid_t, TracedProcess>,
     /// By real path, the places in `files` whose content is still there.
     unchanged: BTreeMap<PathBuf, Vec<usize>>,
 }
@@ -117,7 +117,7 @@ impl Recorder {
             variables: wanted.variables,
             store: store.to_owned(),
             recording: earlier,
-            processes: HashMap::from([(std::process::id() as pid_t, Process::default())]),
+            processes: HashMap::from([(std::process::id() as pid_t, TracedProcess::default())]),
             unchanged: BTreeMap::new(),
         }
     }

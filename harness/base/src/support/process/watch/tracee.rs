@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use libc::{c_int, c_long, c_void, iovec, pid_t};
 
-use super::calls::{self, Call, PathAt};
+use super::calls::{self, PathAt, Syscall};
 use super::interpreter;
 use crate::support::files;
 
@@ -100,7 +100,7 @@ impl Tracee {
         // A 32-bit program has other registers, and other numbers for its calls.
         let call = match is_read && room.iov_len == size_of::<libc::user_regs_struct>() {
             true => calls::numbered(registers[calls::NUMBER] as c_long)?,
-            false => Call::Escapes,
+            false => Syscall::Escapes,
         };
         let arguments = calls::ARGUMENTS.map(|at| registers[at]);
         self.decode(call, arguments, seen).unwrap_or_else(|| {
@@ -112,7 +112,7 @@ impl Tracee {
     /// `None` if the call cannot be followed.
     fn decode(
         self,
-        call: Call,
+        call: Syscall,
         arguments: Arguments,
         seen: &mut impl FnMut(Access),
     ) -> Option<Option<Wish>> {
@@ -122,16 +122,16 @@ impl Tracee {
             Some(None)
         };
         match call {
-            Call::Looks(at) => path(at, Access::Used),
-            Call::Changes(at) => path(at, Access::Changed),
-            Call::Moves(from, to) => path(from, Access::Moved).and(path(to, Access::Changed)),
-            Call::Opens(at, flags) => path(at, opening(arguments[flags])),
-            Call::OpensHow(at, how) => {
+            Syscall::Looks(at) => path(at, Access::Used),
+            Syscall::Changes(at) => path(at, Access::Changed),
+            Syscall::Moves(from, to) => path(from, Access::Moved).and(path(to, Access::Changed)),
+            Syscall::Opens(at, flags) => path(at, opening(arguments[flags])),
+            Syscall::OpensHow(at, how) => {
                 let mut flags = [0; size_of::<usize>()];
                 self.read(arguments[how], &mut flags)?;
                 path(at, opening(usize::from_ne_bytes(flags)))
             }
-            Call::Runs(at) => {
+            Syscall::Runs(at) => {
                 let open = || self.start_of(arguments, at.0);
                 let program = self.path_in(arguments, at)?.or_else(open)?;
                 let next =
@@ -141,7 +141,7 @@ impl Tracee {
                 loaded.map(Access::Used).for_each(seen);
                 Some(changes_user(&program).then_some(Wish::Privileges(program)))
             }
-            Call::Connects(address) => {
+            Syscall::Connects(address) => {
                 let mut bytes = [0; size_of::<libc::sockaddr_un>()];
                 self.read(arguments[address], &mut bytes)?;
                 let (family, name) = bytes.split_first_chunk()?;
@@ -153,18 +153,18 @@ impl Tracee {
                 });
                 Some(None)
             }
-            Call::Traces => Some(match arguments[0] as _ {
+            Syscall::Traces => Some(match arguments[0] as _ {
                 libc::PTRACE_TRACEME => Some(Wish::Trace(self.0)),
                 libc::PTRACE_ATTACH | libc::PTRACE_SEIZE => {
                     Some(Wish::Trace(arguments[1] as pid_t))
                 }
                 _ => None,
             }),
-            Call::Clones => {
+            Syscall::Clones => {
                 Some((arguments[0] as c_int & libc::CLONE_UNTRACED != 0).then_some(Wish::LeakCheck))
             }
-            Call::LeavesSession => Some(Some(Wish::Session)),
-            Call::Escapes => None,
+            Syscall::LeavesSession => Some(Some(Wish::Session)),
+            Syscall::Escapes => None,
         }
     }
 

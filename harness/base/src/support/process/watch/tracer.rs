@@ -17,7 +17,7 @@ use super::tracee::{Access, Tracee, Wish};
 
 /// What a command is, which decides how it is traced.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub enum Kind {
+pub enum TraceMode {
     /// A compiler, an archiver or a linker. A seccomp filter stops it only at the calls that matter,
     /// which takes a third as many stops. Those calls would fail with no tracer, and a filter cannot
     /// be removed, so where a process would be let go the command is killed, to be run again.
@@ -50,7 +50,7 @@ const EVENT_STOP: c_int = 128;
 static IS_TERMINATED: AtomicBool = AtomicBool::new(false);
 
 struct Tracer<F> {
-    kind: Kind,
+    kind: TraceMode,
     seen: F,
     has_started: bool,
     /// Each thread that is traced, and whether it is inside a call.
@@ -62,8 +62,12 @@ struct Tracer<F> {
 }
 
 /// `None` if the command has to be run untraced: tracing is forbidden, the command could not be
-/// started, or a [`Kind::Tool`] could not go on. Call it with one thread, and exit soon after.
-pub fn trace(command: Command, kind: Kind, seen: impl FnMut(pid_t, Event)) -> Option<ExitStatus> {
+/// started, or a [`TraceMode::Tool`] could not go on. Call it with one thread, and exit soon after.
+pub fn trace(
+    command: Command,
+    kind: TraceMode,
+    seen: impl FnMut(pid_t, Event),
+) -> Option<ExitStatus> {
     let root = start(command, kind)?;
     let mut tracer = Tracer {
         kind,
@@ -96,14 +100,14 @@ pub fn trace(command: Command, kind: Kind, seen: impl FnMut(pid_t, Event)) -> Op
     }
 }
 
-fn start(mut command: Command, kind: Kind) -> Option<pid_t> {
+fn start(mut command: Command, kind: TraceMode) -> Option<pid_t> {
     let (options, mut filter) = match kind {
-        Kind::Tool => (
+        TraceMode::Tool => (
             libc::PTRACE_O_EXITKILL | libc::PTRACE_O_TRACESECCOMP,
             calls::filter(true),
         ),
-        Kind::Step => (libc::PTRACE_O_EXITKILL, calls::filter(false)),
-        Kind::Users => (0, Vec::new()),
+        TraceMode::Step => (libc::PTRACE_O_EXITKILL, calls::filter(false)),
+        TraceMode::Users => (0, Vec::new()),
     };
     let program = libc::sock_fprog {
         len: filter.len() as u16,
@@ -127,7 +131,7 @@ fn start(mut command: Command, kind: Kind) -> Option<pid_t> {
         }
         (root > 0).then_some(root)?
     };
-    if kind == Kind::Users {
+    if kind == TraceMode::Users {
         // SAFETY: an atomic and system calls are allowed in a handler.
         unsafe {
             // The command gets these from the terminal too, and decides what comes of them.
@@ -195,12 +199,12 @@ impl<F: FnMut(pid_t, Event)> Tracer<F> {
         let wish = tracee.report(&mut |access| (self.seen)(pid, Event::Accessing(access)));
         let (wanted, hider) = match (wish, self.kind) {
             (None, _)
-            | (Some(Wish::Session), Kind::Users)
-            | (Some(Wish::Privileges(_)), Kind::Tool | Kind::Step) => {
+            | (Some(Wish::Session), TraceMode::Users)
+            | (Some(Wish::Privileges(_)), TraceMode::Tool | TraceMode::Step) => {
                 self.resume(pid, 0);
                 return Some(());
             }
-            (_, Kind::Tool) => return None,
+            (_, TraceMode::Tool) => return None,
             (Some(Wish::Trace(other)), _) => (vec![other], tracee.program()),
             (Some(Wish::Privileges(program)), _) => (vec![pid], Some(program)),
             (Some(Wish::LeakCheck), _) => (tracee.threads(), None),
@@ -223,7 +227,7 @@ impl<F: FnMut(pid_t, Event)> Tracer<F> {
             self.forget(pid);
             (self.seen)(pid, Event::Ended(None));
             libc::PTRACE_DETACH
-        } else if self.kind == Kind::Tool {
+        } else if self.kind == TraceMode::Tool {
             libc::PTRACE_CONT
         } else {
             libc::PTRACE_SYSCALL
