@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Duration;
 
+use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
 use super::reader::{Fields, Reader};
 use super::{Folders, Requires, Sources, Step, graph};
-use base::support::pattern;
 use base::support::yaml::Node;
 
 pub const KEYS: &[&str] = &[
@@ -24,22 +24,21 @@ pub const KEYS: &[&str] = &[
 pub const MAX_SECONDS: f64 = 3600.0;
 pub const MAX_REPEAT: u32 = 1000;
 
-pattern!(TIME = r"(?i)^\s*(.*?)\s*(ms|s|secs?|seconds?|m|mins?|minutes?|h|hours?)?\s*$");
-
 #[derive(Debug, thiserror::Error)]
 #[error("a timeout is 0.001 to {MAX_SECONDS} seconds, written as 10, 10s, 500ms or 2m")]
 pub struct BadTimeout;
 
 pub fn parse_timeout(text: &str) -> Result<Duration, BadTimeout> {
-    let found = TIME.captures(text).ok_or(BadTimeout)?;
-    let unit = found.get(2).map(|unit| unit.as_str().to_lowercase());
-    let scale = match unit.as_deref().unwrap_or("s") {
-        "ms" => 0.001,
-        unit if unit.starts_with('m') => 60.0,
-        unit if unit.starts_with('h') => 3600.0,
-        _ => 1.0,
+    let text = text.trim().to_lowercase();
+    let number = text.trim_end_matches(char::is_alphabetic);
+    let read = |text: &str| Some(text.parse::<SignedDuration>().ok()?.as_secs_f64());
+    let seconds = match (number.trim().parse::<f64>(), &text[number.len()..]) {
+        (Ok(seconds), "") => Some(seconds),
+        // jiff has no numbers such as `.5` and `1e3`.
+        (Ok(number), unit) => read(&format!("1{unit}")).map(|unit| number * unit),
+        // It would take `1,000s` for one second.
+        (Err(_), _) => read(&text).filter(|_| !text.contains(',')),
     };
-    let seconds = found[1].parse::<f64>().map(|number| number * scale).ok();
     let seconds = seconds.filter(|it| (0.001..=MAX_SECONDS).contains(it));
     let milliseconds = (seconds.ok_or(BadTimeout)? * 1000.0).round();
     Ok(Duration::from_millis(milliseconds as u64))
@@ -215,4 +214,21 @@ pub(super) fn read_env(
         }
     }
     env
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_timeout_is_read_in_each_spelling() {
+        let read = |text| super::parse_timeout(text).ok().map(|it| it.as_millis());
+        let all =
+            "90|9e1|+90.|90s| 90 Secs |90second|.9e5MS|1.5m|1.5 minutes|.025h|0.025hours|1m 30s";
+        for text in all.split('|') {
+            assert_eq!(read(text), Some(90_000), "{text}");
+        }
+        assert_eq!(["1ms", "1h"].map(read), [Some(1), Some(3_600_000)]);
+        for text in "|s|0|-1s|0.9ms|61m|1d|inf|nan|1,000s|5 é|1m ago".split('|') {
+            assert_eq!(read(text), None, "{text}");
+        }
+    }
 }
