@@ -21,10 +21,8 @@ fn find(data: &[u8], addresses: &[u64], names: &mut [Option<String>]) -> object:
     let sections = FileHeader64::<LE>::parse(data)?.sections(LE, data)?;
     for kind in [elf::SHT_DYNSYM, elf::SHT_SYMTAB] {
         let table = sections.symbols(LE, data, kind)?;
-        for symbol in table
-            .iter()
-            .filter(|symbol| symbol.st_type() != elf::STT_TLS && !symbol.is_undefined(LE))
-        {
+        let defined = table.iter().filter(|it| !it.is_undefined(LE));
+        for symbol in defined.filter(|it| it.st_type() != elf::STT_TLS) {
             for (address, name) in addresses.iter().zip(&mut *names) {
                 if name.is_none() && address.wrapping_sub(symbol.st_value(LE)) < symbol.st_size(LE)
                 {

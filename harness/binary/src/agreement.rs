@@ -3,8 +3,11 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
+use itertools::Itertools;
+
 use super::*;
 use base::support::Version;
+use base::support::testing::output_of;
 
 const SOURCE: &str = r#"
 __device__ int counter;
@@ -17,59 +20,27 @@ void launch(int *p) { scale<<<1, 1>>>(p); plain<<<1, 1>>>(); anonymous<<<1, 1>>>
 /// A fatbin entry: its target, its version, and its kernels.
 type Listed = (String, (u32, u32), BTreeSet<String>);
 
-fn output(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert!(
-        output.status.success(),
-        "{command:?}: {}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    String::from_utf8(output.stdout).unwrap()
-}
-
 fn theirs(cuobjdump: &Path, file: &Path) -> Vec<Listed> {
-    let text = output(
-        Command::new(cuobjdump)
-            .args(["-all", "-symbols", "-ptx"])
-            .arg(file),
-    );
+    let switches = ["-all", "-symbols", "-ptx"];
+    let text = output_of(Command::new(cuobjdump).args(switches).arg(file));
     let entry = |block: &str| {
-        let field = |name| {
-            block
-                .lines()
-                .find_map(|line| line.trim_start().strip_prefix(name))
-                .unwrap()
-        };
-        let prefix = if block.starts_with("ptx") {
-            "compute_"
-        } else {
-            "sm_"
-        };
-        let (major, minor) = field("code version = ")
-            .trim_matches(['[', ']'])
-            .split_once(',')
-            .unwrap();
+        let lines = || block.lines().map(str::trim_start);
+        let field = |name| lines().find_map(|line| line.strip_prefix(name)).unwrap();
+        let is_ptx = block.starts_with("ptx");
+        let prefix = if is_ptx { "compute_" } else { "sm_" };
+        let version = field("code version = ").trim_matches(['[', ']']).split(',');
+        let version = version.map(|it| it.parse().unwrap()).collect_tuple();
         let marks_a_kernel = |word| matches!(word, "STO_ENTRY" | "ENTRY" | ".entry");
-        let lines = block
-            .lines()
-            .filter(|line| line.split_whitespace().any(marks_a_kernel));
-        let kernels = lines.map(|line| {
-            line.split_whitespace()
-                .last()
-                .unwrap()
-                .trim_end_matches(['(', ')'])
-                .to_owned()
-        });
-        (
-            format!("{prefix}{}", field("arch = sm_")),
-            (major.parse().unwrap(), minor.parse().unwrap()),
-            kernels.collect(),
-        )
+        let lines = lines().filter(|line| line.split_whitespace().any(marks_a_kernel));
+        let kernels = lines.filter_map(|line| line.split_whitespace().last());
+        let kernels = kernels.map(|it| it.trim_end_matches(['(', ')']).to_owned());
+        let target = format!("{prefix}{}", field("arch = sm_"));
+        (target, version.unwrap(), kernels.collect())
     };
     // A concatenated entry's targets follow it, each as an entry of its own.
     let blocks = text.split("Fatbin ").skip(1);
     let blocks = blocks.filter(|block| !block.starts_with("concatenated"));
-    blocks.map(entry).collect()
+    blocks.map(entry).sorted().collect()
 }
 
 fn ours(file: &Path) -> Vec<Listed> {
@@ -78,19 +49,13 @@ fn ours(file: &Path) -> Vec<Listed> {
         Contents::Archive(members) => members.into_iter().map(|(_, image)| image).collect(),
         _ => panic!("{} was not recognised", file.display()),
     };
-    let entries = images
-        .iter()
-        .flat_map(|image| &image.modules)
-        .flat_map(|module| &module.entries);
     let listed = |entry: &Entry| {
-        let kernels = DeviceCode::read(entry)
-            .unwrap()
-            .kernels()
-            .map(|kernel| kernel.name.clone())
-            .collect();
-        (entry.target(), entry.version, kernels)
+        let code = DeviceCode::read(entry).unwrap();
+        let kernels = code.kernels().map(|kernel| kernel.name.clone());
+        (entry.target(), entry.version, kernels.collect())
     };
-    entries.map(listed).collect()
+    let entries = images.iter().flat_map(Image::entries);
+    entries.map(listed).sorted().collect()
 }
 
 pub fn compare(compiler: &Path, host: &Path, lib: &Path, cuobjdump: &Path, version: &Version) {
@@ -99,17 +64,9 @@ pub fn compare(compiler: &Path, host: &Path, lib: &Path, cuobjdump: &Path, versi
     std::fs::write(folder.join("kernels.cu"), SOURCE).unwrap();
     let nvcc = |arguments: &str| {
         let mut command = Command::new(compiler);
-        command
-            .current_dir(folder)
-            .arg("-ccbin")
-            .arg(host)
-            .arg("-L")
-            .arg(lib);
-        output(
-            command
-                .args(["-Xcompiler", "-fPIC"])
-                .args(arguments.split(' ')),
-        );
+        command.arg("-ccbin").arg(host).arg("-L").arg(lib);
+        command.current_dir(folder).args(["-Xcompiler", "-fPIC"]);
+        output_of(command.args(arguments.split(' ')));
     };
     nvcc(
         "-shared kernels.cu -gencode arch=compute_80,code=[sm_86,compute_80] -gencode arch=compute_90a,code=sm_90a -o whole.so",
@@ -125,14 +82,10 @@ pub fn compare(compiler: &Path, host: &Path, lib: &Path, cuobjdump: &Path, versi
         names.push("concatenated.o");
     }
     for name in names {
-        let (mut ours, mut theirs) = (
-            ours(&folder.join(name)),
-            theirs(cuobjdump, &folder.join(name)),
-        );
-        ours.sort();
-        theirs.sort();
+        let file = folder.join(name);
+        let (ours, theirs) = (ours(&file), theirs(cuobjdump, &file));
         assert!(
-            theirs.iter().any(|(_, _, kernels)| kernels.len() == 3),
+            theirs.iter().any(|it| it.2.len() == 3),
             "{name}: {theirs:?}"
         );
         assert_eq!(ours, theirs, "{name} from {}", compiler.display());

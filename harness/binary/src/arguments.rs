@@ -28,17 +28,17 @@ impl HostCode {
         match value {
             Value::Constant(address) => {
                 let item = self.item_at(address);
-                Some(item.map_or(Argument::Constant(address), |(it, dynamic)| {
-                    Argument::Item(it, dynamic)
-                }))
+                let item = item.map(|(it, dynamic)| Argument::Item(it, dynamic));
+                item.or(Some(Argument::Constant(address)))
             }
-            Value::Loaded(slot) => self
-                .item_at(slot)
-                .filter(|(_, dynamic)| *dynamic)
-                .map(|(it, _)| Argument::Item(it, true)),
-            Value::Result(callee) => self
-                .item_at(callee)
-                .map(|(it, dynamic)| Argument::Result(it, dynamic)),
+            Value::Loaded(slot) => {
+                let (item, dynamic) = self.item_at(slot)?;
+                dynamic.then_some(Argument::Item(item, true))
+            }
+            Value::Result(callee) => {
+                let (item, dynamic) = self.item_at(callee)?;
+                Some(Argument::Result(item, dynamic))
+            }
         }
     }
 
@@ -65,10 +65,9 @@ impl HostCode {
     pub fn returned_address(&self, function: usize) -> Option<Argument> {
         let mut results = Vec::new();
         x86::follow(self.body(function), self.items[function].address, |flow| {
-            results.push(if let Flow::Return(Some(value)) = flow {
-                self.argument(value)
-            } else {
-                None
+            results.push(match flow {
+                Flow::Return(Some(value)) => self.argument(value),
+                _ => None,
             });
         });
         let is_code = |it: &Argument| match *it {

@@ -48,10 +48,7 @@ impl Bytes {
             // a linker, the file must not be rewritten while it is being read.
             unsafe { Mmap::map(&File::open(path)?) }
         };
-        let map = map().map_err(|cause| ReadError::Io {
-            path: path.to_owned(),
-            cause,
-        })?;
+        let map = map().map_err(ReadError::reading(path))?;
         Ok(Self {
             range: 0..map.len(),
             whole: Arc::new(Whole::Mapped(map)),

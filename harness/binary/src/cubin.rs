@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
-use object::elf::{self, FileHeader64, Sym64};
+use object::elf::{self, FileHeader64, SectionHeader64, Sym64};
 use object::read::elf::{FileHeader, Rel, Rela, SectionHeader, Sym, SymbolTable};
 use object::{LittleEndian as LE, SectionIndex, SymbolIndex};
 
@@ -87,7 +87,7 @@ impl<'a> Cubin<'a> {
 
     pub fn read(mut self, code: &mut DeviceCode) -> Result<(), Malformed> {
         code.relocatable = self.header.e_type(LE) == elf::ET_REL;
-        let mut positions = HashMap::new();
+        let (data, mut positions) = (self.data, HashMap::new());
         for (index, symbol) in self.table.enumerate() {
             if let Some(found) = self.symbol(index, symbol, code.arch.number)? {
                 positions.insert(index.0 as u64, code.symbols.len());
@@ -100,15 +100,12 @@ impl<'a> Cubin<'a> {
             code.toolkit = Some((release / 10, release % 10));
         }
         for section in self.sections.iter() {
-            let name = self
-                .budget
-                .spend(self.sections.section_name(LE, section)?)?;
-            match name {
-                b".nv.callgraph" => read_call_graph(
-                    self.budget.spend(section.data(LE, self.data)?)?,
-                    &positions,
-                    code,
-                ),
+            let name = self.sections.section_name(LE, section)?;
+            match self.budget.spend(name)? {
+                b".nv.callgraph" => {
+                    let graph = self.budget.spend(section.data(LE, data)?)?;
+                    read_call_graph(graph, &positions, code);
+                }
                 // After the note's header and owner: its version, then these.
                 b".note.nv.cuinfo" | b".note.nv.cuver" => {
                     let note = section.data(LE, self.data)?;
@@ -126,20 +123,10 @@ impl<'a> Cubin<'a> {
                     && name.starts_with(b".rel")
                     && !name.windows(5).any(|it| it == b"debug") =>
                 {
-                    self.budget.spend(section.data(LE, self.data)?)?;
-                    let with_addend = section
-                        .rela(LE, self.data)?
-                        .into_iter()
-                        .flat_map(|(table, _)| table);
-                    let without = section
-                        .rel(LE, self.data)?
-                        .into_iter()
-                        .flat_map(|(table, _)| table);
-                    let numbers = with_addend
-                        .map(|it| it.r_sym(LE, false))
-                        .chain(without.map(|it| it.r_sym(LE)));
-                    for position in numbers.filter_map(|number| positions.get(&u64::from(number))) {
-                        code.symbols[*position].referenced = true;
+                    for (_, number) in self.relocations(section)? {
+                        if let Some(&position) = positions.get(&number.into()) {
+                            code.symbols[position].referenced = true;
+                        }
                     }
                 }
                 _ => {}
@@ -147,6 +134,23 @@ impl<'a> Cubin<'a> {
         }
         code.toolkit = code.toolkit.filter(|&(major, _)| major > 0);
         Ok(())
+    }
+
+    /// The offset and the symbol's number of each, if the section is a table of relocations.
+    fn relocations(&mut self, section: &SectionHeader64<LE>) -> Result<Vec<(u64, u32)>, Malformed> {
+        let found = match (section.rela(LE, self.data)?, section.rel(LE, self.data)?) {
+            (Some((table, _)), _) => Vec::from_iter(
+                table
+                    .iter()
+                    .map(|it| (it.r_offset(LE), it.r_sym(LE, false))),
+            ),
+            (_, Some((table, _))) => {
+                Vec::from_iter(table.iter().map(|it| (it.r_offset(LE), it.r_sym(LE))))
+            }
+            _ => return Ok(Vec::new()),
+        };
+        self.budget.spend(section.data(LE, self.data)?)?;
+        Ok(found)
     }
 
     fn symbol(
@@ -160,14 +164,10 @@ impl<'a> Cubin<'a> {
             return Ok(None);
         }
         let name = self.budget.text(self.table.symbol_name(LE, symbol)?)?;
-        let section = self
-            .table
-            .symbol_section(LE, symbol, index)?
-            .map(|index| self.sections.section(index))
-            .transpose()?;
-        let section_name = section
-            .map(|section| self.budget.spend(self.sections.section_name(LE, section)?))
-            .transpose()?;
+        let section = self.table.symbol_section(LE, symbol, index)?;
+        let section = section.map(|it| self.sections.section(it)).transpose()?;
+        let section_name = section.map(|it| self.budget.spend(self.sections.section_name(LE, it)?));
+        let section_name = section_name.transpose()?;
         let space = match (kind == elf::STT_FUNC, section_name) {
             // A `$` marks a copy of a function inside its caller, or a compiler's temporary.
             _ if is_bookkeeping(&name) || name.contains('$') => return Ok(None),
@@ -183,17 +183,12 @@ impl<'a> Cubin<'a> {
         found.weak = symbol.is_weak();
         found.size = symbol.st_size(LE);
         if let Some(section) = section {
-            let contents = section
-                .data(LE, self.data)?
-                .get(symbol.st_value(LE) as usize..)
-                .unwrap_or_default();
-            let contents = self
-                .budget
-                .spend(&contents[..contents.len().min(found.size as usize)])?;
-            let (size, end) = (
-                section.sh_size(LE),
-                symbol.st_value(LE).saturating_add(found.size),
-            );
+            let (start, size) = (symbol.st_value(LE), section.sh_size(LE));
+            let rest = section.data(LE, self.data)?.get(start as usize..);
+            let rest = rest.unwrap_or_default();
+            let contents = &rest[..rest.len().min(found.size as usize)];
+            self.budget.spend(contents)?;
+            let end = start.saturating_add(found.size);
             found.beyond = (found.space == Space::Constant && end > size).then_some(size);
             let digest = || BuildHasherDefault::<DefaultHasher>::default().hash_one(contents);
             found.value = (found.space == Space::Constant).then(digest);
@@ -214,40 +209,20 @@ impl<'a> Cubin<'a> {
     pub fn bodies(mut self) -> Result<HashMap<&'a [u8], Body<'a>>, Malformed> {
         let mut relocated: HashMap<SectionIndex, HashSet<u64>> = HashMap::new();
         for section in self.sections.iter() {
-            let mut offsets = Vec::new();
-            if let Some((table, _)) = section.rela(LE, self.data)? {
-                offsets.extend(table.iter().map(|relocation| relocation.r_offset(LE)));
-            } else if let Some((table, _)) = section.rel(LE, self.data)? {
-                offsets.extend(table.iter().map(|relocation| relocation.r_offset(LE)));
-            } else {
-                continue;
-            }
-            self.budget.spend(section.data(LE, self.data)?)?;
-            relocated
-                .entry(section.info_link(LE))
-                .or_default()
-                .extend(offsets);
+            let offsets = self.relocations(section)?.into_iter().map(|it| it.0);
+            let of_code = relocated.entry(section.info_link(LE)).or_default();
+            of_code.extend(offsets);
         }
         let mut bodies = HashMap::new();
         for (index, symbol) in self.table.enumerate() {
             let own =
                 symbol.st_type() == elf::STT_FUNC && !symbol.is_weak() && symbol.st_value(LE) == 0;
-            if let Some(section) = self
-                .table
-                .symbol_section(LE, symbol, index)?
-                .filter(|_| own)
-            {
+            if let (Some(section), true) = (self.table.symbol_section(LE, symbol, index)?, own) {
                 let name = self.budget.spend(self.table.symbol_name(LE, symbol)?)?;
-                let text = self
-                    .budget
-                    .spend(self.sections.section(section)?.data(LE, self.data)?)?;
-                bodies.insert(
-                    name,
-                    Body {
-                        text,
-                        relocated: relocated.remove(&section).unwrap_or_default(),
-                    },
-                );
+                let text = self.sections.section(section)?.data(LE, self.data)?;
+                self.budget.spend(text)?;
+                let relocated = relocated.remove(&section).unwrap_or_default();
+                bodies.insert(name, Body { text, relocated });
             }
         }
         Ok(bodies)
@@ -276,10 +251,7 @@ fn has_exact_attribute(mut attributes: &[u8]) -> bool {
 fn read_call_graph(graph: &[u8], positions: &HashMap<u64, usize>, code: &mut DeviceCode) {
     let mut part = 0;
     for pair in graph.chunks_exact(8) {
-        let (first, second) = (
-            number::<4>(pair, 0).unwrap_or(0),
-            number::<4>(pair, 4).unwrap_or(0),
-        );
+        let [first, second] = [0, 4].map(|at| number::<4>(pair, at).unwrap_or(0));
         match (part, positions.get(&first)) {
             _ if first == 0 => part = second,
             (CALLS, Some(&caller)) => code.symbols[caller].callees.extend(positions.get(&second)),

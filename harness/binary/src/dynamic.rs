@@ -35,33 +35,16 @@ impl Dynamic {
     pub(super) fn parse(segments: &[ProgramHeader64<LE>], data: &[u8]) -> Result<Self, Malformed> {
         let mut budget = Budget::for_file(data);
         let mut dynamic = Self::default();
-        let of_type = |kind| {
-            segments
-                .iter()
-                .find(|segment| segment.p_type(LE) == kind && segment.p_filesz(LE) > 0)
-        };
-        if let Some(segment) = of_type(elf::PT_INTERP) {
-            dynamic.interpreter = segment
-                .interpreter(LE, data)
-                .ok()
-                .flatten()
-                .map(|name| budget.text(name))
-                .transpose()?;
-        }
+        let filled = || segments.iter().filter(|it| it.p_filesz(LE) > 0);
+        let of_type = |kind| filled().find(|it| it.p_type(LE) == kind);
+        let interpreter = of_type(elf::PT_INTERP).and_then(|it| it.interpreter(LE, data).ok()?);
+        dynamic.interpreter = interpreter.map(|name| budget.text(name)).transpose()?;
         let Some(segment) = of_type(elf::PT_DYNAMIC) else {
             return Ok(dynamic);
         };
         let entries = segment.dynamic(LE, data)?.unwrap_or_default();
-        let entries = || {
-            entries
-                .iter()
-                .take_while(|entry| entry.tag(LE) != elf::DT_NULL)
-        };
-        let value = |tag| {
-            entries()
-                .find(|entry| entry.tag(LE) == tag)
-                .map(|entry| entry.val(LE))
-        };
+        let entries = || entries.iter().take_while(|it| it.tag(LE) != elf::DT_NULL);
+        let value = |tag| Some(entries().find(|it| it.tag(LE) == tag)?.val(LE));
         let strings = value(elf::DT_STRTAB)
             .zip(value(elf::DT_STRSZ))
             .and_then(|(address, size)| loaded_from(address, segments, data)?.get(..size as usize));
@@ -110,9 +93,7 @@ fn loaded_from<'a>(
     segments: &[ProgramHeader64<LE>],
     data: &'a [u8],
 ) -> Option<&'a [u8]> {
-    let mut loaded = segments
-        .iter()
-        .filter(|segment| segment.p_type(LE) == elf::PT_LOAD);
+    let mut loaded = segments.iter().filter(|it| it.p_type(LE) == elf::PT_LOAD);
     loaded.find_map(|segment| {
         let offset = address.checked_sub(segment.p_vaddr(LE))?;
         let rest = segment.data(LE, data).ok()?.get(offset as usize..)?;

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
+
 use super::module::list_targets;
 use super::names::{demangle, shorten, without_module_id};
 use super::{Format, Image, Malformed, Module, Role};
@@ -31,12 +33,7 @@ pub fn of(image: &Image) -> Result<Vec<Fact>, Malformed> {
     if image.is_device_linked() {
         facts.push(Fact::new(FactKind::DeviceLinked, ""));
     }
-    if image.awaits_offload_link
-        || image
-            .relocatable_ids
-            .keys()
-            .any(|id| !image.linked_ids.contains_key(id))
-    {
+    if image.awaits_offload_link || image.unlinked_ids().next().is_some() {
         facts.push(Fact::new(FactKind::NotDeviceLinked, ""));
     }
     let kernels = exported_kernels(image)?;
@@ -64,22 +61,16 @@ fn final_modules(image: &Image) -> Result<Vec<&Module>, Malformed> {
 }
 
 fn exported_kernels(image: &Image) -> Result<Option<String>, Malformed> {
-    let functions: BTreeSet<_> = image
-        .exports()
-        .filter(|symbol| symbol.function)
-        .map(|symbol| symbol.name.as_str())
-        .collect();
+    let functions = image.exports().filter(|symbol| symbol.function);
+    let functions = BTreeSet::from_iter(functions.map(|symbol| &*symbol.name));
     if functions.is_empty() {
         return Ok(None);
     }
     let mut kernels = BTreeSet::new();
     for module in &image.modules {
         let names = module.code()?.into_iter().flat_map(|code| code.kernels());
-        kernels.extend(
-            names
-                .map(|kernel| without_module_id(&kernel.name))
-                .filter(|name| functions.contains(name)),
-        );
+        let names = names.map(|kernel| without_module_id(&kernel.name));
+        kernels.extend(names.filter(|name| functions.contains(name)));
     }
     Ok(summary(&kernels))
 }
@@ -89,17 +80,11 @@ pub(super) fn summary(kernels: &BTreeSet<&str>) -> Option<String> {
         return Some(kernels.len().to_string());
     }
     // A name that does not demangle may contain a module id.
-    let readable = |name: &&str| {
-        Some(demangle(name))
-            .filter(|name| !name.starts_with("_Z"))
-            .unwrap_or_else(|| "(unreadable name)".to_owned())
+    let readable = |name: &&str| match demangle(name) {
+        name if name.starts_with("_Z") => "(unreadable name)".to_owned(),
+        name => shorten(name, NAME_LENGTH),
     };
-    let mut names: Vec<_> = kernels
-        .iter()
-        .map(readable)
-        .map(|name| shorten(name, NAME_LENGTH))
-        .collect();
-    names.sort();
+    let mut names = kernels.iter().map(readable).sorted().collect_vec();
     let more = names.split_off(names.len().min(KERNELS_LISTED)).len();
     let listed = names.join("; ");
     match (names.len(), more) {

@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::Malformed;
+use super::Malformed::{self, Layout};
 use super::arch::{Arch, ArchSuffix};
 use super::bytes::{Bytes, WINDOW, number};
 
@@ -60,18 +60,13 @@ pub fn containers(section: &Bytes) -> Result<Vec<(u64, Vec<Entry>)>, Malformed> 
         offset += padding;
         let header = &section[offset..];
         if number::<4>(header, 0) != Some(MAGIC) {
-            return Err(Malformed::Layout(
-                "a fatbin does not start with its magic number",
-            ));
+            return Err(Layout("a fatbin does not start with its magic number"));
         }
         let start = number::<2>(header, 6).filter(|&size| size >= CONTAINER_HEADER);
         let body =
             start.and_then(|start| section.slice(offset as u64 + start, number::<8>(header, 8)?));
-        let (Some(start), Some(body)) = (start, body) else {
-            return Err(Malformed::Layout(
-                "a fatbin runs past the end of its section",
-            ));
-        };
+        let cut = Layout("a fatbin runs past the end of its section");
+        let (start, body) = start.zip(body).ok_or(cut)?;
         found.push((offset as u64, entries(&body)?));
         offset += start as usize + body.len();
         if offset - released > WINDOW {
@@ -86,9 +81,8 @@ fn entries(body: &Bytes) -> Result<Vec<Entry>, Malformed> {
     let mut found = Vec::new();
     let mut offset = 0;
     while offset < body.len() {
-        let (entry, header, size) = Entry::parse(body, offset).ok_or(Malformed::Layout(
-            "a fatbin entry does not fit in its container",
-        ))?;
+        let cut = Layout("a fatbin entry does not fit in its container");
+        let (entry, header, size) = Entry::parse(body, offset).ok_or(cut)?;
         found.extend(entry.parts(&header).unwrap_or_else(|| vec![entry]));
         offset += size;
     }
@@ -141,18 +135,12 @@ impl Entry {
             (false, true) => ArchSuffix::Family,
             (false, false) => ArchSuffix::Portable,
         };
-        let arch = Arch {
-            number: number::<4>(header, 28)? as u32,
-            reach,
-        };
-        let version = (
-            number::<2>(header, 26)? as u32,
-            number::<2>(header, 24)? as u32,
-        );
+        let (major, minor) = (number::<2>(header, 26)?, number::<2>(header, 24)?);
+        let number = number::<4>(header, 28)? as u32;
         Some(Self {
             format,
-            arch,
-            version,
+            arch: Arch { number, reach },
+            version: (major as u32, minor as u32),
             flags,
             plain_size,
             payload,
@@ -236,7 +224,7 @@ impl Entry {
         let Some(part) = self.part.clone() else {
             return Ok(whole);
         };
-        let outside = Malformed::Layout("a target lies outside its concatenated fatbin entry");
+        let outside = Layout("a target lies outside its concatenated fatbin entry");
         Ok(Cow::Owned(whole.get(part).ok_or(outside)?.to_vec()))
     }
 

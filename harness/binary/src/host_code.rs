@@ -8,13 +8,14 @@ use std::sync::OnceLock;
 
 use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashMapExt};
+use itertools::Itertools;
 use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, Rela, SectionHeader, Sym};
 
 use super::bytes::{Budget, Bytes, number};
 use super::names::as_nvcc_names_it;
-use super::symbols::{Sections, dynamic_relocations, has_locals};
+use super::symbols::{Sections, allocated, dynamic_relocations, has_locals};
 use super::uses::{Use, Uses};
 use super::{Malformed, x86};
 
@@ -87,18 +88,15 @@ impl HostCode {
 
         // What each slot of the GOT is bound to, and what the loader writes elsewhere.
         let (mut slots, mut pointers) = (HashMap::new(), HashMap::new());
-        for relocation in dynamic_relocations(&sections, bytes)?.into_iter().flatten() {
-            match (
-                relocation.r_type(LE, false),
-                dynamic_items.get(&(relocation.r_sym(LE, false) as usize)),
-            ) {
+        for relocation in dynamic_relocations(&sections, bytes)? {
+            let (at, addend) = (relocation.r_offset(LE), relocation.r_addend(LE) as u64);
+            let item = dynamic_items.get(&(relocation.r_sym(LE, false) as usize));
+            match (relocation.r_type(LE, false), item) {
                 (elf::R_X86_64_GLOB_DAT | elf::R_X86_64_JUMP_SLOT, Some(&item)) => {
-                    slots.insert(relocation.r_offset(LE), item);
+                    slots.insert(at, item);
                 }
-                (elf::R_X86_64_RELATIVE, _)
-                    if code.at.contains_key(&(relocation.r_addend(LE) as u64)) =>
-                {
-                    pointers.insert(relocation.r_offset(LE), relocation.r_addend(LE) as u64);
+                (elf::R_X86_64_RELATIVE, _) if code.at.contains_key(&addend) => {
+                    pointers.insert(at, addend);
                 }
                 _ => {}
             }
@@ -106,22 +104,15 @@ impl HostCode {
 
         let mut budget = Budget::for_file(bytes);
         let mut texts = Vec::new();
-        for section in sections
-            .iter()
-            .filter(|section| section.sh_flags(LE).contains(elf::SHF_ALLOC))
-        {
-            let Some(contents) = section
-                .file_range(LE)
-                .and_then(|(offset, size)| bytes.slice(offset, size))
-            else {
+        for section in allocated(&sections) {
+            let range = section.file_range(LE);
+            let Some(contents) = range.and_then(|(at, size)| bytes.slice(at, size)) else {
                 continue;
             };
             budget.spend(&contents)?;
             let address = section.sh_addr(LE);
-            if budget
-                .spend(sections.section_name(LE, section)?)?
-                .starts_with(b".plt")
-            {
+            let name = budget.spend(sections.section_name(LE, section)?)?;
+            if name.starts_with(b".plt") {
                 x86::scan(&contents, address, false, |jump| {
                     if let Some(&item) = slots.get(&jump.target).filter(|_| jump.call) {
                         let start =
@@ -133,10 +124,8 @@ impl HostCode {
                 texts.push((address, contents.clone()));
             } else if section.sh_type(LE) == elf::SHT_INIT_ARRAY {
                 for offset in (0..contents.len()).step_by(8) {
-                    let pointer = pointers
-                        .get(&address.wrapping_add(offset as u64))
-                        .copied()
-                        .or(number::<8>(&contents, offset));
+                    let pointer = pointers.get(&address.wrapping_add(offset as u64));
+                    let pointer = pointer.copied().or(number::<8>(&contents, offset));
                     code.constructors
                         .extend(pointer.and_then(|pointer| code.at.get(&pointer)));
                 }
@@ -157,18 +146,13 @@ impl HostCode {
     ) -> Result<HashMap<usize, usize>, Malformed> {
         let full = sections.symbols(LE, data, elf::SHT_SYMTAB)?;
         let dynamic = sections.symbols(LE, data, elf::SHT_DYNSYM)?;
-        let table = if has_locals(sections, data)? {
-            &full
-        } else {
-            &dynamic
-        };
+        let is_whole = has_locals(sections, data)?;
+        let table = if is_whole { &full } else { &dynamic };
         let mut budget = Budget::for_file(data);
         for (index, symbol) in table.enumerate() {
             let function = symbol.st_type() == elf::STT_FUNC;
-            if let Some(section) = table
-                .symbol_section(LE, symbol, index)?
-                .filter(|_| function || symbol.st_type() == elf::STT_OBJECT)
-            {
+            let is_item = function || symbol.st_type() == elf::STT_OBJECT;
+            if let (Some(section), true) = (table.symbol_section(LE, symbol, index)?, is_item) {
                 let section = sections.section(section)?;
                 let place = budget.spend(sections.section_name(LE, section)?)?;
                 // mold names the entries of these tables, which would hide what they lead to.
@@ -252,11 +236,8 @@ impl HostCode {
     }
 
     pub(super) fn function_around(&self, site: u64) -> Option<usize> {
-        let before = self
-            .items
-            .partition_point(|item| item.address <= site)
-            .checked_sub(1)?;
-        let position = *self.at.get(&self.items[before].address)?;
+        let before = &self.items[..self.items.partition_point(|it| it.address <= site)];
+        let position = *self.at.get(&before.last()?.address)?;
         let item = &self.items[position];
         (item.function && item.contains(site)).then_some(position)
     }
@@ -290,9 +271,8 @@ impl HostCode {
         let hash = |name: &str| FixedState::default().hash_one(name);
         let index = self.by_name.get_or_init(|| {
             let defined = (0..self.items.len()).filter(|&it| self.items[it].defined);
-            let mut index = Vec::from_iter(defined.map(|it| (hash(self.name(it)), it)));
-            index.sort_unstable();
-            index
+            let hashed = defined.map(|it| (hash(self.name(it)), it));
+            hashed.sorted_unstable().collect()
         });
         let own = hash(name);
         let up_to = index[..index.partition_point(|it| it.0 <= own)].iter();
@@ -320,37 +300,41 @@ impl HostCode {
         self.uses().of(item)
     }
 
+    /// The functions that call an item, or take its address. Those without a symbol are left out.
+    pub fn users(&self, item: usize) -> impl Iterator<Item = usize> {
+        self.uses_of(item).filter_map(|used| used.by)
+    }
+
+    pub fn callers(&self, item: usize) -> impl Iterator<Item = usize> {
+        let calls = self.uses_of(item).filter(|used| used.call);
+        calls.filter_map(|used| used.by)
+    }
+
+    /// The same as [`Self::find`], without the names.
+    pub fn items_named(&self, wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = usize> {
+        self.find(wanted).map(|(item, _)| item)
+    }
+
     pub fn is_used(&self, item: usize) -> bool {
         self.uses_of(item).len() > 0
     }
 
     /// The functions whose name `wanted` accepts, and those that get to one in at most `depth` calls.
     pub fn reaching(&self, depth: usize, wanted: impl Fn(&str) -> bool) -> HashSet<usize> {
-        let mut found: HashSet<_> = self.find(wanted).map(|(item, _)| item).collect();
+        let mut found: HashSet<_> = self.items_named(wanted).collect();
         let mut frontier: Vec<_> = found.iter().copied().collect();
         for _ in 0..depth {
-            let calls = frontier
-                .iter()
-                .flat_map(|&item| self.uses_of(item))
-                .filter(|used| used.call);
-            frontier = calls
-                .filter_map(|used| used.by)
-                .filter(|&caller| found.insert(caller))
-                .collect();
+            let callers = frontier.iter().flat_map(|&item| self.callers(item));
+            frontier = callers.filter(|&caller| found.insert(caller)).collect();
         }
         found
     }
 
     fn bytes_at(&self, address: u64, most: u64) -> &[u8] {
-        let before = self
-            .loaded
-            .partition_point(|(start, _)| *start <= address)
-            .checked_sub(1);
-        let rest = before.and_then(|section| {
-            self.loaded[section]
-                .1
-                .get((address - self.loaded[section].0) as usize..)
-        });
+        let before = &self.loaded[..self.loaded.partition_point(|it| it.0 <= address)];
+        let rest = before
+            .last()
+            .and_then(|(start, section)| section.get((address - start) as usize..));
         rest.map_or(&[], |rest| &rest[..rest.len().min(most as usize)])
     }
 
@@ -360,24 +344,16 @@ impl HostCode {
 
     /// The short C strings whose address the function takes.
     pub fn strings_in(&self, function: usize) -> Vec<&str> {
-        let Item { address, size, .. } = self.items[function];
-        let mut found = Vec::new();
-        x86::scan(
-            self.bytes_at(address, size),
-            address,
-            self.absolute,
-            |operand| {
-                found.extend(self.string(operand.target).filter(|_| !operand.call));
-            },
-        );
+        let (address, mut found) = (self.items[function].address, Vec::new());
+        x86::scan(self.body(function), address, self.absolute, |operand| {
+            found.extend(self.string(operand.target).filter(|_| !operand.call));
+        });
         found
     }
 
     /// The short C string at an address.
     pub fn string(&self, address: u64) -> Option<&str> {
-        CStr::from_bytes_until_nul(self.bytes_at(address, 256))
-            .ok()?
-            .to_str()
-            .ok()
+        let text = CStr::from_bytes_until_nul(self.bytes_at(address, 256));
+        text.ok()?.to_str().ok()
     }
 }

@@ -193,10 +193,9 @@ impl Image {
         for (relocatable, address, contents) in fatbins {
             for (offset, entries) in fatbin::containers(&contents)? {
                 // An object has no addresses yet, and one fatbin.
-                let is_linked = if self.kind == ImageKind::Object {
-                    !linked.is_empty()
-                } else {
-                    linked.contains(&address.wrapping_add(offset))
+                let is_linked = match self.kind {
+                    ImageKind::Object => !linked.is_empty(),
+                    _ => linked.contains(&address.wrapping_add(offset)),
                 };
                 let role = match (relocatable, is_linked) {
                     (true, _) => Role::Relocatable,
@@ -216,21 +215,33 @@ impl Image {
     /// A relocatable object leaves its id here, and a device link leaves `def <id>` for
     /// each of its inputs. Both outlive stripping.
     fn read_ids(&mut self, section: &[u8]) {
-        for id in section
-            .split(|&byte| byte == 0)
-            .map(String::from_utf8_lossy)
-        {
+        for id in String::from_utf8_lossy(section).split('\0') {
             if let Some(id) = id.strip_prefix("def ") {
                 *self.linked_ids.entry(id.to_owned()).or_default() += 1;
             } else if !id.is_empty() && id != "__NV_MODULE_ID" {
                 self.relocatable_order.push(id.to_string());
-                *self.relocatable_ids.entry(id.into_owned()).or_default() += 1;
+                *self.relocatable_ids.entry(id.to_owned()).or_default() += 1;
             }
         }
     }
 
     pub fn modules_of(&self, role: Role) -> impl Iterator<Item = &Module> {
         self.modules.iter().filter(move |it| it.role == role)
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = &fatbin::Entry> {
+        self.modules.iter().flat_map(|module| &module.entries)
+    }
+
+    /// The ids of its relocatable objects that no device link in it has.
+    pub fn unlinked_ids(&self) -> impl Iterator<Item = &String> {
+        let ids = self.relocatable_ids.keys();
+        ids.filter(|id| !self.linked_ids.contains_key(*id))
+    }
+
+    /// The first library that it is linked to whose name `wanted` accepts.
+    pub fn needs(&self, wanted: impl Fn(&str) -> bool) -> Option<&String> {
+        self.dynamic.needed.iter().find(|name| wanted(name))
     }
 
     /// Whether any of its own code went through a device link. Some toolkits pull the
@@ -269,9 +280,7 @@ impl Image {
 
     /// Its symbols of this name, one for each version.
     pub fn named(&self, name: &str) -> &[Symbol] {
-        let rest = &self.symbols[self
-            .symbols
-            .partition_point(|symbol| symbol.name.as_str() < name)..];
+        let rest = &self.symbols[self.symbols.partition_point(|it| &*it.name < name)..];
         &rest[..rest.iter().take_while(|symbol| symbol.name == name).count()]
     }
 
@@ -286,21 +295,13 @@ impl Image {
     /// The C strings of the read-only data that contain these bytes, if they are short enough to be names.
     pub fn constants_with<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = &'a str> {
         const LONGEST: usize = 255;
-        let places = self
-            .constants
-            .iter()
-            .flat_map(move |data| memmem::find_iter(data, text).map(move |at| (&**data, at)));
+        let sections = self.constants.iter().map(|data| &**data);
+        let places =
+            sections.flat_map(move |data| memmem::find_iter(data, text).map(move |at| (data, at)));
         places.filter_map(|(data, at)| {
-            let before = data[..at]
-                .iter()
-                .rev()
-                .take(LONGEST)
-                .take_while(|byte| byte.is_ascii_graphic() || **byte == b' ')
-                .count();
-            let after = data[at..]
-                .iter()
-                .take(LONGEST)
-                .position(|&byte| byte == 0)?;
+            let before = data[..at].iter().rev().take(LONGEST);
+            let before = before.take_while(|it| (b' '..=b'~').contains(it)).count();
+            let after = data[at..].iter().take(LONGEST).position(|&it| it == 0)?;
             str::from_utf8(&data[at - before..at + after]).ok()
         })
     }
@@ -347,14 +348,8 @@ impl Image {
     }
 
     pub fn runtime(&self) -> Runtime {
-        let needs = self
-            .dynamic
-            .needed
-            .iter()
-            .any(|name| is_runtime_library(name));
-        let calls = self
-            .imports()
-            .any(|symbol| is_runtime_function(&symbol.name));
+        let needs = self.needs(is_runtime_library).is_some();
+        let calls = self.imports().any(|it| is_runtime_function(&it.name));
         match (self.embeds_runtime(), calls, needs) {
             (true, true, true) => Runtime::Both,
             (true, ..) => Runtime::Static,
@@ -395,18 +390,13 @@ fn linked_fatbins(
     // Wrappers are aligned to eight bytes, and need not be packed.
     for (index, wrapper) in wrappers.windows(WRAPPER_SIZE).step_by(8).enumerate() {
         if number::<8>(wrapper, 0) == Some(LINKED_WRAPPER) {
-            pointers.insert(
-                address.wrapping_add(index as u64 * 8 + 8),
-                number::<8>(wrapper, 8).unwrap_or(0),
-            );
+            let at = address.wrapping_add(index as u64 * 8 + 8);
+            pointers.insert(at, number::<8>(wrapper, 8).unwrap_or(0));
         }
     }
     // Some linkers leave the pointer itself zero, and the address in its relocation.
     if pointers.values().any(|&pointer| pointer == 0) {
-        for relocation in symbols::dynamic_relocations(sections, data)?
-            .into_iter()
-            .flatten()
-        {
+        for relocation in symbols::dynamic_relocations(sections, data)? {
             if let Some(pointer) = pointers.get_mut(&relocation.r_offset(LE)) {
                 *pointer = relocation.r_addend(LE) as u64;
             }

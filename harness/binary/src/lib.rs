@@ -45,7 +45,7 @@ pub use host_code::HostCode;
 pub use image::{
     Image, ImageKind, Runtime, is_device_runtime, is_runtime_function, is_runtime_library,
 };
-pub use module::{DeviceCode, DeviceSymbol, Module, Role, Space, targets};
+pub use module::{DeviceCode, DeviceSymbol, Module, Role, Space, list_targets, targets};
 pub use names::{demangle, shorten, without_module_id};
 pub use symbols::Symbol;
 pub use uses::Use;
@@ -60,6 +60,13 @@ pub enum ReadError {
     Io { path: PathBuf, cause: io::Error },
     #[error("{} is truncated or corrupt: {cause}", path.display())]
     Malformed { path: PathBuf, cause: Malformed },
+}
+
+impl ReadError {
+    pub fn reading(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        let path = path.to_owned();
+        |cause| Self::Io { path, cause }
+    }
 }
 
 /// What is wrong with a file's bytes.
@@ -79,10 +86,8 @@ pub enum Malformed {
 
 impl Malformed {
     pub fn at(self, path: &Path) -> ReadError {
-        ReadError::Malformed {
-            path: path.to_owned(),
-            cause: self,
-        }
+        let (path, cause) = (path.to_owned(), self);
+        ReadError::Malformed { path, cause }
     }
 }
 
@@ -165,14 +170,11 @@ fn loadable(path: &Path) -> Result<Option<Box<Image>>, ReadError> {
 /// How a final image was linked, the same for any two builds of it.
 /// `None` if the file is not an ELF executable or shared library.
 pub fn link_facts(path: &Path) -> Result<Option<Vec<Fact>>, ReadError> {
-    loadable(path)?
-        .map(|image| facts::of(&image).map_err(|cause| cause.at(path)))
-        .transpose()
+    let facts = loadable(path)?.map(|image| facts::of(&image));
+    facts.transpose().map_err(|cause| cause.at(path))
 }
 
 /// The libraries that the file names in `DT_NEEDED`; none if it is not an ELF file.
 pub fn needed(path: &Path) -> Result<Vec<String>, ReadError> {
-    Ok(loadable(path)?
-        .map(|image| image.dynamic.needed)
-        .unwrap_or_default())
+    Ok(loadable(path)?.map_or(Vec::new(), |image| image.dynamic.needed))
 }

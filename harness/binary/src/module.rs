@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
+use itertools::Itertools;
+
 use super::bytes::Bytes;
 use super::cubin::{self, Cubin};
 use super::fatbin::{self, Entry, Format};
 use super::{Arch, Malformed, ptx, sass};
-use base::support::join;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -41,9 +42,10 @@ pub struct DeviceCode {
     pub symbols: Vec<DeviceSymbol>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Space {
     Kernel,
+    #[default]
     Function,
     Global,
     Constant,
@@ -51,7 +53,7 @@ pub enum Space {
 }
 
 /// Of a symbol in PTX, only the name, the space and `defined` are known.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct DeviceSymbol {
     pub name: String,
     pub space: Space,
@@ -80,16 +82,7 @@ impl DeviceSymbol {
             name,
             space,
             defined,
-            local: false,
-            weak: false,
-            size: 0,
-            zeroed: false,
-            beyond: None,
-            value: None,
-            referenced: false,
-            digest: None,
-            calls_indirectly: false,
-            callees: Vec::new(),
+            ..Self::default()
         }
     }
 }
@@ -112,15 +105,13 @@ impl Module {
     /// before the nearest to it. The others stay compressed, which is what makes a large library quick
     /// to read.
     fn chosen(&self) -> Option<&Entry> {
-        let readable = self.entries.iter().filter(|entry| entry.is_readable());
-        readable.min_by_key(|entry| {
-            let arch = entry.arch;
-            (
-                entry.format,
-                !arch.runs_on(self.sm),
-                arch.number.abs_diff(self.sm),
-            )
-        })
+        let distance = |arch: Arch| (!arch.runs_on(self.sm), arch.number.abs_diff(self.sm));
+        let readable = self.readable();
+        readable.min_by_key(|entry| (entry.format, distance(entry.arch)))
+    }
+
+    fn readable(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().filter(|entry| entry.is_readable())
     }
 
     pub fn is_readable(&self) -> bool {
@@ -134,9 +125,8 @@ impl Module {
 
     /// `None` if no target is in a form that can be read.
     pub fn code(&self) -> Result<Option<&DeviceCode>, Malformed> {
-        let code = self
-            .code
-            .get_or_init(|| self.chosen().map(DeviceCode::read).transpose());
+        let read = || self.chosen().map(DeviceCode::read).transpose();
+        let code = self.code.get_or_init(read);
         code.as_ref().map(Option::as_ref).map_err(Clone::clone)
     }
 
@@ -147,25 +137,15 @@ impl Module {
 
     /// The newest PTX that the driver could compile for the GPU, with such kernels in it.
     pub fn kernels_that_only_trap(&self, sm: u32) -> Option<(Arch, Vec<String>)> {
-        let is_usable =
-            |it: &&Entry| it.format == Format::Ptx && it.is_readable() && it.arch.number <= sm;
-        let entry = self
-            .entries
-            .iter()
-            .filter(is_usable)
-            .max_by_key(|it| it.arch)?;
-        Some((
-            entry.arch,
-            ptx::kernels_that_only_trap(&entry.plain().ok()?),
-        ))
+        let is_usable = |it: &&Entry| it.format == Format::Ptx && it.arch.number <= sm;
+        let entry = self.readable().filter(is_usable).max_by_key(|it| it.arch)?;
+        let kernels = ptx::kernels_that_only_trap(&entry.plain().ok()?);
+        Some((entry.arch, kernels))
     }
 
     /// Whether its PTX names a variable only to define it. False if it has none that can be read.
     pub fn leaves_unused(&self, variable: &str) -> bool {
-        let ptx = self
-            .entries
-            .iter()
-            .find(|it| it.format == Format::Ptx && it.is_readable());
+        let ptx = self.readable().find(|it| it.format == Format::Ptx);
         let text = ptx.and_then(|it| it.plain().ok());
         text.is_some_and(|it| memchr::memmem::find_iter(&it, variable).count() == 1)
     }
@@ -173,20 +153,17 @@ impl Module {
     /// The functions whose machine code in this device link did not come from any of `objects`
     /// that defines them.
     pub fn functions_unlike(&self, objects: &[&Module]) -> Result<Vec<String>, Malformed> {
-        let Some(entry) = self
-            .chosen()
-            .filter(|entry| entry.format == Format::Cubin && entry.arch.number >= sass::FIRST_ARCH)
-        else {
+        let is_known =
+            |it: &&Entry| it.format == Format::Cubin && it.arch.number >= sass::FIRST_ARCH;
+        let Some(entry) = self.chosen().filter(is_known) else {
             return Ok(Vec::new());
         };
         let plain = entry.plain()?;
         let linked = Cubin::parse(&plain)?.bodies()?;
         let mut unlike = BTreeMap::new();
         for object in objects {
-            let same = |other: &&Entry| {
-                other.is_readable() && (other.format, other.arch) == (entry.format, entry.arch)
-            };
-            let Some(other) = object.entries.iter().find(same) else {
+            let same = |it: &&Entry| (it.format, it.arch) == (entry.format, entry.arch);
+            let Some(other) = object.readable().find(same) else {
                 continue;
             };
             let plain = other.plain()?;
@@ -196,20 +173,16 @@ impl Module {
                 }
             }
         }
-        Ok(unlike
-            .iter()
-            .filter(|(_, unlike)| **unlike)
-            .map(|(name, _)| String::from_utf8_lossy(name).into_owned())
-            .collect())
+        unlike.retain(|_, is_unlike| *is_unlike);
+        let names = unlike.into_keys().map(String::from_utf8_lossy);
+        Ok(names.map_into().collect())
     }
 }
 
 /// What the entries were built for, such as `sm_80, compute_80`.
-pub(super) fn list_targets<'a>(entries: impl Iterator<Item = &'a Entry>) -> String {
-    let sorted: BTreeMap<_, _> = entries
-        .map(|entry| ((entry.format, entry.arch), entry))
-        .collect();
-    join(sorted.values().map(|entry| entry.target()), ", ")
+pub fn list_targets<'a>(entries: impl Iterator<Item = &'a Entry>) -> String {
+    let sorted = entries.sorted_by_key(|entry| (entry.format, entry.arch));
+    sorted.map(Entry::target).dedup().join(", ")
 }
 
 /// The same for all the entries of these modules.
@@ -219,28 +192,17 @@ pub fn targets<'a>(modules: impl Iterator<Item = &'a Module>) -> String {
 
 /// The modules of a file that is a fatbin or a cubin.
 pub(super) fn loose(bytes: &Bytes) -> Result<Option<Vec<Module>>, Malformed> {
-    let containers = if fatbin::is_fatbin(bytes) {
-        fatbin::containers(bytes)?
-            .into_iter()
-            .map(|(_, entries)| entries)
-            .collect()
+    let module = |entries| Module::new(Role::Whole, entries);
+    Ok(if fatbin::is_fatbin(bytes) {
+        let containers = fatbin::containers(bytes)?.into_iter();
+        Some(containers.map(|(_, entries)| module(entries)).collect())
     } else if cubin::is_cubin(bytes) {
         let arch = Cubin::parse(bytes)?.arch()?;
-        vec![vec![Entry::loose(
-            Format::Cubin,
-            arch,
-            (0, 0),
-            bytes.clone(),
-        )]]
+        let entry = Entry::loose(Format::Cubin, arch, (0, 0), bytes.clone());
+        Some(vec![module(vec![entry])])
     } else {
-        return Ok(None);
-    };
-    Ok(Some(
-        containers
-            .into_iter()
-            .map(|entries| Module::new(Role::Whole, entries))
-            .collect(),
-    ))
+        None
+    })
 }
 
 /// The module of a file of PTX.

@@ -53,11 +53,11 @@ pub fn demangle(name: &str) -> String {
     let name = without_module_id(name);
     let symbol = name
         .starts_with("_Z")
-        .then(|| cpp_demangle::Symbol::new(name).ok())
-        .flatten();
+        .then(|| cpp_demangle::Symbol::new(name));
     let mut text = Bounded(String::new());
     let options = DemangleOptions::new().no_return_type();
-    let done = symbol.is_some_and(|symbol| symbol.structured_demangle(&mut text, &options).is_ok());
+    let done =
+        matches!(symbol, Some(Ok(it)) if it.structured_demangle(&mut text, &options).is_ok());
     if !done && text.0.len() < MAX_LENGTH {
         return name.to_owned();
     }
@@ -78,11 +78,7 @@ struct Bounded(String);
 impl fmt::Write for Bounded {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         self.0.push_str(text);
-        if self.0.len() < MAX_LENGTH {
-            Ok(())
-        } else {
-            Err(fmt::Error)
-        }
+        (self.0.len() < MAX_LENGTH).then_some(()).ok_or(fmt::Error)
     }
 }
 

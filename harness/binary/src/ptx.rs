@@ -23,10 +23,8 @@ pub fn header(text: &[u8]) -> Option<((u32, u32), Arch)> {
         _ => ArchSuffix::Portable,
     };
     let number = number.parse().ok()?;
-    Some((
-        (major.parse().ok()?, minor.parse().ok()?),
-        Arch { number, reach },
-    ))
+    let version = (major.parse().ok()?, minor.parse().ok()?);
+    Some((version, Arch { number, reach }))
 }
 
 pub fn symbols(text: &[u8]) -> Vec<DeviceSymbol> {
@@ -42,17 +40,13 @@ pub fn symbols(text: &[u8]) -> Vec<DeviceSymbol> {
 
 /// The kernels that reach a `trap` before any branch or return.
 pub fn kernels_that_only_trap(text: &[u8]) -> Vec<String> {
+    const LEADS_PAST: [&str; 5] = ["@", "bra", "brx", "ret", "exit"];
     let (mut found, mut kernel) = (Vec::new(), None);
     for line in String::from_utf8_lossy(text).lines() {
         match line.split_whitespace().next().unwrap_or("") {
             _ if line.starts_with('.') && line.contains(".entry") => kernel = declaration(line),
             "trap;" => found.extend(kernel.take().map(|it| it.name)),
-            word if ["@", "bra", "brx", "ret", "exit"]
-                .iter()
-                .any(|it| word.starts_with(it)) =>
-            {
-                kernel = None
-            }
+            word if LEADS_PAST.iter().any(|it| word.starts_with(it)) => kernel = None,
             _ => {}
         }
     }
@@ -72,23 +66,15 @@ fn declaration(line: &str) -> Option<DeviceSymbol> {
         Some((space, line.split_once(word)?.1.trim_start()))
     })?;
     // A function's return value comes before its name.
-    let rest = if rest.starts_with('(') {
-        rest.split_once(')')?.1
-    } else {
-        rest
+    let rest = match rest.strip_prefix('(') {
+        Some(result) => result.split_once(')')?.1,
+        None => rest,
     };
-    let word = rest
-        .split_whitespace()
-        .find(|word| !word.starts_with(|c: char| c == '.' || c.is_ascii_digit()))?;
-    let name = word
-        .split(['(', '[', ';', '='])
-        .next()
-        .filter(|name| !name.is_empty())?;
-    Some(DeviceSymbol::new(
-        name.to_owned(),
-        space,
-        !line.starts_with(".extern"),
-    ))
+    let mut words = rest.split_whitespace();
+    let word = words.find(|it| !it.starts_with(|c: char| c == '.' || c.is_ascii_digit()))?;
+    let name = word.split(['(', '[', ';', '=']).next()?;
+    let defined = !line.starts_with(".extern");
+    (!name.is_empty()).then(|| DeviceSymbol::new(name.to_owned(), space, defined))
 }
 
 #[cfg(test)]

@@ -16,6 +16,11 @@ pub fn pack(fields: &[(u64, usize)]) -> Vec<u8> {
         .collect()
 }
 
+/// The same for fields of one width.
+fn all(width: usize, values: &[u64]) -> Vec<u8> {
+    pack(&Vec::from_iter(values.iter().map(|&it| (it, width))))
+}
+
 /// An ELF file whose addresses are its offsets.
 pub struct Elf {
     kind: u64,
@@ -67,18 +72,9 @@ impl Elf {
     fn add(&mut self, name: u64, kind: u64, link: u64, contents: &[u8]) -> u64 {
         let offset = self.data.len() as u64;
         let size = contents.len() as u64;
-        self.headers.extend(pack(&[
-            (name, 4),
-            (kind, 4),
-            (2, 8),
-            (offset, 8),
-            (offset, 8),
-            (size, 8),
-            (link, 4),
-            (0, 4),
-            (8, 8),
-            (0, 8),
-        ]));
+        self.headers.extend(all(4, &[name, kind]));
+        self.headers
+            .extend(all(8, &[2, offset, offset, size, link, 8, 0]));
         self.data.extend(contents);
         self.data.resize(self.data.len().next_multiple_of(8), 0);
         offset
@@ -101,14 +97,8 @@ impl Elf {
 
     fn symbol(&mut self, name: &str, info: u8, other: u8, section: u64) {
         let name = self.string(name);
-        self.symbols.extend(pack(&[
-            (name, 4),
-            (info.into(), 1),
-            (other.into(), 1),
-            (section, 2),
-            (0, 8),
-            (0, 8),
-        ]));
+        let fields = [(name, 4), (info.into(), 1), (other.into(), 1), (section, 2)];
+        self.symbols.extend([pack(&fields), vec![0; 16]].concat());
     }
 
     pub fn need(&mut self, library: &str) {
@@ -121,52 +111,17 @@ impl Elf {
         let names = self.next_section();
         let address = self.add(0, 3, 0, &strings);
         self.add(0, if self.kind == 3 { 11 } else { 2 }, names, &symbols);
-        let mut dynamic: Vec<u8> = self
-            .needed
-            .iter()
-            .flat_map(|&name| pack(&[(1, 8), (name, 8)]))
-            .collect();
-        dynamic.extend(pack(&[
-            (5, 8),
-            (address, 8),
-            (10, 8),
-            (strings.len() as u64, 8),
-            (0, 8),
-            (0, 8),
-        ]));
+        let mut dynamic = Vec::from_iter(self.needed.iter().flat_map(|&name| all(8, &[1, name])));
+        dynamic.extend(all(8, &[5, address, 10, strings.len() as u64, 0, 0]));
         let dynamic_at = self.add(0, 6, names, &dynamic);
         let end = self.data.len() as u64;
-        let segment = |kind, at, size| {
-            pack(&[
-                (kind, 4),
-                (4, 4),
-                (at, 8),
-                (at, 8),
-                (at, 8),
-                (size, 8),
-                (size, 8),
-                (8, 8),
-            ])
-        };
+        let segment =
+            |kind, at, size| [all(4, &[kind, 4]), all(8, &[at, at, at, size, size, 8])].concat();
         let head = [
             b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0".to_vec(),
-            pack(&[
-                (self.kind, 2),
-                (self.machine, 2),
-                (1, 4),
-                (0, 8),
-                (64, 8),
-                (end, 8),
-                (0, 4),
-            ]),
-            pack(&[
-                (64, 2),
-                (56, 2),
-                (2, 2),
-                (64, 2),
-                (self.next_section(), 2),
-                (names, 2),
-            ]),
+            pack(&[(self.kind, 2), (self.machine, 2), (1, 4)]),
+            pack(&[(0, 8), (64, 8), (end, 8), (0, 4)]),
+            all(2, &[64, 56, 2, 64, self.next_section(), names]),
             segment(1, 0, end),
             segment(2, dynamic_at, dynamic.len() as u64),
         ];
@@ -193,24 +148,11 @@ pub fn entry(kind: u64, arch: u64, flags: u64, plain: &[u8]) -> Vec<u8> {
     };
     let size = payload.len() as u64;
     payload.resize(payload.len().next_multiple_of(8), 0);
-    let sizes = pack(&[
-        (kind, 2),
-        (0x101, 2),
-        (64, 4),
-        (payload.len() as u64, 8),
-        (size, 4),
-        (0, 4),
-    ]);
-    let target = pack(&[
-        (4, 2),
-        (8, 2),
-        (arch, 4),
-        (0, 8),
-        (flags, 8),
-        (0, 8),
-        (plain.len() as u64, 8),
-    ]);
-    [sizes, target, payload].concat()
+    let start = pack(&[(kind, 2), (0x101, 2), (64, 4)]);
+    let sizes = all(8, &[payload.len() as u64, size]);
+    let target = pack(&[(4, 2), (8, 2), (arch, 4)]);
+    let packing = all(8, &[0, flags, 0, plain.len() as u64]);
+    [start, sizes, target, packing, payload].concat()
 }
 
 /// One entry that contains a cubin for each of these architectures, as `nvcc -concat` packs them.
@@ -231,11 +173,8 @@ pub fn concatenated(cubins: &[(u64, Vec<u8>)]) -> Vec<u8> {
 
 pub fn fatbin(entries: &[Vec<u8>]) -> Vec<u8> {
     let body = entries.concat();
-    [
-        pack(&[(0xba55_ed50, 4), (1, 2), (16, 2), (body.len() as u64, 8)]),
-        body,
-    ]
-    .concat()
+    let header = pack(&[(0xba55_ed50, 4), (1, 2), (16, 2), (body.len() as u64, 8)]);
+    [header, body].concat()
 }
 
 pub fn archive(members: &[(&str, &[u8])]) -> Vec<u8> {

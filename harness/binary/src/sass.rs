@@ -14,10 +14,7 @@ const BANK: u128 = 0x1f << 54;
 const OFFSET: u128 = 0xffff << 38;
 
 fn instructions(text: &[u8]) -> impl Iterator<Item = u128> {
-    text.as_chunks()
-        .0
-        .iter()
-        .map(|bytes| u128::from_le_bytes(*bytes))
+    text.as_chunks().0.iter().copied().map(u128::from_le_bytes)
 }
 
 /// A digest of a function, and whether it calls by pointer. The digest leaves out where

@@ -48,15 +48,11 @@ pub(super) fn external(
     data: &[u8],
     is_object: bool,
 ) -> Result<Vec<Symbol>, Malformed> {
-    let table = sections.symbols(
-        LE,
-        data,
-        if is_object {
-            elf::SHT_SYMTAB
-        } else {
-            elf::SHT_DYNSYM
-        },
-    )?;
+    let kind = match is_object {
+        true => elf::SHT_SYMTAB,
+        false => elf::SHT_DYNSYM,
+    };
+    let table = sections.symbols(LE, data, kind)?;
     let versions = sections.versions(LE, data)?;
     let mut budget = Budget::for_file(data);
     let mut uses = vec![Relocated::default(); table.len()];
@@ -67,7 +63,7 @@ pub(super) fn external(
             elf::EM_PPC64 => (elf::R_PPC64_JMP_SLOT, elf::R_PPC64_COPY),
             _ => (elf::R_X86_64_JUMP_SLOT, elf::R_X86_64_COPY),
         };
-        for relocation in dynamic_relocations(sections, data)?.into_iter().flatten() {
+        for relocation in dynamic_relocations(sections, data)? {
             if let Some(uses) = uses.get_mut(relocation.r_sym(LE, false) as usize) {
                 let kind = relocation.r_type(LE, false);
                 uses.relocated = true;
@@ -87,6 +83,7 @@ pub(super) fn external(
         };
         let written = budget.text(table.symbol_name(LE, symbol)?)?;
         let (length, name) = (written.len(), as_nvcc_names_it(written));
+        let mut text = |name: Option<&[u8]>| name.map(|it| budget.text(it)).transpose();
         found.push(Symbol {
             clangs_stub: name.len() != length,
             name,
@@ -95,13 +92,8 @@ pub(super) fn external(
             unique: symbol.st_bind() == elf::STB_GNU_UNIQUE,
             preemptible: symbol.st_visibility() == elf::STV_DEFAULT,
             function: symbol.st_type() == elf::STT_FUNC,
-            version: version
-                .map(|version| budget.text(version.name()))
-                .transpose()?,
-            version_file: version
-                .and_then(|version| version.file())
-                .map(|file| budget.text(file))
-                .transpose()?,
+            version: text(version.map(|it| it.name()))?,
+            version_file: text(version.and_then(|it| it.file()))?,
             relocated: uses.relocated,
             eager: uses.eager,
         });
@@ -113,25 +105,29 @@ pub(super) fn external(
 /// `strip -x` leaves a symbol table, but none of the local functions.
 pub(super) fn has_locals(sections: &Sections<'_>, data: &[u8]) -> Result<bool, Malformed> {
     let table = sections.symbols(LE, data, elf::SHT_SYMTAB)?;
-    Ok(table
-        .iter()
-        .any(|symbol| symbol.is_local() && symbol.st_type() == elf::STT_FUNC))
+    let mut locals = table.iter().filter(|symbol| symbol.is_local());
+    Ok(locals.any(|symbol| symbol.st_type() == elf::STT_FUNC))
+}
+
+/// The sections that are loaded.
+pub(super) fn allocated<'a>(
+    sections: &Sections<'a>,
+) -> impl Iterator<Item = &'a elf::SectionHeader64<LE>> {
+    let all = sections.iter();
+    all.filter(|section| section.sh_flags(LE).contains(elf::SHF_ALLOC))
 }
 
 pub(super) fn dynamic_relocations<'a>(
     sections: &Sections<'a>,
     data: &'a [u8],
-) -> Result<Vec<&'a [Rela64<LE>]>, Malformed> {
+) -> Result<impl Iterator<Item = &'a Rela64<LE>>, Malformed> {
     let mut budget = Budget::for_file(data);
     let mut tables = Vec::new();
-    for section in sections
-        .iter()
-        .filter(|section| section.sh_flags(LE).contains(elf::SHF_ALLOC))
-    {
+    for section in allocated(sections) {
         if let Some((table, _)) = section.rela(LE, data)? {
             budget.spend(section.data(LE, data)?)?;
             tables.push(table);
         }
     }
-    Ok(tables)
+    Ok(tables.into_iter().flatten())
 }

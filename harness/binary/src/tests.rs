@@ -1,7 +1,5 @@
 //! The readers on files made in memory, whole and damaged.
 
-use std::collections::BTreeSet;
-
 use proptest::prelude::*;
 use proptest::sample::Index;
 
@@ -24,30 +22,20 @@ const PTX: &str = "\
 
 /// A library as nvcc links it: a device link, empty unless `linked`, and one whole module.
 fn library(flags: u64, linked: bool) -> Vec<u8> {
-    let link = fatbin(&[entry(
-        2,
-        75,
-        flags,
-        &cubin(if linked { &["other"] } else { &[] }),
-    )]);
+    let (kernels, ids): (&[_], &[u8]) = match linked {
+        true => (&["other"], b"def _1_a_cu\0_1_a_cu\0"),
+        false => (&[], b"__NV_MODULE_ID\0"),
+    };
+    let link = fatbin(&[entry(2, 75, flags, &cubin(kernels))]);
     let whole = fatbin(&[
         entry(2, 90, flags, &cubin(&[SCALE])),
         entry(1, 90, flags, PTX.as_bytes()),
     ]);
     let mut elf = Elf::library();
     let address = elf.section(".nv_fatbin", &[link, vec![0; 8], whole].concat());
-    elf.section(
-        ".nvFatBinSegment",
-        &pack(&[(0x2_4662_43b1, 8), (address, 8), (0, 8)]),
-    );
-    elf.section(
-        "__nv_module_id",
-        if linked {
-            b"def _1_a_cu\0_1_a_cu\0"
-        } else {
-            b"__NV_MODULE_ID\0"
-        },
-    );
+    let wrapper = pack(&[(0x2_4662_43b1, 8), (address, 8), (0, 8)]);
+    elf.section(".nvFatBinSegment", &wrapper);
+    elf.section("__nv_module_id", ids);
     elf.section(".text", &[0xc3]);
     elf.define(SCALE, FUNCTION, 0);
     elf.define("_Z4hostv", FUNCTION, 0);
@@ -65,34 +53,26 @@ fn on_disk<T>(data: &[u8], read: impl Fn(&Path) -> T) -> T {
 #[test]
 fn facts_are_the_same_under_every_compression() {
     for flags in [PLAIN, LZ4, ZSTD] {
-        let facts = on_disk(&library(flags, false), fact_texts)
-            .unwrap()
-            .unwrap();
-        assert_eq!(
-            facts,
-            [
-                "machine code: sm_90",
-                "PTX: compute_90",
-                "runtime: shared",
-                "exports kernels: scale<int>(int*)"
-            ]
-        );
+        let facts = [
+            "machine code: sm_90",
+            "PTX: compute_90",
+            "runtime: shared",
+            "exports kernels: scale<int>(int*)",
+        ];
+        assert_eq!(fact_texts(&library(flags, false)).unwrap(), facts);
     }
 }
 
 #[test]
 fn a_device_link_shows_once_it_has_inputs() {
-    let facts = on_disk(&library(PLAIN, true), fact_texts).unwrap().unwrap();
+    let facts = fact_texts(&library(PLAIN, true)).unwrap();
     assert_eq!(facts[0], "machine code: sm_75, sm_90");
     assert!(facts.contains(&"device-linked".to_owned()));
 }
 
 #[test]
 fn only_final_images_have_facts() {
-    assert_eq!(
-        on_disk(&Elf::library().finish(), fact_texts).unwrap(),
-        Some(vec![])
-    );
+    assert_eq!(fact_texts(&Elf::library().finish()), Some(vec![]));
     for data in [
         Elf::object().finish(),
         cubin(&[]),
@@ -100,7 +80,7 @@ fn only_final_images_have_facts() {
         b"text".to_vec(),
         vec![],
     ] {
-        assert_eq!(on_disk(&data, fact_texts).unwrap(), None);
+        assert_eq!(fact_texts(&data), None);
         assert!(on_disk(&data, needed).unwrap().is_empty());
     }
     assert_eq!(
@@ -112,20 +92,9 @@ fn only_final_images_have_facts() {
 #[test]
 fn a_long_list_of_kernels_is_cut() {
     let names: Vec<_> = (0..1000).map(|n| format!("k{n:03}")).collect();
-    let summary = |count| {
-        facts::summary(
-            &names
-                .iter()
-                .take(count)
-                .map(String::as_str)
-                .collect::<BTreeSet<_>>(),
-        )
-    };
-    assert_eq!(
-        summary(8).unwrap(),
-        "k000; k001; k002; k003; k004; k005; and 2 more"
-    );
-    assert_eq!(summary(1000).unwrap(), "1000");
+    let summary = |count| facts::summary(&names[..count].iter().map(|it| &**it).collect()).unwrap();
+    assert_eq!(summary(8), "k000; k001; k002; k003; k004; k005; and 2 more");
+    assert_eq!(summary(1000), "1000");
 }
 
 #[test]
@@ -150,10 +119,7 @@ fn names_lose_what_nvcc_made_up() {
 #[test]
 fn ptx_declarations_are_read() {
     let symbols = ptx::symbols(PTX.as_bytes());
-    let found: Vec<_> = symbols
-        .iter()
-        .map(|symbol| (symbol.name.as_str(), symbol.space, symbol.defined))
-        .collect();
+    let found = symbols.iter().map(|it| (&*it.name, it.space, it.defined));
     let expected = [
         ("vprintf", Space::Function, false),
         ("counter", Space::Global, true),
@@ -162,7 +128,7 @@ fn ptx_declarations_are_read() {
         ("_Z5twicei", Space::Function, true),
         (SCALE, Space::Kernel, true),
     ];
-    assert_eq!(found, expected);
+    itertools::assert_equal(found, expected);
 }
 
 #[test]
@@ -170,10 +136,8 @@ fn a_huge_claimed_size_is_refused_before_allocating() {
     let mut bomb = entry(2, 90, ZSTD, &cubin(&[]));
     bomb[56..64].copy_from_slice(&(1u64 << 40).to_le_bytes());
     let containers = fatbin::containers(&Bytes::new(fatbin(&[bomb]))).unwrap();
-    assert!(matches!(
-        containers[0].1[0].plain(),
-        Err(Malformed::TooLarge(_))
-    ));
+    let plain = containers[0].1[0].plain();
+    assert!(matches!(plain, Err(Malformed::TooLarge(_))));
 }
 
 fn two_targets_as_one() -> Vec<u8> {
@@ -196,10 +160,7 @@ fn a_concatenated_entry_gives_each_of_its_targets() {
 fn every_truncation_is_an_error() {
     let whole = library(LZ4, true);
     for length in 4..whole.len() {
-        assert!(
-            parse(Bytes::new(Vec::from(&whole[..length]))).is_err(),
-            "{length} bytes"
-        );
+        assert!(parse(Bytes::new(&whole[..length])).is_err(), "{length}");
     }
 }
 
@@ -210,13 +171,7 @@ fn archives_give_their_objects() {
     let Ok(Contents::Archive(members)) = on_disk(&archive, read) else {
         panic!("not an archive")
     };
-    assert_eq!(
-        members
-            .iter()
-            .map(|(name, _)| name.as_str())
-            .collect::<Vec<_>>(),
-        ["a.o"]
-    );
+    itertools::assert_equal(members.iter().map(|(name, _)| name), ["a.o"]);
     let damaged = sample::archive(&[("a.o", &object[..100])]);
     assert!(on_disk(&damaged, read).is_err_and(|error| error.to_string().contains("member a.o")));
 }
@@ -259,6 +214,7 @@ proptest! {
     }
 }
 
-fn fact_texts(path: &Path) -> Result<Option<Vec<String>>, ReadError> {
-    Ok(link_facts(path)?.map(|facts| facts.iter().map(Fact::to_string).collect()))
+fn fact_texts(data: &[u8]) -> Option<Vec<String>> {
+    let facts = on_disk(data, link_facts).unwrap()?;
+    Some(facts.iter().map(Fact::to_string).collect())
 }

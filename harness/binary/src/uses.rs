@@ -1,6 +1,8 @@
 //! Which host function uses which symbol. A large library has millions of these, so they are found
 //! only when a rule asks, by several threads, and kept in eight bytes each.
 
+use itertools::Itertools;
+
 use super::{HostCode, x86};
 use base::support::on_all_cores;
 
@@ -31,7 +33,7 @@ fn unpack(packed: Packed) -> (usize, usize, u64) {
 }
 
 /// Users count from 1, after those with no name.
-fn as_use(user: usize, of: usize, flags: u64) -> Use {
+fn as_use((user, of, flags): (usize, usize, u64)) -> Use {
     Use {
         by: user.checked_sub(1),
         of,
@@ -52,20 +54,16 @@ pub(super) struct Uses {
 
 impl Uses {
     pub(super) fn find(code: &HostCode) -> Self {
-        let mut batches = vec![Vec::new()];
-        let mut size = 0;
-        for stretch in code.stretches().filter(|(_, text)| !text.is_empty()) {
-            size += stretch.1.len();
-            batches
-                .last_mut()
-                .into_iter()
-                .for_each(|it| it.push(stretch));
-            if size > BATCH {
-                batches.push(Vec::new());
-                size = 0;
-            }
-        }
-        let mut by_user = on_all_cores(&batches, |batch| Self::in_batch(code, batch)).concat();
+        let stretches = code.stretches().filter(|(_, text)| !text.is_empty());
+        let batches = stretches.batching(|rest| {
+            let mut size = 0;
+            let batch = rest.take_while_inclusive(|(_, text)| {
+                size += text.len();
+                size <= BATCH
+            });
+            Some(batch.collect_vec()).filter(|it| !it.is_empty())
+        });
+        let mut by_user = on_all_cores(batches, |batch| Self::in_batch(code, &batch)).concat();
         // The batches are sorted and in order, which this sort makes use of.
         by_user.sort();
         by_user.dedup();
@@ -104,17 +102,13 @@ impl Uses {
     /// Those by a function, or by all that have no name.
     pub(super) fn by(&self, function: Option<usize>) -> impl ExactSizeIterator<Item = Use> + Clone {
         let found = starting_with(&self.by_user, function.map_or(0, |it| it + 1));
-        found
-            .iter()
-            .map(|it| unpack(*it))
-            .map(|(user, of, flags)| as_use(user, of, flags))
+        found.iter().copied().map(unpack).map(as_use)
     }
 
     pub(super) fn of(&self, item: usize) -> impl ExactSizeIterator<Item = Use> + Clone {
-        let found = starting_with(&self.by_used, item);
-        found
+        let found = starting_with(&self.by_used, item)
             .iter()
-            .map(|it| unpack(*it))
-            .map(|(of, user, flags)| as_use(user, of, flags))
+            .map(|it| unpack(*it));
+        found.map(|(of, user, flags)| as_use((user, of, flags)))
     }
 }

@@ -86,11 +86,7 @@ enum Location {
 }
 
 fn place(instruction: &Instruction, operand: u32) -> Option<Location> {
-    match instruction
-        .try_op_kind(operand)
-        .ok()
-        .filter(|_| operand < instruction.op_count())?
-    {
+    match instruction.op_kinds().nth(operand as usize)? {
         OpKind::Register => {
             // 32-bit registers and 64-bit ones are numbered in the same order.
             let own = instruction.try_op_register(operand).ok()?;
@@ -118,25 +114,15 @@ pub fn follow(code: &[u8], address: u64, mut visit: impl FnMut(Flow)) {
         let value = match instruction.mnemonic() {
             mnemonic @ (Mnemonic::Call | Mnemonic::Jmp) => {
                 let target = relative(&instruction);
-                let call = target.map(|target| Operand {
-                    site: instruction.ip(),
-                    target,
-                    call: true,
-                });
-                call.into_iter()
-                    .for_each(|it| visit(Flow::Call(it, [get(RDI), get(RSI)])));
-                let survives = |place: &Location| {
-                    !matches!(
-                        place,
-                        Location::In(RAX | RCX | RDX | RSI | RDI | R8 | R9 | R10 | R11)
-                    )
-                };
-                known.retain(|place, _| mnemonic == Mnemonic::Call && survives(place));
-                known.extend(
-                    target
-                        .filter(|_| mnemonic == Mnemonic::Call)
-                        .map(|it| (Location::In(RAX), Value::Result(it))),
-                );
+                if let Some(target) = target {
+                    let (site, call) = (instruction.ip(), true);
+                    let call = Operand { site, target, call };
+                    visit(Flow::Call(call, [get(RDI), get(RSI)]));
+                }
+                let clobbered = [RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11].map(Location::In);
+                known.retain(|place, _| mnemonic == Mnemonic::Call && !clobbered.contains(place));
+                let called = target.filter(|_| mnemonic == Mnemonic::Call);
+                known.extend(called.map(|it| (Location::In(RAX), Value::Result(it))));
                 continue;
             }
             Mnemonic::Ret => {
@@ -149,10 +135,8 @@ pub fn follow(code: &[u8], address: u64, mut visit: impl FnMut(Flow)) {
             Mnemonic::Mov => {
                 let moved = place(&instruction, 1).and_then(|it| known.get(&it).copied());
                 let loaded = relative(&instruction).map(Value::Loaded);
-                immediate(&instruction)
-                    .map(Value::Constant)
-                    .or(loaded)
-                    .or(moved)
+                let constant = immediate(&instruction).map(Value::Constant);
+                constant.or(loaded).or(moved)
             }
             _ => Option::None,
         };
@@ -171,10 +155,8 @@ pub fn entry_start(plt: &[u8], offset: usize) -> usize {
         [rest @ .., 0x41, 0xbb, _, _, _, _] => rest,
         _ => before,
     };
-    before
-        .strip_suffix(&[0xf3, 0x0f, 0x1e, 0xfa])
-        .unwrap_or(before)
-        .len()
+    let endbr64 = [0xf3, 0x0f, 0x1e, 0xfa];
+    before.strip_suffix(&endbr64).unwrap_or(before).len()
 }
 
 #[cfg(test)]
@@ -201,14 +183,8 @@ mod tests {
     fn a_result_is_followed_through_a_saved_register_and_no_other() {
         // call; mov %rax, %rbx; mov %rax, %rsi; call; mov %rbx, %rdi; call
         let call = [0xe8, 0, 0, 0, 0];
-        let code = [
-            &call[..],
-            &[0x48, 0x89, 0xc3, 0x48, 0x89, 0xc6],
-            &call,
-            &[0x48, 0x89, 0xdf],
-            &call,
-        ]
-        .concat();
+        let (save, restore) = ([0x48, 0x89, 0xc3, 0x48, 0x89, 0xc6], [0x48, 0x89, 0xdf]);
+        let code = [&call[..], &save, &call, &restore, &call].concat();
         let mut last = [None; 2];
         follow(&code, 0, |flow| {
             if let Flow::Call(_, arguments) = flow {

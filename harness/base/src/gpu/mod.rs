@@ -4,7 +4,6 @@
 mod probe;
 
 use std::env;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -17,7 +16,7 @@ pub use probe::serve_if_asked;
 use crate::model::ErrorCode;
 use crate::support::process::{Command, Ending, Finished, ProcessGroup};
 use crate::support::{IoContext, Result, Version, abridge, files, pattern};
-use probe::{Device, Task};
+use probe::Device;
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 
@@ -90,7 +89,7 @@ impl Gpu {
         let search =
             env::split_paths(&inherited).filter(|folder| folder.is_absolute() && !is_stubs(folder));
         let search = env::join_paths(search).unwrap_or_default();
-        let own = ask::<PathBuf>(probe_command(Task::Locate).env("LD_LIBRARY_PATH", search))?;
+        let own = ask::<PathBuf>(probe_command(probe::LOCATE).env("LD_LIBRARY_PATH", search))?;
         let library = match (compat, &own) {
             (Some(folder), _) => folder
                 .join("libcuda.so.1")
@@ -101,15 +100,14 @@ impl Gpu {
         };
         link_driver(&library, own.ok().as_deref(), links.path())?;
 
-        let (holder, device) = match start_holder(on_gpu(probe_command(Task::Check), links.path()))?
-        {
-            Ok(checked) => checked,
-            Err(why) => return Ok(Err(why)),
-        };
+        let (holder, device) =
+            match start_holder(on_gpu(probe_command(probe::CHECK), links.path()))? {
+                Ok(checked) => checked,
+                Err(why) => return Ok(Err(why)),
+            };
 
-        let module = std::fs::read_to_string("/proc/driver/nvidia/version")
-            .ok()
-            .and_then(|text| version_in(&text));
+        let module = std::fs::read_to_string("/proc/driver/nvidia/version").unwrap_or_default();
+        let module = version_in(&module);
         let named = version_in(files::name_of(&device.library)).or(module.clone());
         let Some(driver) = named.or_else(|| version_in(device.version.as_deref()?)) else {
             return Ok(Err(NoGpu::NoVersion(device.library)));
@@ -138,7 +136,7 @@ impl Gpu {
 
     /// Runs a kernel in a new process, and says what went wrong if anything did.
     pub fn health_failure(&self) -> Result<Option<NoGpu>> {
-        Ok(ask::<Device>(self.attach(probe_command(Task::Check)))?.err())
+        Ok(ask::<Device>(self.attach(probe_command(probe::CHECK)))?.err())
     }
 }
 
@@ -164,10 +162,10 @@ fn on_gpu(command: Command, links: &Path) -> Command {
         .env("LD_LIBRARY_PATH", links)
 }
 
-fn probe_command(task: Task) -> Command {
+fn probe_command(task: &str) -> Command {
     // This name still leads to this program after a rebuild has replaced its file.
     Command::new("/proc/self/exe")
-        .env(probe::VARIABLE, task.name())
+        .env(probe::VARIABLE, task)
         // Halves the time that a context takes to make.
         .env("CUDA_DEVICE_MAX_CONNECTIONS", "1")
 }
@@ -202,24 +200,13 @@ fn silence(probe: &Finished) -> NoGpu {
 /// A compatibility driver brings only some of the libraries; the machine's driver has the rest.
 fn link_driver(library: &Path, machine_library: Option<&Path>, links: &Path) -> Result<()> {
     // cudarc tries `libcuda.so` first, which elsewhere on the machine may be a stub.
-    let mut wanted = vec![
-        ("libcuda.so".to_owned(), library.to_owned()),
-        ("libcuda.so.1".to_owned(), library.to_owned()),
-    ];
-    for folder in [Some(library), machine_library]
-        .into_iter()
-        .flatten()
-        .filter_map(Path::parent)
-    {
-        let parts = files::entries(folder)
-            .into_iter()
-            .filter(|path| DRIVER_FILE.is_match(files::name_of(path)));
-        wanted.extend(parts.map(|path| (files::name_of(&path).to_owned(), path)));
-    }
-    for (name, target) in wanted {
-        let link = links.join(name);
-        if !link.is_symlink() {
-            symlink(target, &link).doing("create", &link)?;
+    files::link(library, &links.join("libcuda.so"))?;
+    files::link(library, &links.join("libcuda.so.1"))?;
+    let libraries = [library].into_iter().chain(machine_library);
+    for path in libraries.filter_map(Path::parent).flat_map(files::entries) {
+        let name = files::name_of(&path);
+        if DRIVER_FILE.is_match(name) && !links.join(name).is_symlink() {
+            files::link(&path, &links.join(name))?;
         }
     }
     Ok(())

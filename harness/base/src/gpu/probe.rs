@@ -28,22 +28,10 @@ const KERNEL: &str = "
   ret;
 }";
 
-#[derive(Clone, Copy)]
-pub enum Task {
-    /// Tell which file `libcuda.so.1` is.
-    Locate,
-    /// Run a kernel, describe the device, and keep the context until standard input closes.
-    Check,
-}
-
-impl Task {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Locate => "locate",
-            Self::Check => "check",
-        }
-    }
-}
+/// The task of telling which file `libcuda.so.1` is.
+pub const LOCATE: &str = "locate";
+/// That of running a kernel, describing the device, and keeping the context until standard input closes.
+pub const CHECK: &str = "check";
 
 #[derive(Serialize, Deserialize)]
 pub struct Device {
@@ -60,27 +48,21 @@ pub struct Device {
 
 /// If this process was started as the probe, does that job and returns true.
 pub fn serve_if_asked() -> bool {
-    let asked = std::env::var(VARIABLE).unwrap_or_default();
-    match [Task::Locate, Task::Check]
-        .into_iter()
-        .find(|task| task.name() == asked)
-    {
-        None => return false,
-        Some(Task::Locate) => answer(&locate()),
-        Some(Task::Check) => {
+    match std::env::var(VARIABLE).as_deref() {
+        Ok(LOCATE) => answer(&locate()),
+        Ok(CHECK) => {
             let checked = initialise().and_then(|cuda| check(cuda, locate()?));
             answer(&checked.as_ref().map(|(device, _context)| device));
             std::io::stdin().read_to_end(&mut Vec::new()).ok();
         }
+        _ => return false,
     }
     true
 }
 
 fn answer(value: &impl Serialize) {
-    println!(
-        "{ANSWER}{}",
-        serde_json::to_string(value).unwrap_or_default()
-    );
+    let json = serde_json::to_string(value).unwrap_or_default();
+    println!("{ANSWER}{json}");
 }
 
 /// Loads the driver by the name that programs use.
@@ -104,19 +86,15 @@ fn initialise() -> Result<u32, NoGpu> {
         if !sys::is_culib_present() {
             return Err(NoGpu::Unloadable);
         }
-        let missing = |_| NoGpu::NotADriver;
-        let init = sys::culib()
-            .get::<unsafe extern "C" fn(u32) -> u32>(b"cuInit")
-            .map_err(missing)?;
-        let version =
-            sys::culib().get::<unsafe extern "C" fn(*mut u32) -> u32>(b"cuDriverGetVersion");
-        let (version, mut cuda) = (version.map_err(missing)?, 0);
-        match [init(0), version(&raw mut cuda)]
-            .into_iter()
-            .find(|code| *code != 0)
-        {
-            Some(code) => Err(NoGpu::Refused(code)),
-            None => Ok(cuda),
+        type Init = unsafe extern "C" fn(u32) -> u32;
+        type Version = unsafe extern "C" fn(*mut u32) -> u32;
+        let (driver, missing, mut cuda) = (sys::culib(), |_| NoGpu::NotADriver, 0);
+        let init = driver.get::<Init>("cuInit").map_err(missing)?;
+        let version = driver.get::<Version>("cuDriverGetVersion");
+        let version = version.map_err(missing)?;
+        match [init(0), version(&raw mut cuda)] {
+            [0, 0] => Ok(cuda),
+            [0, code] | [code, _] => Err(NoGpu::Refused(code)),
         }
     }
 }
@@ -127,21 +105,17 @@ fn nvml_version() -> Option<String> {
     // SAFETY: these are the two functions' signatures in nvml.h, and the length is the buffer's.
     let answered = unsafe {
         let nvml = libloading::Library::new("libnvidia-ml.so.1").ok()?;
-        let init = nvml
-            .get::<unsafe extern "C" fn() -> u32>("nvmlInit_v2")
-            .ok()?;
-        let version = nvml
-            .get::<unsafe extern "C" fn(*mut u8, u32) -> u32>("nvmlSystemGetDriverVersion")
-            .ok()?;
+        type Init = unsafe extern "C" fn() -> u32;
+        type Version = unsafe extern "C" fn(*mut u8, u32) -> u32;
+        let init = nvml.get::<Init>("nvmlInit_v2").ok()?;
+        let version = nvml.get::<Version>("nvmlSystemGetDriverVersion").ok()?;
         let answered = init() == 0 && version(text.as_mut_ptr(), text.len() as u32) == 0;
         // It may have started threads.
         std::mem::forget(nvml);
         answered
     };
-    let text = std::ffi::CStr::from_bytes_until_nul(&text)
-        .ok()
-        .filter(|_| answered)?;
-    Some(text.to_string_lossy().into_owned())
+    let text = std::ffi::CStr::from_bytes_until_nul(&text).ok()?;
+    answered.then(|| text.to_string_lossy().into_owned())
 }
 
 /// A driver before CUDA 12.3 does not know the attribute, so the daemon's pipe counts too.
@@ -166,22 +140,17 @@ fn check(cuda: u32, library: PathBuf) -> Result<(Device, Arc<CudaContext>), NoGp
     let context = CudaContext::new(0).map_err(failure)?;
     let run = || -> Result<(Device, Vec<u32>), DriverError> {
         let stream = context.default_stream();
-        let kernel = context
-            .load_module(Ptx::from_src(KERNEL))?
-            .load_function("answer")?;
+        let module = context.load_module(Ptx::from_src(KERNEL))?;
+        let kernel = module.load_function("answer")?;
         let mut result = stream.alloc_zeros::<u32>(1)?;
         let one_thread = LaunchConfig {
             grid_dim: (1, 1, 1),
             block_dim: (1, 1, 1),
             shared_mem_bytes: 0,
         };
+        let mut launch = stream.launch_builder(&kernel);
         // SAFETY: the kernel takes one pointer, and writes the one word that it is given.
-        unsafe {
-            stream
-                .launch_builder(&kernel)
-                .arg(&mut result)
-                .launch(one_thread)
-        }?;
+        unsafe { launch.arg(&mut result).launch(one_thread) }?;
         let got = stream.clone_dtoh(&result)?;
         stream.synchronize()?;
         let (major, minor) = context.compute_capability()?;

@@ -69,10 +69,8 @@ impl Environment {
     /// The toolkit, with whichever of the compiler, linker and level were chosen: `13.0.88+lld+O2`.
     /// It tells apart the toolchains of one run.
     pub fn lane(&self) -> String {
-        let compiler = self
-            .compiler
-            .iter()
-            .map(|it| format!("{}-{}", it.family, it.version));
+        let compiler = self.compiler.iter();
+        let compiler = compiler.map(|it| format!("{}-{}", it.family, it.version));
         let linker = self.linker.iter().map(|it| it.family.to_owned());
         let level = self.opt_level.iter().map(|level| format!("O{level}"));
         let toolkit = [self.toolkit.to_string()].into_iter();
@@ -106,9 +104,8 @@ impl Environment {
 
     /// The one of `others` that differs on the fewest axes, then by the closest older version.
     pub fn nearest<'a>(&self, others: impl IntoIterator<Item = &'a Self>) -> Option<&'a Self> {
-        let others = others
-            .into_iter()
-            .map(|it| (self.differing_axes(it).len(), it));
+        let counted = |it| (self.differing_axes(it).len(), it);
+        let others = others.into_iter().map(counted);
         let nearest = others.min_by(|(count_a, a), (count_b, b)| {
             Axis::ALL.iter().fold(count_a.cmp(count_b), |order, axis| {
                 let older = |it: &Self| axis.compare(it, self).is_le();

@@ -85,12 +85,8 @@ impl Fact {
     fn pieces(&self) -> [&str; 4] {
         let label = LABELS.iter().find(|(kind, _)| *kind == self.kind);
         let (about, colon) = self.about.as_deref().map_or(("", ""), |name| (name, ": "));
-        [
-            about,
-            colon,
-            label.map_or("", |(_, label)| label),
-            &self.detail,
-        ]
+        let label = label.map_or("", |(_, label)| label);
+        [about, colon, label, &self.detail]
     }
 }
 

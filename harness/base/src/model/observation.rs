@@ -48,13 +48,10 @@ impl Observed {
     pub fn summary(&self) -> Summary {
         let at = self.at.as_deref().and_then(|at| match self.outcome {
             Outcome::WrongResult => None,
-            Outcome::Cuda(_) => Some(
-                at.split('(')
-                    .next()
-                    .filter(|it| !it.is_empty())
-                    .unwrap_or(at)
-                    .trim(),
-            ),
+            Outcome::Cuda(_) => Some(match at.split_once('(') {
+                Some((function, _)) if !function.is_empty() => function.trim(),
+                _ => at.trim(),
+            }),
             _ => Some(at),
         });
         Summary {
@@ -92,18 +89,16 @@ impl FromStr for Summary {
     type Err = UnknownOutcome;
 
     fn from_str(text: &str) -> Result<Self, UnknownOutcome> {
-        let (head, at) = text
-            .split_once(" at ")
-            .map_or((text, None), |(head, at)| (head, Some(at)));
+        let mut parts = text.splitn(2, " at ");
+        let (head, at) = (parts.next().unwrap_or(text), parts.next());
         let (name, detail) = match head.split_once(' ') {
             Some((name @ ("signal" | "exit"), detail)) => (name, Some(detail)),
             _ => (head, None),
         };
-        let [detail, at] = [detail, at].map(|part| part.map(str::to_owned));
-        name.parse().map(|outcome| Self {
-            outcome,
-            detail,
-            at,
+        Ok(Self {
+            outcome: name.parse()?,
+            detail: detail.map(str::to_owned),
+            at: at.map(str::to_owned),
         })
     }
 }
@@ -150,14 +145,9 @@ impl Observation {
     pub fn changes_to(&self, new: &Self) -> Vec<String> {
         let result =
             (!new.results.is_subset(&self.results)).then(|| format!("was {self}, is {new}"));
-        let gone = self
-            .facts
-            .difference(&new.facts)
-            .map(|fact| format!("- {fact}"));
-        let come = new
-            .facts
-            .difference(&self.facts)
-            .map(|fact| format!("+ {fact}"));
+        let (old, new) = (&self.facts, &new.facts);
+        let gone = old.difference(new).map(|fact| format!("- {fact}"));
+        let come = new.difference(old).map(|fact| format!("+ {fact}"));
         result.into_iter().chain(gone).chain(come).collect()
     }
 }

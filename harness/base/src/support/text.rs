@@ -1,5 +1,10 @@
 //! Small helpers for the text that linkpit shows and stores.
 
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use itertools::Itertools;
+
 /// The candidate that `word` is most likely a slip for.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     const LONGEST_WORD: usize = 200;
@@ -7,18 +12,10 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         return None;
     }
     let word = word.to_lowercase();
-    candidates
-        .into_iter()
-        .filter(|candidate| candidate.len() <= LONGEST_WORD)
-        .map(|candidate| {
-            (
-                strsim::osa_distance(&word, &candidate.to_lowercase()),
-                candidate,
-            )
-        })
-        .filter(|(distance, _)| *distance <= word.len().div_ceil(3))
-        .min_by_key(|(distance, _)| *distance)
-        .map(|(_, candidate)| candidate)
+    let distance = |it: &&str| strsim::osa_distance(&word, &it.to_lowercase());
+    let short = candidates.into_iter().filter(|it| it.len() <= LONGEST_WORD);
+    let nearest = short.min_by_key(distance);
+    nearest.filter(|it| distance(it) <= word.len().div_ceil(3))
 }
 
 /// `text` with its control characters spelled out, so that it cannot drive a terminal.
@@ -57,9 +54,17 @@ pub fn shell_line<S: AsRef<str>>(words: impl IntoIterator<Item = S>) -> String {
     join(words.into_iter().map(|word| quote(word.as_ref())), " ")
 }
 
-pub fn join<T: ToString>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
-    let items: Vec<String> = items.into_iter().map(|item| item.to_string()).collect();
-    items.join(separator)
+pub fn join<T: Display>(items: impl IntoIterator<Item = T>, separator: &str) -> String {
+    items.into_iter().join(separator)
+}
+
+/// The values of each key. Unlike itertools' `into_group_map`, it has the keys in order.
+pub fn grouped<K: Ord, V>(pairs: impl IntoIterator<Item = (K, V)>) -> BTreeMap<K, Vec<V>> {
+    let mut groups = BTreeMap::<K, Vec<V>>::new();
+    for (key, value) in pairs {
+        groups.entry(key).or_default().push(value);
+    }
+    groups
 }
 
 /// `1 run`, `2 runs`.
@@ -80,11 +85,8 @@ pub fn abridge(text: &str, most: usize) -> String {
     }
     let (head, tail) = (&lines[..most / 2], &lines[lines.len() - most / 2..]);
     let cut = lines.len() - head.len() - tail.len();
-    format!(
-        "{}\n[{cut} lines cut]\n{}",
-        head.join("\n"),
-        tail.join("\n")
-    )
+    let (head, tail) = (head.join("\n"), tail.join("\n"));
+    format!("{head}\n[{cut} lines cut]\n{tail}")
 }
 
 /// Stores a type as the text of its `Display` and `FromStr`.

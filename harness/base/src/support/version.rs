@@ -5,6 +5,8 @@ use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use crate::support::{join, serde_as_text};
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -114,20 +116,16 @@ impl FromStr for Range {
                 Some((operator, allowed, bound))
             })
         };
-        let comparisons: Option<Vec<_>> = text.split(',').map(comparison).collect();
-        comparisons
-            .map(Self)
+        let all = text.split(',').map(comparison).collect::<Option<_>>();
+        all.map(Self)
             .ok_or_else(|| BadVersion::Range(text.to_owned()))
     }
 }
 
 impl fmt::Display for Range {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let parts = self
-            .0
-            .iter()
-            .map(|(operator, _, bound)| format!("{operator}{bound}"));
-        f.write_str(&join(parts, ", "))
+        let part = |(operator, _, bound): &(_, _, _)| format!("{operator}{bound}");
+        self.0.iter().map(part).format(", ").fmt(f)
     }
 }
 
@@ -153,11 +151,8 @@ mod tests {
             (">=580.65.06", "580.178.04", true),
             (">=13.0.1", "13", false),
         ] {
-            let got = range
-                .parse::<Range>()
-                .unwrap()
-                .contains(&version.parse().unwrap());
-            assert_eq!(got, inside, "{version} in {range}");
+            let (range, version): (Range, _) = (range.parse().unwrap(), version.parse().unwrap());
+            assert_eq!(range.contains(&version), inside, "{version} in {range}");
         }
     }
 

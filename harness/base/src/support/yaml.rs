@@ -9,6 +9,7 @@ use std::rc::Rc;
 
 use granit_parser::{Event, Parser, ScalarStyle, StrInput};
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use crate::support::pattern;
 
@@ -95,16 +96,10 @@ pub fn scalar(text: &str) -> String {
     if PLAIN.is_match(text) && !text.eq_ignore_ascii_case("null") {
         return text.to_owned();
     }
+    const UNPRINTED: &str = "\u{2028}\u{2029}\u{feff}\u{fffe}\u{ffff}";
     let escape = |c: char| match c {
         '"' | '\\' => format!("\\{c}"),
-        _ if c.is_control()
-            || matches!(
-                c,
-                '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'
-            ) =>
-        {
-            format!("\\u{:04x}", u32::from(c))
-        }
+        _ if c.is_control() || UNPRINTED.contains(c) => format!("\\u{:04x}", u32::from(c)),
         _ => c.to_string(),
     };
     format!("\"{}\"", text.chars().map(escape).collect::<String>())
@@ -192,10 +187,7 @@ impl<'a> Reader<'a> {
             Event::SequenceStart { anchor_id, .. } => {
                 check_depth(depth + 1, &span)?;
                 let items = std::iter::from_fn(|| self.node(depth + 1).transpose());
-                (
-                    Value::List(Rc::new(items.collect::<Result<_, _>>()?)),
-                    anchor_id,
-                )
+                (Value::List(Rc::new(items.try_collect()?)), anchor_id)
             }
             Event::MappingStart { anchor_id, .. } => {
                 check_depth(depth + 1, &span)?;
@@ -232,10 +224,8 @@ impl<'a> Reader<'a> {
             }
         }
         for node in merged {
-            for (name, entry) in node
-                .as_map()
-                .ok_or_else(|| node.error("`<<` merges maps only"))?
-            {
+            let not_a_map = || node.error("`<<` merges maps only");
+            for (name, entry) in node.as_map().ok_or_else(not_a_map)? {
                 map.entry(name.clone()).or_insert_with(|| entry.clone());
             }
         }
@@ -247,10 +237,8 @@ impl<'a> Reader<'a> {
         self.size.text += by.text;
         if self.size.nodes > MAX_NODES || self.size.text > MAX_TEXT {
             let limit = format!("{MAX_NODES} values or {} MiB", MAX_TEXT >> 20);
-            return Err(error(
-                span,
-                format!("more than {limit}, with aliases written out"),
-            ));
+            let message = format!("more than {limit}, with aliases written out");
+            return Err(error(span, message));
         }
         Ok(())
     }
@@ -267,13 +255,7 @@ fn height(node: &Node) -> usize {
     match &node.value {
         Value::Null | Value::Text(_) => 0,
         Value::List(items) => 1 + items.iter().map(height).max().unwrap_or(0),
-        Value::Map(map) => {
-            1 + map
-                .values()
-                .map(|entry| height(&entry.node))
-                .max()
-                .unwrap_or(0)
-        }
+        Value::Map(map) => 1 + map.values().map(|it| height(&it.node)).max().unwrap_or(0),
     }
 }
 

@@ -7,6 +7,8 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use itertools::Itertools;
+
 use super::Outcome;
 
 const RUNTIME: &str = "cudaError";
@@ -35,19 +37,13 @@ static CODES: LazyLock<Vec<ErrorCode>> = LazyLock::new(|| {
 
 /// The numbers that each folded phrase stands for. The runtime and the driver number alike.
 static PHRASES: LazyLock<HashMap<String, Vec<i64>>> = LazyLock::new(|| {
-    let mut phrases: HashMap<String, Vec<i64>> = HashMap::new();
-    for code in CODES.iter().filter(|code| code.is_core()) {
+    let core = CODES.iter().filter(|code| code.is_core());
+    let phrases = core.flat_map(|code| {
         let stem = fold(code.name).replacen("cudaerror", "", 1);
-        for phrase in code
-            .messages
-            .iter()
-            .map(|message| fold(message))
-            .chain([stem])
-        {
-            phrases.entry(phrase).or_default().push(code.number);
-        }
-    }
-    phrases
+        let phrases = code.messages.iter().map(|it| fold(it)).chain([stem]);
+        phrases.map(|phrase| (phrase, code.number))
+    });
+    phrases.into_group_map()
 });
 
 /// The letters and digits of `text` in lower case, so that spellings compare equal.
@@ -90,17 +86,12 @@ impl ErrorCode {
 
     /// The code with this name, or those of the runtime and the driver with these words.
     pub fn meant_by(word: &str) -> Vec<&'static Self> {
-        if let Some(code) = CODES
-            .iter()
-            .find(|code| code.name.eq_ignore_ascii_case(word))
-        {
+        if let Some(code) = CODES.iter().find(|it| it.name.eq_ignore_ascii_case(word)) {
             return vec![code];
         }
         let numbers = PHRASES.get(&fold(word)).map_or(&[][..], Vec::as_slice);
-        CODES
-            .iter()
-            .filter(|code| code.is_core() && numbers.contains(&code.number))
-            .collect()
+        let is_meant = |code: &&Self| code.is_core() && numbers.contains(&code.number);
+        CODES.iter().filter(is_meant).collect()
     }
 
     /// This code's messages as they are written in `expect`: `invalid-device-symbol`.
@@ -139,13 +130,8 @@ mod tests {
 
     #[test]
     fn every_line_of_the_table_is_read() {
-        assert_eq!(
-            ErrorCode::all().len(),
-            include_str!("codes.tsv").lines().count()
-        );
-        assert_eq!(
-            ErrorCode::numbered("cufftResult_t", 6).unwrap().name,
-            "CUFFT_EXEC_FAILED"
-        );
+        assert_eq!(CODES.len(), include_str!("codes.tsv").lines().count());
+        let code = ErrorCode::numbered("cufftResult_t", 6).unwrap();
+        assert_eq!(code.name, "CUFFT_EXEC_FAILED");
     }
 }

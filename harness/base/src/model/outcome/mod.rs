@@ -54,10 +54,8 @@ impl Outcome {
     }
 
     pub fn is_build_failure(&self) -> bool {
-        matches!(
-            self,
-            Self::CompileError | Self::DeviceLinkError | Self::HostLinkError
-        )
+        use Outcome::*;
+        matches!(self, CompileError | DeviceLinkError | HostLinkError)
     }
 
     /// What a correct variant gives, by whether it has a program to run.
@@ -88,10 +86,7 @@ impl Outcome {
             return Ok(vec![outcome.clone()]);
         }
         let codes = if key == codes::fold(DEVICE_FAULT) {
-            ErrorCode::all()
-                .iter()
-                .filter(|code| code.is_device_fault())
-                .collect()
+            Vec::from_iter(ErrorCode::all().iter().filter(|it| it.is_device_fault()))
         } else {
             ErrorCode::meant_by(word)
         };
@@ -161,11 +156,8 @@ mod tests {
     use super::*;
 
     fn meant(word: &str) -> Vec<String> {
-        Outcome::all_meant_by(word)
-            .unwrap()
-            .iter()
-            .map(Outcome::to_string)
-            .collect()
+        let all = Outcome::all_meant_by(word).unwrap();
+        all.iter().map(Outcome::to_string).collect()
     }
 
     #[test]

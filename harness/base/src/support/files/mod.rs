@@ -8,6 +8,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use itertools::Itertools;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
@@ -41,9 +42,7 @@ pub fn remove_folder(path: &Path) -> Result<()> {
 /// The entries of a folder in order of name, or none if it cannot be listed.
 pub fn entries(folder: &Path) -> Vec<PathBuf> {
     let listing = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut paths: Vec<PathBuf> = listing.map(|entry| entry.path()).collect();
-    paths.sort();
-    paths
+    listing.map(|entry| entry.path()).sorted().collect()
 }
 
 /// The last component of `path`, or "" if it has none that is text.
@@ -64,10 +63,9 @@ pub fn walk(folder: &Path) -> Result<Vec<String>> {
     let mut names = Vec::new();
     for entry in walkdir::WalkDir::new(folder).sort_by_file_name() {
         let entry = entry.doing("list", folder)?;
-        if let (false, Ok(name)) = (
-            entry.file_type().is_dir(),
-            entry.path().strip_prefix(folder),
-        ) {
+        if !entry.file_type().is_dir()
+            && let Ok(name) = entry.path().strip_prefix(folder)
+        {
             names.push(name.to_string_lossy().into_owned());
         }
     }
@@ -90,6 +88,18 @@ pub fn create(path: &Path, bytes: &[u8], executable: bool) -> Result<()> {
         .and_then(|()| file.set_permissions(mode(executable)))
         .inspect_err(|_| drop(fs::remove_file(path)))
         .doing("write", path)
+}
+
+/// Makes a symbolic link, and the folders that it lies in.
+pub fn link(target: impl AsRef<Path>, link: &Path) -> Result<()> {
+    create_parent(link)?;
+    std::os::unix::fs::symlink(target, link).doing("create", link)
+}
+
+/// The entries of a folder whose names start with `prefix`, in order.
+pub fn entries_starting(folder: &Path, prefix: &str) -> Vec<PathBuf> {
+    let all = entries(folder).into_iter();
+    all.filter(|it| name_of(it).starts_with(prefix)).collect()
 }
 
 /// Opens the file that a lock is taken on. The kernel frees a lock when its holder dies.

@@ -6,7 +6,7 @@ use std::os::fd::AsRawFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+use rustix::fs::{AtFlags, CWD, Mode, OFlags, linkat};
 use serde::Serialize;
 use tempfile::TempPath;
 
@@ -42,15 +42,7 @@ fn give_name(file: &mut File, folder: &Path) -> io::Result<TempPath> {
     let mut names = tempfile::Builder::new();
     names.prefix(UNFINISHED);
     let own = format!("/proc/self/fd/{}", file.as_raw_fd());
-    let link = |name: &Path| {
-        Ok(rustix::fs::linkat(
-            CWD,
-            &own,
-            CWD,
-            name,
-            AtFlags::SYMLINK_FOLLOW,
-        )?)
-    };
+    let link = |name: &Path| Ok(linkat(CWD, &own, CWD, name, AtFlags::SYMLINK_FOLLOW)?);
     if let Ok(linked) = names.make_in(folder, link) {
         return Ok(linked.into_temp_path());
     }
@@ -69,10 +61,8 @@ pub fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// Removes what a killed [`replace`] left in `folder`. The caller keeps other writers out.
 pub fn remove_unfinished(folder: &Path) {
-    for path in entries(folder) {
-        if name_of(&path).starts_with(UNFINISHED) {
-            fs::remove_file(path).ok();
-        }
+    for path in super::entries_starting(folder, UNFINISHED) {
+        fs::remove_file(path).ok();
     }
 }
 
@@ -82,9 +72,7 @@ pub fn fill_folder(folder: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Res
     let is_new = !folder.exists();
     create_folder(folder)?;
     // Inside, since `folder` may be a mount point, or the one that the user's shell is in.
-    let staging = tempfile::Builder::new()
-        .prefix(UNFINISHED)
-        .tempdir_in(folder);
+    let staging = tempfile::TempDir::with_prefix_in(UNFINISHED, folder);
     let filled = staging.doing("write", folder).and_then(|staging| {
         fill(staging.path())?;
         entries(staging.path()).iter().try_for_each(|path| {

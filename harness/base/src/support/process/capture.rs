@@ -20,18 +20,14 @@ pub fn pump(streams: &mut [Capture], wait: Duration) -> bool {
     let pipes = streams.iter().filter_map(|stream| stream.pipe.as_ref());
     let mut polled: Vec<PollFd<'_>> = pipes.map(|pipe| PollFd::new(pipe, PollFlags::IN)).collect();
     // With both pipes closed the child is almost always about to end.
-    let wait = if polled.is_empty() {
-        wait.min(Duration::from_millis(1))
-    } else {
-        wait
+    let wait = match polled.is_empty() {
+        true => wait.min(Duration::from_millis(1)),
+        false => wait,
     };
     if rustix::event::poll(&mut polled, Timespec::try_from(wait).ok().as_ref()).is_err() {
         return false;
     }
-    let ready: Vec<bool> = polled
-        .iter()
-        .map(|pipe| !pipe.revents().is_empty())
-        .collect();
+    let ready = Vec::from_iter(polled.iter().map(|it| !it.revents().is_empty()));
     let open = streams.iter_mut().filter(|stream| stream.pipe.is_some());
     open.zip(&ready)
         .filter(|(_, ready)| **ready)
@@ -94,10 +90,9 @@ impl Capture {
         // A line is cut in two only if it is longer than all that goes, and is then seen with some more.
         let whole_lines = line_end(&self.tail[..excess]);
         let (gone, seen) = whole_lines.map_or((excess, excess + OVERLAP), |end| (end, end));
-        let begun = if self.cut == 0 {
-            line_end(&self.head).unwrap_or(0)
-        } else {
-            self.head.len()
+        let begun = match self.cut {
+            0 => line_end(&self.head).unwrap_or(0),
+            _ => self.head.len(),
         };
         self.sieve
             .pass(&[&self.head[begun..], &self.tail[..seen]].concat());

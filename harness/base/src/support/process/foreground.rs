@@ -4,12 +4,12 @@
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::mem::zeroed;
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::CommandExt;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use libc::{SIGCHLD, SIGCONT, SIGPIPE, SIGTSTP, SIGTTIN, SIGTTOU};
-use rustix::process::{Resource, Rlimit, Signal};
+use rustix::process::{DumpableBehavior, Signal, set_parent_process_death_signal};
 
 use super::Ending;
 use super::signals::is_ignored;
@@ -65,17 +65,14 @@ pub fn run(
             libc::signal(SIGCHLD, on_child);
             libc::sigprocmask(libc::SIG_SETMASK, &mask, null_mut());
             // SIGKILL cannot be passed on in any other way.
-            Ok(rustix::process::set_parent_process_death_signal(Some(
-                Signal::KILL,
-            ))?)
+            Ok(set_parent_process_death_signal(Some(Signal::KILL))?)
         });
     }
     let mut child = command.spawn()?;
     let pid = child.id();
     loop {
         if let Some(status) = child.try_wait()? {
-            let exit = Ending::Exit(status.code().unwrap_or_default());
-            return Ok((pid, status.signal().map_or(exit, Ending::Signal)));
+            return Ok((pid, status.into()));
         }
         // SAFETY: the structure is plain data, which the call fills.
         let (signal, info) = unsafe {
@@ -151,14 +148,9 @@ pub fn end_as(ending: Ending) -> ! {
         Ending::Exit(code) => code,
         Ending::Timeout => 124,
         Ending::Signal(signal) => {
-            let none = Rlimit {
-                current: Some(0),
-                maximum: Some(0),
-            };
-            rustix::process::setrlimit(Resource::Core, none).ok();
+            super::forbid_core_dumps().ok();
             // A dump that is piped to a crash reporter takes no notice of the limit.
-            rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)
-                .ok();
+            rustix::process::set_dumpable_behavior(DumpableBehavior::NotDumpable).ok();
             // SAFETY: nothing runs after this that could need a handler.
             unsafe {
                 libc::signal(signal, libc::SIG_DFL);

@@ -18,12 +18,12 @@ mod witness;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io;
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Resource, Rlimit, Signal};
+use rustix::process::{Resource, Rlimit, Signal, set_parent_process_death_signal};
 use serde::{Deserialize, Serialize};
 use signal_hook::low_level::signal_name;
 
@@ -41,6 +41,13 @@ pub enum Ending {
     Exit(i32),
     Signal(i32),
     Timeout,
+}
+
+impl From<ExitStatus> for Ending {
+    fn from(status: ExitStatus) -> Self {
+        let exit = Self::Exit(status.code().unwrap_or_default());
+        status.signal().map_or(exit, Self::Signal)
+    }
 }
 
 impl Ending {
@@ -65,22 +72,34 @@ pub struct Finished {
 }
 
 impl Finished {
+    #[cfg(any(test, feature = "testing"))]
+    pub fn printing(ending: Ending, stdout: &str, stderr: &str) -> Self {
+        Self {
+            ending,
+            stdout: stdout.to_owned(),
+            stderr: stderr.to_owned(),
+            seconds: 0.0,
+        }
+    }
+
     pub fn succeeded(&self) -> bool {
         self.ending == Ending::Exit(0)
     }
 
     /// Standard output, then standard error.
     pub fn output(&self) -> String {
-        let gap = if self.stdout.is_empty() || self.stdout.ends_with('\n') {
-            ""
-        } else {
-            "\n"
-        };
+        let is_whole = self.stdout.is_empty() || self.stdout.ends_with('\n');
+        let gap = if is_whole { "" } else { "\n" };
         format!("{}{gap}{}", self.stdout, self.stderr)
     }
 }
 
-#[derive(Clone, Debug)]
+fn forbid_core_dumps() -> rustix::io::Result<()> {
+    let (current, maximum) = (Some(0), Some(0));
+    rustix::process::setrlimit(Resource::Core, Rlimit { current, maximum })
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct Command {
     program: PathBuf,
     args: Vec<OsString>,
@@ -95,11 +114,7 @@ impl Command {
     pub fn new(program: impl Into<PathBuf>) -> Self {
         let command = Self {
             program: program.into(),
-            args: Vec::new(),
-            env: BTreeMap::new(),
-            folder: None,
-            is_users: false,
-            has_input: false,
+            ..Self::default()
         };
         command.inherit(&["PATH"]).env("LC_ALL", "C")
     }
@@ -114,12 +129,20 @@ impl Command {
         self
     }
 
-    pub fn inherit(mut self, names: &[&str]) -> Self {
-        let inherited = names
-            .iter()
-            .filter_map(|name| Some((name.into(), std::env::var_os(name)?)));
-        self.env.extend(inherited);
-        self
+    pub fn envs<N: AsRef<str>, V: Into<OsString>>(
+        self,
+        all: impl IntoIterator<Item = (N, V)>,
+    ) -> Self {
+        all.into_iter()
+            .fold(self, |it, (name, value)| it.env(name.as_ref(), value))
+    }
+
+    pub fn inherit(self, names: &[&str]) -> Self {
+        self.envs(
+            names
+                .iter()
+                .filter_map(|it| Some((it, std::env::var_os(it)?))),
+        )
     }
 
     /// For the user's own commands, and for package managers, which need proxies and mirrors.
@@ -159,15 +182,9 @@ impl Command {
         // SAFETY: the closure makes two system calls, and neither allocates or locks.
         unsafe {
             command.pre_exec(move || {
-                let no_core = Rlimit {
-                    current: Some(0),
-                    maximum: Some(0),
-                };
-                rustix::process::setrlimit(Resource::Core, no_core)?;
+                forbid_core_dumps()?;
                 // If linkpit is killed outright, a spinning program must not outlive it.
-                Ok(rustix::process::set_parent_process_death_signal(Some(
-                    last_signal,
-                ))?)
+                Ok(set_parent_process_death_signal(Some(last_signal))?)
             });
         }
         let group = |leader| ProcessGroup::new(leader, is_users);
@@ -186,6 +203,11 @@ impl Command {
     /// Runs to the end, or for `limit`.
     pub fn run(&self, limit: Duration) -> Result<Finished> {
         self.run_seeking(limit, &[])
+    }
+
+    /// Asks a tool something that it answers at once, such as its version.
+    pub fn ask(self, args: &[&str]) -> Result<Finished> {
+        self.args(args).run(Duration::from_secs(60))
     }
 
     /// The same, keeping the lines that `signs` match however long the output is.
@@ -242,10 +264,8 @@ mod tests {
     use super::*;
 
     fn shell(script: &str, limit_ms: u64) -> Finished {
-        Command::new("sh")
-            .args(["-c", script])
-            .run(Duration::from_millis(limit_ms))
-            .unwrap()
+        let shell = Command::new("sh").args(["-c", script]);
+        shell.run(Duration::from_millis(limit_ms)).unwrap()
     }
 
     fn assert_dies(pid: &str) {
@@ -278,32 +298,22 @@ mod tests {
 
     #[test]
     fn standard_input_is_empty_and_signals_are_reported() {
-        assert_eq!(
-            shell("cat; kill -SEGV $$", 60_000).ending,
-            Ending::Signal(11)
-        );
+        let finished = shell("cat; kill -SEGV $$", 60_000);
+        assert_eq!(finished.ending, Ending::Signal(11));
     }
 
     #[test]
     fn gigabytes_of_output_keep_their_start_and_end() {
-        let finished = shell(
-            "printf 'first\\377'; head -c 2G /dev/zero; echo last",
-            300_000,
-        );
-        assert!(
-            finished.stdout.starts_with("first\u{fffd}") && finished.stdout.ends_with("last\n")
-        );
-        assert!(finished.stdout.len() < 2 * capture::KEPT_BYTES + 100);
+        let script = "printf 'first\\377'; head -c 2G /dev/zero; echo last";
+        let stdout = shell(script, 300_000).stdout;
+        assert!(stdout.starts_with("first\u{fffd}") && stdout.ends_with("last\n"));
+        assert!(stdout.len() < 2 * capture::KEPT_BYTES + 100);
     }
 
     #[test]
     fn only_the_path_is_inherited() {
-        let finished = Command::new("env").run(Duration::from_secs(60)).unwrap();
-        let names: Vec<_> = finished
-            .stdout
-            .lines()
-            .filter_map(|line| line.split('=').next())
-            .collect();
-        assert_eq!(names, ["LC_ALL", "PATH"]);
+        let stdout = Command::new("env").ask(&[]).unwrap().stdout;
+        let names = stdout.lines().filter_map(|line| line.split('=').next());
+        itertools::assert_equal(names, ["LC_ALL", "PATH"]);
     }
 }

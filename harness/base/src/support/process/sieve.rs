@@ -1,7 +1,6 @@
 //! Keeps the lines that matter from the middle of a stream that is too long to keep.
 
-use std::collections::BTreeSet;
-
+use itertools::Itertools;
 use regex::Regex;
 
 /// How much of a line is kept on each side of a match.
@@ -56,10 +55,8 @@ impl Sieve {
                 let start = (0..=at.start().saturating_sub(CONTEXT))
                     .rfind(|at| line.is_char_boundary(*at))?;
                 let offset = line.as_ptr().addr() - text.as_ptr().addr();
-                Some((
-                    self.passed + offset,
-                    line[start..].chars().take(at.len() + 2 * CONTEXT).collect(),
-                ))
+                let kept = line[start..].chars().take(at.len() + 2 * CONTEXT);
+                Some((self.passed + offset, kept.collect()))
             };
             *first = first.take().or_else(|| text.lines().find_map(found));
             *last = text.lines().rev().find_map(found).or(last.take());
@@ -69,12 +66,8 @@ impl Sieve {
 
     /// In the order in which they came.
     pub fn into_lines(self) -> impl Iterator<Item = String> {
-        let found = self
-            .signs
-            .into_iter()
-            .flat_map(|(_, first, last)| [first, last]);
-        BTreeSet::from_iter(found.flatten())
-            .into_iter()
-            .map(|(_, line)| line)
+        let signs = self.signs.into_iter();
+        let found = signs.flat_map(|(_, first, last)| [first, last]).flatten();
+        found.sorted().dedup().map(|(_, line)| line)
     }
 }

@@ -55,33 +55,27 @@ mod tests {
     use super::*;
 
     fn trouble(code: i32, stderr: &str) -> bool {
-        let (ending, stderr) = (Ending::Exit(code), stderr.to_owned());
-        machine_trouble(&Finished {
-            ending,
-            stdout: String::new(),
-            stderr,
-            seconds: 0.0,
-        })
-        .is_some()
+        machine_trouble(&Finished::printing(Ending::Exit(code), "", stderr)).is_some()
     }
 
     #[test]
     fn a_killed_or_starved_tool_is_not_a_compile_error() {
-        assert!(trouble(
-            1,
-            "g++: fatal error: Killed signal terminated program cc1plus"
-        ));
-        assert!(trouble(
-            9,
-            "nvcc error   : 'cicc' died due to signal 9 (Kill signal)"
-        ));
-        assert!(trouble(
-            1,
-            "/usr/bin/ld: final link failed: No space left on device"
-        ));
-        assert!(trouble(137, "Killed"));
-        assert!(trouble(1, "nvlink fatal   : Internal error: writing file"));
-        assert!(trouble(1, "CMake Error:\n  Compiler output:\n\n  Killed\n"));
+        for (code, said) in [
+            (
+                1,
+                "g++: fatal error: Killed signal terminated program cc1plus",
+            ),
+            (
+                9,
+                "nvcc error   : 'cicc' died due to signal 9 (Kill signal)",
+            ),
+            (1, "/usr/bin/ld: final link failed: No space left on device"),
+            (137, "Killed"),
+            (1, "nvlink fatal   : Internal error: writing file"),
+            (1, "CMake Error:\n  Compiler output:\n\n  Killed\n"),
+        ] {
+            assert!(trouble(code, said), "{said}");
+        }
     }
 
     #[test]
@@ -105,14 +99,12 @@ mod tests {
         ] {
             assert!(!trouble(1, line), "{line}");
         }
-        assert!(trouble(
-            1,
-            "a.cpp:9:1: fatal error: error writing to a.s: No space left on device"
-        ));
-        assert!(trouble(
-            1,
-            "terminate called after throwing an instance of 'std::bad_alloc'"
-        ));
+        for line in [
+            "a.cpp:9:1: fatal error: error writing to a.s: No space left on device",
+            "terminate called after throwing an instance of 'std::bad_alloc'",
+        ] {
+            assert!(trouble(1, line), "{line}");
+        }
     }
 
     #[test]

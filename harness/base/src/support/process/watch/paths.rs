@@ -15,7 +15,7 @@ use super::tracee::{Access, Tracee};
 use super::tracer::Event;
 use crate::support::files;
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Zones {
     /// The folder that the command works in. Its paths are kept relative, and its files by content.
     pub own: PathBuf,
@@ -124,6 +124,7 @@ impl PathsUsed {
     }
 }
 
+#[derive(Default)]
 pub struct Paths {
     zones: Zones,
     states: BTreeMap<PathBuf, PathState>,
@@ -142,12 +143,8 @@ impl Paths {
     pub fn new(zones: Zones) -> Self {
         Self {
             zones,
-            states: BTreeMap::new(),
-            folders: HashSet::new(),
-            absent: HashSet::new(),
-            spelled: HashSet::new(),
-            changed: BTreeSet::new(),
             complete: true,
+            ..Self::default()
         }
     }
 
@@ -162,12 +159,10 @@ impl Paths {
 
     /// Whether it is the kernel's or cargo's, where not even a link counts.
     fn is_foreign(&self, path: &Path) -> bool {
-        let is_kernels = ["/proc", "/sys", "/dev"]
-            .iter()
-            .any(|it| path.starts_with(it));
+        let is_in = |folder: &str| path.starts_with(folder);
         let inside = (self.zones.cargo_home.as_ref()).and_then(|it| path.strip_prefix(it).ok());
         let name = inside.and_then(Path::to_str).unwrap_or_default();
-        is_kernels && !path.starts_with("/dev/shm")
+        ["/proc", "/sys", "/dev"].into_iter().any(is_in) && !is_in("/dev/shm")
             || CARGOS_OWN.iter().any(|it| name.starts_with(it))
     }
 

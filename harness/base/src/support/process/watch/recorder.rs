@@ -5,7 +5,6 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::fs;
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
 
@@ -208,10 +207,7 @@ impl Recorder {
         if !process.leads {
             return;
         }
-        invocation.ending = status.and_then(|status| {
-            let signal = status.signal().map(Ending::Signal);
-            signal.or(status.code().map(Ending::Exit))
-        });
+        invocation.ending = status.map(Ending::from);
         invocation.wrote.retain(|path| path.is_file());
         for path in &invocation.wrote {
             if let (Ok(about), Ok(digest)) = (path.metadata(), files::digest_file(path)) {
@@ -232,20 +228,15 @@ impl Recorder {
         let Some(real) = real(&path).filter(is_input) else {
             return;
         };
-        let Recording {
-            invocations,
-            files,
-            products,
-            ..
-        } = &mut self.recording;
+        let (invocations, files) = (&mut self.recording.invocations, &mut self.recording.files);
         let known = self.unchanged.entry(real.clone()).or_default();
         let place = known.iter().copied().find(|it| files[*it].path == path);
         invocations[at].read.insert(place.unwrap_or(files.len()));
         if place.is_some() {
             return;
         }
-        let alike = products.get(&about.len()).filter(|_| about.len() > 0);
-        let maker = alike.and_then(|alike| {
+        let alike = self.recording.products.get(&about.len());
+        let maker = alike.filter(|_| about.len() > 0).and_then(|alike| {
             let digest = files::digest_file(&real).ok()?;
             let same = alike.iter().filter(|(own, ..)| *own == digest);
             let (_, maker, made) = same.max_by_key(|(_, maker, made)| (*made == real, *maker))?;

@@ -101,12 +101,10 @@ pub fn trace(
 }
 
 fn start(mut command: Command, kind: TraceMode) -> Option<pid_t> {
+    const KILLS: c_int = libc::PTRACE_O_EXITKILL;
     let (options, mut filter) = match kind {
-        TraceMode::Tool => (
-            libc::PTRACE_O_EXITKILL | libc::PTRACE_O_TRACESECCOMP,
-            calls::filter(true),
-        ),
-        TraceMode::Step => (libc::PTRACE_O_EXITKILL, calls::filter(false)),
+        TraceMode::Tool => (KILLS | libc::PTRACE_O_TRACESECCOMP, calls::filter(true)),
+        TraceMode::Step => (KILLS, calls::filter(false)),
         TraceMode::Users => (0, Vec::new()),
     };
     let program = libc::sock_fprog {
