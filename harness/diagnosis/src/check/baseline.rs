@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Component, Path, PathBuf};
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::nvcc::source_of_symbol;
@@ -30,6 +31,7 @@ pattern!(GPU = r"(?:has no machine code for|^On) sm_([0-9]+)");
 // What changes in the name of a folder or a package from one release to the next.
 pattern!(VERSION = r"(-\d|\d+\.\d).*");
 
+#[derive(Default)]
 pub struct Baseline(HashMap<Key, HashSet<String>>);
 
 #[derive(Deserialize)]
@@ -42,10 +44,7 @@ struct Saved {
 
 impl Baseline {
     pub fn read(path: &Path) -> Result<Self, super::CheckError> {
-        let text = std::fs::read_to_string(path).map_err(|cause| binary::ReadError::Io {
-            path: path.to_owned(),
-            cause,
-        })?;
+        let text = std::fs::read_to_string(path).map_err(binary::ReadError::reading(path))?;
         Self::parse(&text).map_err(|cause| super::CheckError::Baseline {
             path: path.to_owned(),
             cause,
@@ -57,18 +56,14 @@ impl Baseline {
         if saved.format != FORMAT {
             return Err(BaselineError::Format(saved.format));
         }
-        let mut known: HashMap<_, HashSet<_>> = HashMap::new();
+        let mut known = Self::default();
         for finding in saved.findings.iter().chain(&saved.known) {
-            for sm in gpus(finding) {
-                for file in &finding.files {
-                    known
-                        .entry((finding.rule.clone(), finding.severity, file.clone(), sm))
-                        .or_default()
-                        .extend(symbols(finding));
-                }
+            for (sm, file) in gpus(finding).into_iter().cartesian_product(&finding.files) {
+                let key = (finding.rule, finding.severity, file.clone(), sm);
+                known.0.entry(key).or_default().extend(symbols(finding));
             }
         }
-        Ok(Self(known))
+        Ok(known)
     }
 
     /// The same findings, each about those of `files` that its own file has become. The project may
@@ -81,15 +76,12 @@ impl Baseline {
     ) -> Self {
         let named = HashSet::<&Path>::from_iter(named.iter().map(PathBuf::as_path));
         let files = HashSet::<&str>::from_iter(files);
-        let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
-        for file in &files {
-            let below = Path::new(file)
-                .ancestors()
-                .position(|it| named.contains(it));
-            let place = Place::of(file);
-            let alike = by_name.entry(place.lasting.first().cloned()).or_default();
-            alike.push((*file, below.unwrap_or(0), place));
-        }
+        let placed = files.iter().map(|&file| {
+            let mut above = Path::new(file).ancestors();
+            let below = above.position(|it| named.contains(it));
+            (file, below.unwrap_or(0), Place::of(file))
+        });
+        let by_name = placed.into_group_map_by(|(.., place)| place.lasting.first().cloned());
         let heirs = |old: &str| -> Vec<&str> {
             if let Some(same) = files.get(old) {
                 return vec![same];
@@ -100,29 +92,24 @@ impl Baseline {
                 .into_iter()
                 .flatten();
             let scored = alike.map(|(file, below, place)| (*file, *below, place.agreement(&old)));
-            let scored = Vec::from_iter(scored.filter(|it| it.2.0 >= it.1.min(old.exact.len())));
-            let best = scored.iter().map(|it| it.2).max();
-            let best = scored.iter().filter(|it| Some(it.2) == best);
-            best.map(|it| it.0).collect()
+            let scored = scored.filter(|it| it.2.0 >= it.1.min(old.exact.len()));
+            Vec::from_iter(scored.max_set_by_key(|it| it.2).iter().map(|it| it.0))
         };
-        let mut known: HashMap<_, HashSet<_>> = HashMap::new();
+        let mut known = Self::default();
         for ((rule, severity, old, sm), symbols) in &self.0 {
             for file in heirs(old) {
-                let key = (rule.clone(), *severity, file.to_owned(), *sm);
-                known
-                    .entry(key)
-                    .or_default()
-                    .extend(symbols.iter().cloned());
+                let key = (*rule, *severity, file.to_owned(), *sm);
+                known.0.entry(key).or_default().extend(symbols.clone());
             }
         }
-        Self(known)
+        known
     }
 
     /// A finding is new if it has one more file, symbol or GPU than before, or has become an error.
     pub(super) fn has(&self, finding: &Finding) -> bool {
         let is_known = |file: &str, sm| {
             let severities = [Severity::Error, finding.severity].into_iter();
-            let key = |severity, sm| (finding.rule.clone(), severity, file.to_owned(), sm);
+            let key = |severity, sm| (finding.rule, severity, file.to_owned(), sm);
             let keys = severities.flat_map(|it| [sm, None].map(|sm| key(it, sm)));
             keys.filter_map(|key| self.0.get(&key))
                 .any(|known| symbols(finding).all(|symbol| known.contains(&symbol)))
@@ -163,16 +150,9 @@ impl Place {
             Some((stem, _version)) => format!("{stem}.so"),
             None => name.clone(),
         };
-        let folders = exact
-            .iter()
-            .skip(1)
-            .map(|it| VERSION.replace(it, "").into());
-        let lasting = exact
-            .first()
-            .map(library)
-            .into_iter()
-            .chain(folders)
-            .collect();
+        let mut lasting = Vec::from_iter(exact.first().map(library));
+        let folders = exact.iter().skip(1);
+        lasting.extend(folders.map(|it| VERSION.replace(it, "").into()));
         Self { exact, lasting }
     }
 
@@ -187,8 +167,6 @@ impl Place {
 
 /// A module id contains a hash of its source's path, so only the source's name is kept.
 fn symbols(finding: &Finding) -> impl Iterator<Item = String> {
-    finding
-        .symbols
-        .iter()
-        .map(|symbol| source_of_symbol(symbol).unwrap_or(symbol).to_owned())
+    let symbols = finding.symbols.iter();
+    symbols.map(|symbol| source_of_symbol(symbol).unwrap_or(symbol).to_owned())
 }

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::{CheckError, File, GpuTarget, Inputs, Process};
 use base::support::count;
 
@@ -45,15 +47,14 @@ impl Coverage {
     pub fn notes(&self, inputs: &Inputs, target: &GpuTarget) -> Vec<String> {
         let mut notes = Vec::new();
         if self.files.iter().any(|file| !file.image.modules.is_empty()) {
-            if target.sm.is_none() {
-                notes
-                    .push("no GPU to check the device code against; name one with --sm".to_owned());
-            } else if target.driver_cuda.is_none() {
-                notes.push(
-                    "no driver to check the PTX against; name its CUDA version with --driver-cuda"
-                        .to_owned(),
-                );
-            }
+            let note = match (target.sm, &target.driver_cuda) {
+                (None, _) => Some("no GPU to check the device code against; name one with --sm"),
+                (_, None) => Some(
+                    "no driver to check the PTX against; name its CUDA version with --driver-cuda",
+                ),
+                _ => None,
+            };
+            notes.extend(note.map(str::to_owned));
         }
         if inputs.device_code_in_folders > 0 {
             notes.push(format!(
@@ -61,16 +62,11 @@ impl Coverage {
                 count(inputs.device_code_in_folders, "file")
             ));
         }
-        let not_found: Vec<_> = self
-            .missing
-            .iter()
-            .filter(|(_, cause)| cause.is_none())
-            .map(|(name, _)| name.as_str())
-            .collect();
+        let not_found = self.missing.iter().filter(|(_, cause)| cause.is_none());
+        let not_found = not_found.map(|(name, _)| name).join(", ");
         if !not_found.is_empty() {
             notes.push(format!(
-                "not found, so not checked: {}; add their folders with --library-path",
-                not_found.join(", ")
+                "not found, so not checked: {not_found}; add their folders with --library-path"
             ));
         }
         let bare = self.files.iter().filter(|file| !file.image.has_sections);

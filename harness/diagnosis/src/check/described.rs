@@ -79,10 +79,8 @@ fn file_with(key: &str) -> String {
     } else if key.contains('.') {
         quoted(key)
     } else {
-        format!(
-            "the file that defines {}",
-            quoted(&as_written(&demangle(key)))
-        )
+        let name = quoted(&as_written(&demangle(key)));
+        format!("the file that defines {name}")
     }
 }
 

@@ -1,15 +1,18 @@
 //! One binary, with what the rules ask of it.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use itertools::Itertools;
+
 use super::CheckError;
 use super::target::release_of;
 use binary::{
-    DeviceCode, HostCode, Image, ImageKind, Module, Role, Runtime, Symbol, is_runtime_library,
-    without_module_id,
+    DeviceCode, DeviceSymbol, HostCode, Image, ImageKind, Module, Role, Runtime, Symbol,
+    is_runtime_library, without_module_id,
 };
 
 pub struct File {
@@ -35,15 +38,11 @@ impl File {
         image: Image,
         is_nvidias: bool,
     ) -> Result<Arc<Self>, CheckError> {
-        let mut kernels = BTreeSet::new();
         for module in &image.modules {
-            let code = module.code().map_err(|cause| cause.at(path))?;
-            kernels.extend(
-                code.into_iter()
-                    .flat_map(DeviceCode::kernels)
-                    .map(|kernel| without_module_id(&kernel.name).to_owned()),
-            );
+            module.code().map_err(|cause| cause.at(path))?;
         }
+        let kernels = image.modules.iter().flat_map(Module::kernel_names);
+        let kernels = kernels.map(|it| without_module_id(it).to_owned()).collect();
         let runtime = image.runtime();
         image.release();
         Ok(Arc::new(Self {
@@ -84,10 +83,8 @@ impl File {
 
     /// The modules that can be read, with what they have.
     pub fn code(&self) -> impl Iterator<Item = (&Module, &DeviceCode)> {
-        self.image
-            .modules
-            .iter()
-            .filter_map(|module| Some((module, module.code().ok()??)))
+        let modules = self.image.modules.iter();
+        modules.filter_map(|module| Some((module, module.code().ok()??)))
     }
 
     /// The same, for the modules that the driver is given.
@@ -101,6 +98,23 @@ impl File {
         self.modules(role).filter_map(|module| module.code().ok()?)
     }
 
+    pub fn final_kernels(&self) -> impl Iterator<Item = &DeviceSymbol> {
+        self.final_code().flat_map(DeviceCode::kernels)
+    }
+
+    pub fn final_variables(&self) -> impl Iterator<Item = &DeviceSymbol> {
+        self.final_code().flat_map(DeviceCode::variables)
+    }
+
+    pub fn variables_of(&self, role: Role) -> impl Iterator<Item = &DeviceSymbol> {
+        self.code_of(role).flat_map(DeviceCode::variables)
+    }
+
+    /// As the device code has them, with their module ids.
+    pub fn kernel_names(&self, role: Role) -> impl Iterator<Item = &str> {
+        self.modules(role).flat_map(Module::kernel_names)
+    }
+
     pub fn modules(&self, role: Role) -> impl Iterator<Item = &Module> {
         self.image.modules_of(role)
     }
@@ -109,12 +123,9 @@ impl File {
     /// which the kernel's lacks.
     pub fn kernel_of_stub(&self, stub: &str) -> Option<&str> {
         let marks = stub.match_indices('L').take(4);
-        let mut unmarked = marks.map(|(at, _)| format!("{}{}", &stub[..at], &stub[at + 1..]));
-        let kernel = self
-            .kernels
-            .get(stub)
-            .or_else(|| unmarked.find_map(|it| self.kernels.get(&it)));
-        kernel.map(String::as_str)
+        let unmarked = marks.map(|(at, _)| format!("{}{}", &stub[..at], &stub[at + 1..]));
+        let mut names = std::iter::once(Cow::from(stub)).chain(unmarked.map_into());
+        names.find_map(|it| Some(self.kernels.get(&*it)?.as_str()))
     }
 
     /// Its kernels that other files can see.
@@ -124,15 +135,16 @@ impl File {
             .filter_map(|name| self.image.export(name))
     }
 
-    /// Whether it imports a function whose name starts with one of these. The driver's names end
-    /// in a revision, such as `_v2`.
+    /// The driver's names end in a revision, such as `_v2`.
+    pub fn imports_starting<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = &'a String> {
+        let names = self.image.imports().map(|symbol| &symbol.name);
+        names.filter(move |name| name.starts_with(prefix))
+    }
+
     pub fn imports_any(&self, prefixes: &[&str]) -> bool {
-        let mut imports = self.image.imports();
-        imports.any(|symbol| {
-            prefixes
-                .iter()
-                .any(|prefix| symbol.name.starts_with(prefix))
-        })
+        prefixes
+            .iter()
+            .any(|it| self.imports_starting(it).next().is_some())
     }
 
     /// The major versions of the toolkits that compiled its device code.
@@ -142,9 +154,7 @@ impl File {
     }
 
     pub fn predates_cuda_13(&self) -> bool {
-        self.toolkit_majors()
-            .last()
-            .is_some_and(|&major| major < 13)
+        matches!(self.toolkit_majors().last(), Some(..13))
     }
 
     /// The major version of the runtime that it is, or that it contains.
@@ -176,20 +186,15 @@ impl File {
         }
         let code = self.named_code()?;
         // The runtime calls some of its own functions.
-        let inside = |name: &str| {
-            name.starts_with("__cudaLaunch")
-                || name.starts_with("libcudart_static_")
-                || name.starts_with("__cudart")
-        };
+        let own = ["__cudaLaunch", "libcudart_static_", "__cudart"];
+        let inside = |name: &str| own.iter().any(|it| name.starts_with(it));
         // In per-thread mode CUDA 12's headers define the plain name as a call to the other.
         let forwards = |&(item, name): &(usize, &str)| {
             code.uses_by(item)
                 .any(|used| code.name(used.of).strip_suffix("_ptsz") == Some(name))
         };
-        let mut uses = code
-            .find(wanted)
-            .filter(|found| !forwards(found))
-            .flat_map(|(item, _)| code.uses_of(item));
+        let found = code.find(wanted).filter(|found| !forwards(found));
+        let mut uses = found.flat_map(|(item, _)| code.uses_of(item));
         Some(uses.any(|used| used.by.is_none_or(|by| !inside(code.name(by)))))
     }
 }
@@ -204,9 +209,7 @@ pub fn runtime_major(image: &Image, soname: &str) -> Option<u32> {
         (b"cudaLogsCurrent\0", 13),
     ];
     let mut marks = marks.into_iter().filter(|_| image.embeds_runtime());
-    marks
-        .find(|(mark, _)| image.has_constant(mark))
-        .map(|(_, major)| major)
+    marks.find_map(|(mark, major)| image.has_constant(mark).then_some(major))
 }
 
 /// The 12 of `libcudart.so.12`.

@@ -36,10 +36,7 @@ pub struct Files {
 }
 
 fn metadata(path: &Path) -> Result<Metadata, binary::ReadError> {
-    path.metadata().map_err(|cause| binary::ReadError::Io {
-        path: path.to_owned(),
-        cause,
-    })
+    path.metadata().map_err(binary::ReadError::reading(path))
 }
 
 fn identity(file: &Metadata) -> Identity {
@@ -102,7 +99,7 @@ impl Files {
     /// Reads files that are distinct, and not known yet. The device code of one library can be
     /// most of the work, so its modules are shared out among the cores too.
     pub fn read_new(&self, paths: &[impl AsRef<Path> + Sync]) -> Vec<Read> {
-        let opened = on_all_cores(paths, |path| {
+        let opened = on_all_cores(paths, |path| -> Result<Images, CheckError> {
             let mut images = images(path.as_ref())?;
             for (_, image) in &mut images {
                 self.sm.into_iter().for_each(|sm| image.aim_at(sm));
@@ -111,18 +108,14 @@ impl Files {
         });
         let images = opened.iter().flatten().flatten().map(|(_, image)| image);
         binary::read_device_code(images);
-        on_all_cores(
-            paths.iter().zip(opened),
-            |(path, images): (_, Result<Images, CheckError>)| {
-                let path = path.as_ref();
-                let images = images?;
-                let is_nvidias = nvidia::is_library(path, images.iter().map(|it| &it.1));
-                let files = images.into_iter();
-                let files = files.map(|(member, image)| File::new(path, member, image, is_nvidias));
-                let files: Vec<_> = files.collect::<Result<_, _>>()?;
-                locked(&self.known).insert(identity(&metadata(path)?), files.clone());
-                Ok(files)
-            },
-        )
+        on_all_cores(paths.iter().zip(opened), |(path, images)| {
+            let (path, images) = (path.as_ref(), images?);
+            let is_nvidias = nvidia::is_library(path, images.iter().map(|it| &it.1));
+            let files = images.into_iter();
+            let files = files.map(|(member, image)| File::new(path, member, image, is_nvidias));
+            let files: Vec<_> = files.collect::<Result<_, _>>()?;
+            locked(&self.known).insert(identity(&metadata(path)?), files.clone());
+            Ok(files)
+        })
     }
 }

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use itertools::Itertools;
+
 use super::File;
 use super::described::Described;
 use crate::pitfall::{Need, PitfallId};
 use crate::{Finding, Severity};
-use base::support::join;
+use base::support::{grouped, join};
 use binary::demangle;
 
 /// The symbols that a finding is about. It prints as the first, in the user's terms, and a count of
@@ -16,10 +18,6 @@ use binary::demangle;
 pub struct Names(BTreeMap<String, Described>);
 
 impl Names {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
     /// `None` if there are none.
     pub fn of<S: AsRef<str>>(names: impl IntoIterator<Item = S>) -> Option<Self> {
         let all = names.into_iter().map(|name| {
@@ -28,10 +26,8 @@ impl Names {
             (demangled, described)
         });
         // Several files may each have a `static` of one name, and they come in any order.
-        let mut sorted = Vec::from_iter(all);
-        sorted.sort();
-        sorted.dedup_by(|later, first| later.0 == first.0);
-        Some(Self(sorted.into_iter().collect())).filter(|names| !names.is_empty())
+        let distinct = all.sorted().dedup_by(|first, later| first.0 == later.0);
+        Some(Self(distinct.collect())).filter(|names| !names.0.is_empty())
     }
 }
 
@@ -49,13 +45,12 @@ impl fmt::Display for Names {
     }
 }
 
-/// Symbols, gathered by whatever makes them one finding.
-pub type Groups<K, S> = BTreeMap<K, Vec<S>>;
-
-pub fn named<K, S: AsRef<str>>(groups: Groups<K, S>) -> impl Iterator<Item = (K, Names)> {
-    groups
-        .into_iter()
-        .filter_map(|(key, symbols)| Some((key, Names::of(symbols)?)))
+/// Gathers symbols by whatever makes them one finding.
+pub fn named<K: Ord, S: AsRef<str>>(
+    symbols: impl IntoIterator<Item = (K, S)>,
+) -> impl Iterator<Item = (K, Names)> {
+    let groups = grouped(symbols).into_iter();
+    groups.filter_map(|(key, symbols)| Some((key, Names::of(symbols)?)))
 }
 
 /// A finding, before its rule's name and advice are added.
@@ -70,15 +65,9 @@ pub struct Hit {
 
 impl Hit {
     pub fn new(severity: Severity, files: &[&File], message: String) -> Self {
-        let mut paths = Vec::new();
-        for path in files.iter().map(|file| file.place()) {
-            if !paths.contains(&path) {
-                paths.push(path);
-            }
-        }
         Self {
             severity,
-            files: paths,
+            files: files.iter().map(|file| file.place()).unique().collect(),
             symbols: Vec::new(),
             message,
             nvidias: files.iter().all(|file| file.is_nvidias),
@@ -105,18 +94,14 @@ impl Hit {
     }
 
     /// Says that there is no cure but one that changes this file.
-    pub fn blaming(self, file: &File) -> Self {
-        Self {
-            nvidias: self.nvidias || file.is_nvidias,
-            ..self
-        }
+    pub fn blaming(mut self, file: &File) -> Self {
+        self.nvidias |= file.is_nvidias;
+        self
     }
 
-    pub fn about(self, names: Names) -> Self {
-        Self {
-            symbols: names.0.into_keys().collect(),
-            ..self
-        }
+    pub fn about(mut self, names: Names) -> Self {
+        self.symbols = names.0.into_keys().collect();
+        self
     }
 }
 
@@ -138,15 +123,9 @@ impl Finding {
         (self.severity, self.rule, &self.files, &self.symbols)
     }
 
-    pub(super) fn only_if_opened(self, mode: &str) -> Self {
-        let message = format!(
-            "{} This happens if the libraries are opened with {mode}.",
-            self.message
-        );
-        Self {
-            severity: Severity::Warning,
-            message,
-            ..self
-        }
+    pub(super) fn only_if_opened(mut self, mode: &str) -> Self {
+        self.message += &format!(" This happens if the libraries are opened with {mode}.");
+        self.severity = Severity::Warning;
+        self
     }
 }

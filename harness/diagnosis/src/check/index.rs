@@ -6,6 +6,7 @@ use std::hash::BuildHasher;
 use std::sync::{Arc, OnceLock};
 
 use foldhash::fast::FixedState;
+use itertools::Itertools;
 
 use super::File;
 
@@ -28,10 +29,7 @@ impl NameIndex {
         let hash = |name: &str| FixedState::default().hash_one(name);
         let index = || {
             let own = |at| names_of(at).map(move |name| (hash(name), at));
-            let mut all = Vec::from_iter((0..files).flat_map(own));
-            all.sort_unstable();
-            all.dedup();
-            all
+            (0..files).flat_map(own).sorted_unstable().dedup().collect()
         };
         let (few, all) = match files < MANY {
             true => (files, &[][..]),

@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::index::Loadable;
 use super::listing::Listing;
 use super::loader::Launch;
@@ -28,6 +30,10 @@ pub struct Inputs {
     pub device_code_in_folders: usize,
 }
 
+fn of_kind(files: &[Arc<File>], kind: ImageKind) -> Vec<Arc<File>> {
+    Vec::from_iter(files.iter().filter(|it| it.image.kind == kind).cloned())
+}
+
 impl Inputs {
     /// `opened` is as in [`super::CheckRequest`].
     pub fn gather(
@@ -39,71 +45,41 @@ impl Inputs {
         let read = files.read_new(&listing.paths());
         let [named, in_folders] = listing.sort_out(read, unreadable);
 
-        let of_kind = |files: &[Arc<File>], kind| -> Vec<_> {
-            files
-                .iter()
-                .filter(|file| file.image.kind == kind)
-                .cloned()
-                .collect()
-        };
         let libraries = of_kind(&named, ImageKind::Shared);
         let with_libraries = |program| Launch {
             linked: vec![program],
             opened: libraries.clone(),
         };
-        let mut launches: Vec<_> = of_kind(&named, ImageKind::Executable)
-            .into_iter()
-            .map(with_libraries)
-            .collect();
+        let programs = |files| of_kind(files, ImageKind::Executable).into_iter();
+        let mut launches = programs(&named).map(with_libraries).collect_vec();
         if launches.is_empty() && !libraries.is_empty() {
-            let (linked, opened) = if opened {
-                (Vec::new(), libraries)
-            } else {
-                (libraries, Vec::new())
+            let (linked, opened) = match opened {
+                true => (Vec::new(), libraries),
+                false => (libraries, Vec::new()),
             };
             launches.push(Launch { linked, opened });
         }
-        launches.extend(
-            of_kind(&in_folders, ImageKind::Executable)
-                .into_iter()
-                .map(Launch::alone),
-        );
-
+        launches.extend(programs(&in_folders).map(Launch::alone));
         let launched = launches
             .iter()
             .flat_map(|it| it.linked.iter().chain(&it.opened));
-        let launched = launched.map(|file| file.path.clone()).collect();
-        let named_objects = of_kind(&named, ImageKind::Object);
-        let device_code = of_kind(&named, ImageKind::DeviceCode);
-        let device_code_in_folders = of_kind(&in_folders, ImageKind::DeviceCode).len();
-        let all = [named, in_folders].concat();
-        let objects = of_kind(&all, ImageKind::Object);
-        let loadable = all
-            .into_iter()
-            .filter(|file| file.image.kind.is_loadable())
-            .collect();
+        let all = [&named[..], &in_folders].concat();
+        let loadable = all.iter().filter(|file| file.image.kind.is_loadable());
         Self {
+            launched: launched.map(|file| file.path.clone()).collect(),
             launches,
-            loadable: Arc::new(Loadable::new(loadable)),
-            launched,
-            objects,
-            named_objects,
-            device_code,
-            device_code_in_folders,
+            loadable: Arc::new(Loadable::new(loadable.cloned().collect())),
+            objects: of_kind(&all, ImageKind::Object),
+            named_objects: of_kind(&named, ImageKind::Object),
+            device_code: of_kind(&named, ImageKind::DeviceCode),
+            device_code_in_folders: of_kind(&in_folders, ImageKind::DeviceCode).len(),
         }
     }
 
     /// The shared libraries, with those that no other needs first: a library is best
     /// checked as part of whatever loads it.
-    pub fn libraries_roots_first(&self) -> Vec<Arc<File>> {
-        let mut libraries: Vec<_> = self
-            .loadable
-            .files
-            .iter()
-            .filter(|file| file.image.kind == ImageKind::Shared)
-            .cloned()
-            .collect();
-        libraries.sort_by_key(|file| self.loadable.need(file.soname()));
-        libraries
+    pub fn libraries_roots_first(&self) -> impl Iterator<Item = Arc<File>> {
+        let libraries = of_kind(&self.loadable.files, ImageKind::Shared).into_iter();
+        libraries.sorted_by_key(|file| self.loadable.need(file.soname()))
     }
 }

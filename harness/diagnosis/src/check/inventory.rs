@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::file::{major_in_soname, runtime_major};
 use super::files::images;
 use super::listing::Listing;
@@ -68,13 +70,8 @@ pub fn inspect(paths: &[PathBuf], exclude: &[Glob], targets: &[GpuTarget]) -> In
             InspectedFile::of(path, images, targets).map(|it| (path, it)),
         ])
     });
-    let read = listing
-        .sort_out(read, &mut unreadable)
-        .into_iter()
-        .flatten();
-    let (read, mut owners) = (Vec::from_iter(read), Owners::default());
-    let count = read.len();
-    let mut files = Vec::new();
+    let read = itertools::concat(listing.sort_out(read, &mut unreadable));
+    let (count, mut owners, mut files) = (read.len(), Owners::default(), Vec::new());
     for (path, mut stock) in read.into_iter().flatten() {
         (stock.path, stock.package) = (listing.unpacked.shown_path(path), owners.of(path));
         files.push(stock);
@@ -97,17 +94,10 @@ impl InspectedFile {
         images.retain(|it| it.runtime() != Runtime::None || !it.modules.is_empty());
         let first = images.first()?;
         let name = first.soname(path);
-        let runtime = images
-            .iter()
-            .map(Image::runtime)
-            .find(|it| *it != Runtime::None);
-        let needed = first
-            .dynamic
-            .needed
-            .iter()
-            .find(|it| is_runtime_library(it));
+        let mut runtimes = images.iter().map(Image::runtime);
+        let runtime = runtimes.find(|it| *it != Runtime::None);
         let major = images.iter().find_map(|it| runtime_major(it, name));
-        let major = major.or_else(|| major_in_soname(needed?));
+        let major = major.or_else(|| major_in_soname(first.needs(is_runtime_library)?));
 
         let modules: Vec<_> = images.iter().flat_map(shipped).collect();
         let entries = || modules.iter().flat_map(|module| &module.entries);
@@ -149,26 +139,17 @@ fn shipped(image: &Image) -> impl Iterator<Item = &Module> {
 /// A cubin names the toolkit that made it, and PTX the first that knows its version. Only the
 /// smallest module of each PTX version is read.
 fn toolkits(modules: &[&Module]) -> BTreeSet<Release> {
-    let mut smallest: BTreeMap<_, &Module> = BTreeMap::new();
-    for module in modules.iter().filter(|it| it.is_readable()) {
+    let ptx_version = |module: &Module| {
         let mut ptx = module.entries.iter().filter(|it| it.format == Format::Ptx);
-        let key = (ptx.next().map(|it| it.version), module.has(Format::Cubin));
-        let known = smallest.entry(key).or_insert(module);
-        if module.plain_size() < known.plain_size() {
-            *known = module;
-        }
-    }
-    let stated = smallest.values().filter_map(|module| {
-        let code = module.code().ok()??;
-        code.toolkit
-    });
+        ptx.next().map(|it| it.version)
+    };
+    let readable = modules.iter().filter(|it| it.is_readable());
+    let kinds = readable.into_grouping_map_by(|it| (ptx_version(it), it.has(Format::Cubin)));
+    let smallest = kinds.min_by_key(|_, it| it.plain_size());
+    let stated = smallest.values().filter_map(|it| it.code().ok()??.toolkit);
     let mut found: BTreeSet<_> = stated.collect();
     if found.is_empty() {
-        found.extend(
-            smallest
-                .keys()
-                .filter_map(|(ptx, _)| release_of_ptx((*ptx)?)),
-        );
+        found.extend(smallest.keys().filter_map(|it| release_of_ptx(it.0?)));
     }
     found
 }
@@ -188,10 +169,9 @@ fn on_gpu(images: &[Image], target: &GpuTarget, floor: Option<Release>) -> Optio
         _ => Runs::NativelyAndByJit,
     })?;
     // With a driver from before all PTX, each module that needs compiling says which it needs.
+    let (major, minor) = floor.unwrap_or((1, 0));
     let oldest = GpuTarget {
-        driver_cuda: Some(floor.map_or(Version::new(&[1]), |(major, minor)| {
-            Version::new(&[major, minor])
-        })),
+        driver_cuda: Some(Version::new(&[major, minor])),
         ..target.clone()
     };
     let modules = images.iter().flat_map(|it| loaded_modules(it, &oldest));

@@ -5,6 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use walkdir::WalkDir;
+
 use super::CheckError;
 use super::files::distinct;
 use super::package::kind::{self, ArchiveFormat, FileKind, Unread};
@@ -29,13 +31,16 @@ struct Listed {
 }
 
 impl Listed {
-    fn at(&self, path: PathBuf) -> Self {
-        let (within, packed) = (self.within, self.packed.clone());
+    fn new(path: PathBuf, within: Option<usize>, packed: Option<(usize, Arc<Allowance>)>) -> Self {
         Self {
             path,
             within,
             packed,
         }
+    }
+
+    fn at(&self, path: PathBuf) -> Self {
+        Self::new(path, self.within, self.packed.clone())
     }
 }
 
@@ -79,21 +84,12 @@ impl Listing {
             filled: HashSet::new(),
             dangling: Vec::new(),
         };
-        let (mut files, mut folders) = (Vec::new(), Vec::new());
-        for (index, path) in named.iter().enumerate() {
-            let within = path.is_dir().then_some(index);
-            let list = if path.is_dir() {
-                &mut folders
-            } else {
-                &mut files
-            };
-            let (path, packed) = (path.clone(), None);
-            list.extend((!lister.is_excluded(&path)).then_some(Listed {
-                path,
-                within,
-                packed,
-            }));
-        }
+        let listed = |(at, path): (_, &PathBuf)| {
+            Listed::new(path.clone(), path.is_dir().then_some(at), None)
+        };
+        let all = named.iter().enumerate().map(listed);
+        let all = all.filter(|it| !lister.is_excluded(&it.path));
+        let (mut files, mut folders): (Vec<_>, Vec<_>) = all.partition(|it| it.within.is_none());
         let named_folders = folders.clone();
         while !files.is_empty() || !folders.is_empty() {
             files.extend(lister.walk(folders));
@@ -136,9 +132,7 @@ impl Lister<'_> {
     }
 
     fn is_excluded(&self, path: &Path) -> bool {
-        self.exclude
-            .iter()
-            .any(|glob| glob.matches(self.shown(path)))
+        self.exclude.iter().any(|it| it.matches(self.shown(path)))
     }
 
     fn fail(&mut self, at: &Listed, error: CheckError) {
@@ -147,8 +141,7 @@ impl Lister<'_> {
     }
 
     fn cannot_read(&mut self, at: &Listed, cause: io::Error) {
-        let path = at.path.clone();
-        self.fail(at, binary::ReadError::Io { path, cause }.into());
+        self.fail(at, binary::ReadError::reading(&at.path)(cause).into());
     }
 
     /// What a program reads as its data is only noted.
@@ -190,9 +183,7 @@ impl Lister<'_> {
     }
 
     fn walk_one(&mut self, folder: &Listed, files: &mut Vec<Listed>, links: &mut Vec<Listed>) {
-        let mut walk = walkdir::WalkDir::new(&folder.path)
-            .sort_by_file_name()
-            .into_iter();
+        let mut walk = WalkDir::new(&folder.path).sort_by_file_name().into_iter();
         while let Some(entry) = walk.next() {
             let entry = match entry {
                 Ok(entry) => entry,
@@ -314,12 +305,8 @@ impl Lister<'_> {
                         self.filled.insert(within);
                     }
                     self.dangling.extend(astray);
-                    let (path, packed) = (root, Some(packed));
-                    folders.extend(path.is_dir().then_some(Listed {
-                        path,
-                        within,
-                        packed,
-                    }));
+                    let folder = Listed::new(root, within, Some(packed));
+                    folders.extend(Some(folder).filter(|it| it.path.is_dir()));
                 }
                 Err(cause) => {
                     let path = archive.path.clone();

@@ -221,7 +221,8 @@ fn apply(
 fn check_file(file: &File, inputs: &Inputs, request: &CheckRequest) -> Vec<Finding> {
     let target = &request.target;
     let mut found = apply(&request.rules(), target, |check| match check {
-        Detector::File(check) => check(file, target),
+        Detector::File(check) => Vec::from_iter(check(file, target)),
+        Detector::Modules(check) => check(file, target),
         Detector::FileAmong(check) => check(file, inputs, target),
         _ => Vec::new(),
     });
@@ -237,6 +238,14 @@ fn check_process(process: &mut Process, request: &CheckRequest) -> Vec<Finding> 
     let run = |process: &Process| {
         apply(&rules, target, |check| match check {
             Detector::Process(check) => check(process, target),
+            Detector::Member(check) => process
+                .files()
+                .filter_map(|(member, file)| check(process, member, file))
+                .collect(),
+            Detector::CudaMember(check) => process
+                .cuda_files()
+                .flat_map(|(member, file)| check(process, member, file))
+                .collect(),
             _ => Vec::new(),
         })
     };
@@ -249,22 +258,13 @@ fn check_process(process: &mut Process, request: &CheckRequest) -> Vec<Finding> 
         return local;
     }
     let global = run(process);
-    let qualify = |these: &[Finding], others: &[Finding], mode| -> Vec<_> {
-        let others: HashSet<_> = others.iter().map(Finding::subject).collect();
-        these
-            .iter()
-            .map(|finding| {
-                if others.contains(&finding.subject()) {
-                    finding.clone()
-                } else {
-                    finding.clone().only_if_opened(mode)
-                }
-            })
-            .collect()
-    };
-    [
-        qualify(&local, &global, "RTLD_LOCAL"),
-        qualify(&global, &local, "RTLD_GLOBAL"),
-    ]
-    .concat()
+    let [in_local, in_global] =
+        [&local, &global].map(|found| HashSet::<_>::from_iter(found.iter().map(Finding::subject)));
+    let qualify =
+        |it: &Finding| match [&in_local, &in_global].map(|all| all.contains(&it.subject())) {
+            [true, false] => it.clone().only_if_opened("RTLD_LOCAL"),
+            [false, true] => it.clone().only_if_opened("RTLD_GLOBAL"),
+            _ => it.clone(),
+        };
+    local.iter().chain(&global).map(qualify).collect()
 }

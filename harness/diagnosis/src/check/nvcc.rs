@@ -9,6 +9,8 @@ pub const STUB_WRAPPER: &str = "__wrapper__device_stub_";
 /// What `<<<>>>` calls before the stub.
 pub const PUSH_CONFIGURATION: &str = "__cudaPushCallConfiguration";
 
+base::support::pattern!(GENERATED = "_GLOBAL__N|__device_stub_|__cuda|__nv_|__PRETTY_FUNCTION__");
+
 pub fn registration_function(id: &str) -> String {
     format!("{REGISTER}{id}")
 }
@@ -41,6 +43,11 @@ pub fn is_registration(name: &str) -> bool {
         || name.contains("__nv_cudaEntityRegisterCallback")
 }
 
+/// Whether such a function names the item.
+pub fn is_registered(code: &binary::HostCode, item: usize) -> bool {
+    code.users(item).any(|by| is_registration(code.name(by)))
+}
+
 /// Whether the runtime function launches a kernel.
 pub fn is_launch(name: &str) -> bool {
     let name = name.strip_prefix("__").unwrap_or(name);
@@ -55,17 +62,8 @@ pub fn takes_a_symbol(name: &str) -> bool {
 /// Whether the symbol is a static local of an inline function, and not nvcc's or the
 /// standard library's.
 pub fn is_static_local(name: &str) -> bool {
-    let foreign = ["_ZZL", "_ZZNSt", "_ZZNKSt", "_ZZSt", "_ZZN9__gnu_cxx"]
-        .iter()
-        .any(|prefix| name.starts_with(prefix));
-    let generated = [
-        "_GLOBAL__N",
-        "__device_stub_",
-        "__cuda",
-        "__nv_",
-        "__PRETTY_FUNCTION__",
-    ]
-    .iter()
-    .any(|part| name.contains(part));
-    name.starts_with("_ZZ") && !foreign && !generated
+    let foreign = ["_ZZL", "_ZZNSt", "_ZZNKSt", "_ZZSt", "_ZZN9__gnu_cxx"];
+    name.starts_with("_ZZ")
+        && !foreign.iter().any(|prefix| name.starts_with(prefix))
+        && !GENERATED.is_match(name)
 }

@@ -3,6 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::merge::merged;
 use super::package::{Owners, Package, Unpacked};
 use super::summary::CheckSummary;
@@ -45,22 +47,18 @@ impl CheckReport {
     }
 
     /// Takes in the check of the same files for another GPU.
-    pub(super) fn absorb(&mut self, other: Self) {
+    pub(super) fn absorb(&mut self, mut other: Self) {
         self.summary.gpus.extend(other.summary.gpus);
         self.parts.extend(other.parts);
-        let notes = other
-            .notes
-            .into_iter()
-            .filter(|it| !self.notes.contains(it));
-        self.notes.extend(Vec::from_iter(notes));
+        other.notes.retain(|it| !self.notes.contains(it));
+        self.notes.extend(other.notes);
         self.add_unreadable(other.unreadable);
     }
 
-    pub(super) fn add_unreadable(&mut self, errors: Vec<CheckError>) {
+    pub(super) fn add_unreadable(&mut self, mut errors: Vec<CheckError>) {
         let known: HashSet<_> = self.unreadable.iter().map(CheckError::to_string).collect();
-        let unreadable = errors.into_iter();
-        self.unreadable
-            .extend(unreadable.filter(|it| !known.contains(&it.to_string())));
+        errors.retain(|it| !known.contains(&it.to_string()));
+        self.unreadable.extend(errors);
     }
 
     /// Looks up who owns each file, and calls those in packages by the package's name.
@@ -109,11 +107,8 @@ impl CheckReport {
 
     /// `named` are the paths that the check was given.
     pub fn set_aside(&mut self, baseline: &Baseline, named: &[PathBuf]) {
-        let files = self
-            .parts
-            .iter()
-            .flat_map(|it| &it.files)
-            .chain(&self.files);
+        let files = self.parts.iter().flat_map(|it| &it.files);
+        let files = files.chain(&self.files);
         let baseline = baseline.among(files.map(String::as_str), named);
         let (known, new): (Vec<_>, _) = self.parts.drain(..).partition(|it| baseline.has(it));
         self.known = merged(&known);
@@ -121,17 +116,13 @@ impl CheckReport {
     }
 
     pub fn count(&self, severity: Severity) -> usize {
-        self.findings
-            .iter()
-            .filter(|finding| finding.severity == severity)
-            .count()
+        let findings = self.findings.iter();
+        findings.filter(|it| it.severity == severity).count()
     }
 
     /// The packages that its files are in, in their order.
     pub fn packages_of(&self, finding: &Finding) -> Vec<&Package> {
         let owners = finding.files.iter().filter_map(|it| self.owners.get(it));
-        indexmap::IndexSet::<_>::from_iter(owners)
-            .into_iter()
-            .collect()
+        owners.unique().collect()
     }
 }

@@ -32,10 +32,8 @@ impl Runs {
             let mut modules = modules.iter();
             modules.any(|(module, fit)| wanted(*fit) && may_have_kernels(module))
         };
-        let loading = match (
-            has(|it| it == Fit::MachineCode),
-            has(|it| it == Fit::Compiled),
-        ) {
+        let natively = has(|it| it == Fit::MachineCode);
+        let loading = match (natively, has(|it| it == Fit::Compiled)) {
             (true, false) => Some(Self::Natively),
             (true, true) => Some(Self::NativelyAndByJit),
             (false, true) => Some(Self::ByJit),

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::runs::Runs;
 use super::{File, GpuTarget};
 use crate::pitfall::{Need, Pitfall, PitfallId};
-use base::support::on_all_cores;
+use base::support::{grouped, on_all_cores};
 
 #[derive(Default, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -42,24 +43,13 @@ pub struct NotRun {
 
 impl CheckSummary {
     pub(super) fn new(files: &[Arc<File>], target: &GpuTarget, rules: &[PitfallId]) -> Self {
-        let cuda: Vec<&File> = files
-            .iter()
-            .map(Arc::as_ref)
-            .filter(|it| it.uses_cuda())
-            .collect();
-        let runs = on_all_cores(&cuda, |file| Runs::of(&file.image, target));
-        let mut by_way: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for (file, runs) in cuda.iter().zip(runs) {
-            runs.into_iter()
-                .for_each(|runs| by_way.entry(runs).or_default().push(file.place()));
-        }
+        let cuda = files.iter().filter(|it| it.uses_cuda()).collect_vec();
+        let runs = on_all_cores(&cuda, |it| Some((Runs::of(&it.image, target)?, it.place())));
+        let by_way = grouped(runs.into_iter().flatten());
         let files_with_kernels = by_way.values().map(Vec::len).sum();
         let lacking = |lacks: fn(&File) -> bool| -> BTreeSet<_> {
             let loadable = cuda.iter().filter(|it| it.image.kind.is_loadable());
-            loadable
-                .filter(|it| lacks(it))
-                .map(|it| it.place())
-                .collect()
+            BTreeSet::from_iter(loadable.filter(|it| lacks(it)).map(|it| it.place()))
         };
         let foreign = lacking(|it| !it.image.is_x86());
         let stripped = lacking(|it| it.image.is_x86() && !it.image.has_local_symbols);
@@ -84,13 +74,12 @@ impl CheckSummary {
                 files,
             }
         });
+        let not_run = not_run.filter(|it| it.rules.len() + it.weakened.len() > 0);
         Self {
             cuda_files: cuda.len(),
             files_with_kernels,
             gpus: Vec::from_iter(target.sm.map(|sm| FilesOnGpu { sm, runs: by_way })),
-            not_run: not_run
-                .filter(|it| it.rules.len() + it.weakened.len() > 0)
-                .collect(),
+            not_run: not_run.collect(),
         }
     }
 

@@ -96,13 +96,19 @@ const DEFAULT: Pitfall = Pitfall {
 /// What a detector looks at.
 pub(crate) enum Detector {
     /// Each file, once.
-    File(fn(&File, &GpuTarget) -> Vec<Hit>),
+    File(fn(&File, &GpuTarget) -> Option<Hit>),
+    /// The same, where each of its modules may have a finding of its own.
+    Modules(fn(&File, &GpuTarget) -> Vec<Hit>),
     /// Each file, once, with all else that is being checked.
     FileAmong(fn(&File, &Inputs, &GpuTarget) -> Vec<Hit>),
     Process(fn(&Process, &GpuTarget) -> Vec<Hit>),
+    /// Each file of each process, with its place among the members.
+    Member(fn(&Process, usize, &File) -> Option<Hit>),
+    /// The same for those that use CUDA, which may have a finding with each other member.
+    CudaMember(fn(&Process, usize, &File) -> Vec<Hit>),
     /// The objects and archives, as the inputs of a link.
     Objects(fn(&Inputs) -> Vec<Hit>),
-    /// The same three under `--upgrade-to`. A file is one that will cross the pitfall's release.
+    /// A file, a process and the objects under `--upgrade-to`. A file is one that will cross the pitfall's release.
     UpgradedFile(fn(&File, &Upgrade) -> Option<Hit>),
     UpgradedProcess(fn(&Process, &Upgrade) -> Vec<Hit>),
     UpgradedObjects(fn(&Inputs, &Upgrade) -> Vec<Hit>),
@@ -116,8 +122,11 @@ impl Pitfall {
     /// Whether plain `check` has it as a rule.
     pub fn is_rule(&self) -> bool {
         use Detector::*;
-        let is_checks = |it: &_| matches!(it, File(_) | FileAmong(_) | Process(_) | Objects(_));
-        self.detectors.iter().any(is_checks)
+        self.detectors.iter().any(|it| match it {
+            File(_) | Modules(_) | FileAmong(_) | Objects(_) => true,
+            Process(_) | Member(_) | CudaMember(_) => true,
+            _ => false,
+        })
     }
 
     /// Whether `check --upgrade-to` foresees it.

@@ -2,16 +2,19 @@
 
 pub use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+pub use itertools::Itertools;
+
 pub use super::Sign::*;
 pub(super) use super::texts::*;
 pub use super::unloadable::Unloadable;
 pub(super) use super::{DEFAULT, Detector};
 pub use super::{Need, Phase, Pitfall, PitfallId};
 pub use crate::Severity;
-pub use crate::check::finding::{Groups, Hit, Names, named};
+pub use crate::check::finding::{Hit, Names, named};
 pub use crate::check::nvcc::*;
 pub use crate::check::target::{Fit, GpuTarget};
 pub use crate::check::upgrade::Upgrade;
 pub(super) use crate::check::{File, Inputs, Process};
 pub use crate::trace::{Api, Call, Run};
-pub use binary::{DeviceCode, HostCode, ImageKind, Role, Space, Use, targets};
+pub use base::support::grouped;
+pub use binary::{DeviceCode, HostCode, ImageKind, Role, Space, targets};

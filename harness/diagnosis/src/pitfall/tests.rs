@@ -16,19 +16,14 @@ fn a_rule_declares_what_its_code_uses() {
         let (_, code) = text.split_once("    ..DEFAULT").unwrap();
         let has = |words: &[&str]| words.iter().any(|word| code.contains(word));
         let follows = has(&[".host_code()", ".named_code()", ".calls("]);
-        let errs = has(&[
-            "Hit::error",
-            "Severity::Error",
-            "error_if",
-            "unloadable.hit(",
-        ]);
+        let errs = has(&["Hit::error", "Severity::Error", "error_if", ".hit(file"]);
         let declared = [
             rule.uses(Need::X86HostCode),
             rule.uses(Need::SymbolTable),
             rule.uses(Need::Gpu) || rule.uses(Need::Driver),
             rule.worst == Severity::Error,
         ];
-        let used = [follows, follows, has(&["target: &Target"]), errs];
+        let used = [follows, follows, has(&["target: &GpuTarget"]), errs];
         assert_eq!(declared, used, "{rule}");
     }
 }

@@ -27,22 +27,16 @@ const HOOKED: [&str; 5] = [
 
 fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     // A call that the first hook misses, every later one misses too.
-    let mut hooks = Groups::new();
-    for name in HOOKED {
-        let hooks_it = |(_, file): &(usize, &File)| {
+    let hooks = HOOKED.into_iter().filter_map(|name| {
+        let (member, _) = process.files().find(|(_, file)| {
             file.image.export(name).is_some() && !file.is_runtime() && !file.image.embeds_runtime()
-        };
-        if let Some((member, _)) = process.files().find(hooks_it) {
-            hooks.entry(member).or_default().push(name);
-        }
-    }
+        })?;
+        Some((member, name))
+    });
     let mut hits = Vec::new();
     for (hook, names) in named(hooks) {
-        let hook = process.file(hook);
-        for (_, file) in process
-            .cuda_files()
-            .filter(|(_, file)| file.image.embeds_runtime())
-        {
+        let (hook, files) = (process.file(hook), process.cuda_files());
+        for (_, file) in files.filter(|(_, file)| file.image.embeds_runtime()) {
             let message = format!(
                 "{hook} intercepts {names}, but {file} has a static runtime. The hook will not see its calls."
             );

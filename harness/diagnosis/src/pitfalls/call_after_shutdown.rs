@@ -44,10 +44,8 @@ fn is_constructor_of(class: &str, name: &str) -> bool {
         .is_some_and(|member| member.starts_with('C'))
 }
 
-fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
-    let Some(code) = file.named_code() else {
-        return Vec::new();
-    };
+fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
+    let code = file.named_code()?;
     let releasing = code.reaching(2, |name| RELEASING.contains(&name));
     let starting = code.reaching(4, starts_the_runtime);
     let constructs_with_runtime = |installer, class: &str| {
@@ -67,11 +65,9 @@ fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
             class_destroyed_by(name).is_some_and(|class| !constructs_with_runtime(installer, class))
         }));
     }
-    let Some(names) = Names::of(destructors) else {
-        return Vec::new();
-    };
+    let names = Names::of(destructors)?;
     let message = format!(
         "In {file}, {names} calls the runtime when the process exits. If the runtime has shut down by then, the call fails with cudaErrorCudartUnloading."
     );
-    vec![Hit::warning(&[file], message).about(names)]
+    Some(Hit::warning(&[file], message).about(names))
 }

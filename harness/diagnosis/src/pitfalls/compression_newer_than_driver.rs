@@ -53,14 +53,13 @@ fn check(file: &File, inputs: &Inputs, target: &GpuTarget) -> Vec<Hit> {
         "-concat",
         FIRST_WITH_CONCAT,
         "is likely to fail",
-    )
-    .map(|(unloadable, message)| unloadable.warning(file, message));
-    let zstd = find(
-        Fit::Zstd,
+    );
+    let (option, outcome) = (
         "-compress-mode=size or balance",
-        FIRST_WITH_ZSTD,
         "will fail with \"device kernel image is invalid\"",
-    )
-    .map(|(unloadable, message)| unloadable.hit(file, message));
+    );
+    let zstd = find(Fit::Zstd, option, FIRST_WITH_ZSTD, outcome);
+    let concatenated = concatenated.map(|(it, message)| it.warning(file, message));
+    let zstd = zstd.map(|(it, message)| it.hit(file, message));
     concatenated.into_iter().chain(zstd).collect()
 }

@@ -15,26 +15,21 @@ code has been removed from the file, that cannot be told, and it is a warning.",
     fix: "Device-link with -Xnvlink --ignore-host-info, or with CUDA 13.5 or later.",
     can_give: &[Silent, Status("cudaErrorInvalidValue")],
     worst: Severity::Error,
-    detectors: &[Detector::File(check), Detector::File(displaced)],
+    detectors: &[Detector::Modules(check), Detector::File(displaced)],
     ..DEFAULT
 };
 
 fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
-    let in_objects = file
-        .code_of(Role::Relocatable)
-        .flat_map(DeviceCode::variables);
-    let unused: HashSet<&str> = in_objects
-        .filter(|it| !it.referenced)
-        .map(|it| it.name.as_str())
-        .collect();
+    let unused = file
+        .variables_of(Role::Relocatable)
+        .filter(|it| !it.referenced);
+    let unused: HashSet<&str> = unused.map(|it| it.name.as_str()).collect();
     let has_objects = file.code_of(Role::Relocatable).next().is_some();
     let hit = |code: &DeviceCode| {
-        let outside = || {
-            code.variables()
-                .filter(|it| it.beyond.is_some() && !unused.contains(it.name.as_str()))
-        };
-        let size = outside().find_map(|it| it.beyond)?;
-        let names = Names::of(outside().map(|it| &it.name))?;
+        let outside = code.variables().filter(|it| !unused.contains(&*it.name));
+        let outside = outside.filter(|it| it.beyond.is_some()).collect_vec();
+        let size = outside.first()?.beyond?;
+        let names = Names::of(outside.iter().map(|it| &it.name))?;
         let message = format!(
             "In {file}, the constant {names} lies outside the {size} bytes of its section. Kernels will not read its initial value."
         );
@@ -43,41 +38,31 @@ fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
     file.final_code().filter_map(hit).collect()
 }
 
-fn displaced(file: &File, _: &GpuTarget) -> Vec<Hit> {
+fn displaced(file: &File, _: &GpuTarget) -> Option<Hit> {
     let mut equal: HashMap<_, BTreeMap<&str, bool>> = HashMap::new();
     for code in file.code_of(Role::Relocatable) {
-        for table in code
-            .variables()
-            .filter(|it| it.local && !it.zeroed && it.value.is_some())
-        {
-            equal
-                .entry((code.arch, table.value))
-                .or_default()
-                .insert(&table.name, table.referenced);
+        let tables = code.variables().filter(|it| it.local && !it.zeroed);
+        for table in tables.filter(|it| it.value.is_some()) {
+            let alike = equal.entry((code.arch, table.value)).or_default();
+            alike.insert(&table.name, table.referenced);
         }
     }
     equal.retain(|_, tables| tables.len() > 1);
     let used = equal.iter().flat_map(|(key, tables)| {
-        tables
-            .iter()
-            .filter(|(_, used)| **used)
-            .map(move |(name, _)| (*name, key))
+        let used = tables.iter().filter(|(_, used)| **used);
+        used.map(move |(name, _)| (*name, key))
     });
     let used: HashMap<&str, _> = used.collect();
     let linked = file
         .code_of(Role::Linked)
         .flat_map(|code| code.variables().map(|it| (code.arch, it)));
     let changed = linked.filter(|(arch, it)| {
-        it.beyond.is_none()
-            && used
-                .get(it.name.as_str())
-                .is_some_and(|(own, value)| own == arch && *value != it.value)
+        let before = used.get(it.name.as_str()).filter(|_| it.beyond.is_none());
+        before.is_some_and(|(own, value)| own == arch && *value != it.value)
     });
-    let Some(names) = Names::of(changed.map(|(_, it)| &it.name)) else {
-        return Vec::new();
-    };
+    let names = Names::of(changed.map(|(_, it)| &it.name))?;
     let message = format!(
         "In {file}, the device link has put other constants where {names} should be. Kernels will not read its initial value."
     );
-    vec![Hit::error(&[file], message).about(names)]
+    Some(Hit::error(&[file], message).about(names))
 }

@@ -23,19 +23,13 @@ It fires when one executable or library calls both `cuCtxCreate` and `cudaSetDev
     ..DEFAULT
 };
 
-fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
-    let creating = file
-        .image
-        .imports()
-        .map(|symbol| &symbol.name)
-        .filter(|name| name.starts_with("cuCtxCreate"));
-    let Some(names) =
-        Names::of(creating).filter(|_| file.calls(|name| name == "cudaSetDevice") == Some(true))
-    else {
-        return Vec::new();
-    };
+fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
+    let names = Names::of(file.imports_starting("cuCtxCreate"))?;
+    let names = file
+        .calls(|name| name == "cudaSetDevice")?
+        .then_some(names)?;
     let message = format!(
         "{file} calls both {names} and cudaSetDevice, which switches to another context. Handles from the first will be invalid there."
     );
-    vec![Hit::warning(&[file], message).about(names)]
+    Some(Hit::warning(&[file], message).about(names))
 }

@@ -35,30 +35,18 @@ Otherwise it is a warning.",
 
 /// The relocatable modules that fit none of the architectures that the file was linked for.
 pub fn passed_over(file: &File) -> Vec<&Module> {
-    let linked: BTreeSet<_> = file
-        .modules(Role::Linked)
-        .flat_map(|module| &module.entries)
-        .map(|entry| entry.arch.number)
-        .collect();
-    let all_linked_here = file
-        .image
-        .relocatable_ids
-        .keys()
-        .all(|id| file.image.linked_ids.contains_key(id));
+    let entries = file.modules(Role::Linked).flat_map(|it| &it.entries);
+    let linked: BTreeSet<_> = entries.map(|entry| entry.arch.number).collect();
+    let all_linked_here = file.image.unlinked_ids().next().is_none();
     if linked.is_empty() || !file.image.is_device_linked() || !all_linked_here {
         return Vec::new();
     }
-    let tegra_apart = file.code_of(Role::Linked).any(|code| {
-        let release = code.toolkit;
-        release.is_some_and(|release| release < FIRST_WITH_UNIFIED_TEGRA)
-    });
-    let fits = |entry: &Entry| {
-        linked.iter().any(|&sm| {
-            if entry.format == Format::Cubin {
-                entry.arch.runs_on(sm) && !(tegra_apart && entry.arch.needs_unified_tegra(sm))
-            } else {
-                entry.arch.compiles_for(sm)
-            }
+    let mut releases = file.code_of(Role::Linked).filter_map(|code| code.toolkit);
+    let tegra_apart = releases.any(|release| release < FIRST_WITH_UNIFIED_TEGRA);
+    let fits = |Entry { format, arch, .. }: &Entry| {
+        linked.iter().any(|&sm| match format {
+            Format::Cubin => arch.runs_on(sm) && !(tegra_apart && arch.needs_unified_tegra(sm)),
+            _ => arch.compiles_for(sm),
         })
     };
     file.modules(Role::Relocatable)
@@ -66,25 +54,13 @@ pub fn passed_over(file: &File) -> Vec<&Module> {
         .collect()
 }
 
-fn check(file: &File, target: &GpuTarget) -> Vec<Hit> {
+fn check(file: &File, target: &GpuTarget) -> Option<Hit> {
     let lost = passed_over(file);
-    let kernels = lost
-        .iter()
-        .filter_map(|module| module.code().ok()?)
-        .flat_map(DeviceCode::kernels);
-    let Some(names) = Names::of(kernels.map(|kernel| &kernel.name)) else {
-        return Vec::new();
-    };
+    let names = Names::of(lost.iter().flat_map(|module| module.kernel_names()))?;
     // If the link kept other kernels, those that it lost may be meant for other GPUs.
-    let empty = file
-        .code_of(Role::Linked)
-        .all(|code| code.kernels().next().is_none());
-    let fallback = lost
-        .iter()
-        .map(|module| target.fit_unlinked(module))
-        .max()
-        .filter(|_| empty);
-    let (severity, outcome) = match fallback {
+    let empty = file.kernel_names(Role::Linked).next().is_none();
+    let fallback = lost.iter().map(|it| target.fit_unlinked(it)).max();
+    let (severity, outcome) = match fallback.filter(|_| empty) {
         Some(Fit::Nothing) => (
             Severity::Error,
             "The objects have nothing for the GPU either, so launches will fail",
@@ -98,12 +74,10 @@ fn check(file: &File, target: &GpuTarget) -> Vec<Hit> {
             "Launches depend on the driver linking the objects at start-up, which fails under a driver older than the toolkit",
         ),
     };
-    let (link, objects) = (
-        targets(file.modules(Role::Linked)),
-        targets(lost.iter().copied()),
-    );
+    let link = targets(file.modules(Role::Linked));
+    let objects = targets(lost.iter().copied());
     let message = format!(
         "{file} was device-linked for {link}, but {names} was compiled for {objects}, and so was left out. {outcome}."
     );
-    vec![Hit::new(severity, &[file], message).about(names)]
+    Some(Hit::new(severity, &[file], message).about(names))
 }

@@ -17,25 +17,20 @@ uses CUDA.",
     ],
     can_give: &[Wrong],
     sees_less_without: &[Need::X86HostCode, Need::SymbolTable],
-    detectors: &[Detector::Process(check)],
+    detectors: &[Detector::Member(check)],
     ..DEFAULT
 };
 
-fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
-    let function = "cudaDeviceReset";
-    let hit = |(member, library): (usize, &File)| {
-        let (_, other) = process.cuda_files().find(|&(other, _)| other != member)?;
-        let names = Names::of([function])
-            .filter(|_| library.calls(|name| name == function) == Some(true))?;
-        let message = format!(
-            "{library} calls {names}. That frees the memory of {other} too, and resets its device variables."
-        );
-        let hit = Hit::warning(&[library, other], message);
-        Some(hit.about(names).blaming(library))
-    };
-    process
-        .cuda_files()
-        .filter(|(_, file)| file.image.kind == ImageKind::Shared)
-        .filter_map(hit)
-        .collect()
+fn check(process: &Process, member: usize, library: &File) -> Option<Hit> {
+    const RESET: &str = "cudaDeviceReset";
+    if !library.uses_cuda() || library.image.kind != ImageKind::Shared {
+        return None;
+    }
+    let (_, other) = process.cuda_files().find(|&(other, _)| other != member)?;
+    let names = Names::of(library.calls(|name| name == RESET)?.then_some(RESET))?;
+    let message = format!(
+        "{library} calls {names}. That frees the memory of {other} too, and resets its device variables."
+    );
+    let hit = Hit::warning(&[library, other], message);
+    Some(hit.about(names).blaming(library))
 }

@@ -54,55 +54,37 @@ fn across_images(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     // For each member whose device link is short of calls or has too many, the other one involved.
     let mut rivals: BTreeMap<usize, (usize, Vec<String>)> = BTreeMap::new();
     for object in objects.iter().filter(|it| it.link != it.member) {
-        if process
-            .file(object.member)
-            .image
-            .linked_ids
-            .contains_key(object.id)
-        {
+        let linked = &process.file(object.member).image.linked_ids;
+        if linked.contains_key(object.id) {
             for (own, other) in [(object.member, object.link), (object.link, object.member)] {
                 let (_, functions) = rivals.entry(own).or_insert((other, Vec::new()));
                 functions.push(registration_function(object.id));
             }
         }
     }
-    let mut served: HashMap<&str, Vec<&Object<'_>>> = HashMap::new();
-    for object in objects
-        .iter()
-        .filter(|it| it.is_registered && !rivals.is_empty())
-    {
-        object
-            .symbols()
-            .for_each(|name| served.entry(name).or_default().push(object));
+    if rivals.is_empty() {
+        return Vec::new();
     }
-    let mut copies: HashMap<&str, usize> = HashMap::new();
-    objects
-        .iter()
-        .for_each(|it| *copies.entry(it.id).or_default() += 1);
+    let registered = objects.iter().filter(|it| it.is_registered);
+    let served = registered
+        .flat_map(|it| it.symbols().map(move |name| (name, it)))
+        .into_group_map();
+    let copies = objects.iter().counts_by(|it| it.id);
     // A device link registers with its own runtime. From CUDA 13 another one can launch its kernels.
     let reaches = |member: usize, object: &Object<'_>| {
         object.is_registered
             && !(process.file(member).predates_cuda_13()
                 && process.runtimes_differ(member, object.link))
     };
-    let mut holders: HashMap<&str, usize> = HashMap::new();
-    let kernels = process
-        .files()
-        .filter(|_| !rivals.is_empty())
-        .flat_map(|(_, file)| &file.kernels);
-    kernels.for_each(|name| *holders.entry(name).or_default() += 1);
+    let kernels = process.files().flat_map(|(_, file)| &file.kernels);
+    let holders = kernels.counts_by(String::as_str);
     let has_kernel_of_its_own = |member: usize| {
-        let mut linked = process
-            .file(member)
-            .code_of(Role::Linked)
-            .flat_map(DeviceCode::kernels);
-        linked.any(|it| holders.get(without_module_id(&it.name)) == Some(&1))
+        let mut linked = process.file(member).kernel_names(Role::Linked);
+        linked.any(|it| holders.get(without_module_id(it)) == Some(&1))
     };
     let mut harmed: BTreeMap<usize, Severity> = BTreeMap::new();
-    for object in objects
-        .iter()
-        .filter(|it| rivals.contains_key(&it.member) && !reaches(it.member, it))
-    {
+    let involved = objects.iter().filter(|it| rivals.contains_key(&it.member));
+    for object in involved.filter(|it| !reaches(it.member, it)) {
         let member = object.member;
         // Another copy of the object may have registered the same stub.
         let is_served = |name: &&str| {
@@ -112,11 +94,8 @@ fn across_images(process: &Process, _: &GpuTarget) -> Vec<Hit> {
                     && process.binding(it.member, name) == process.binding(member, name)
             })
         };
-        let lost = HashSet::from_iter(
-            object
-                .symbols()
-                .filter(|it| !is_served(it) && !is_in_whole_module(process, member, it)),
-        );
+        let is_lost = |it: &&str| !is_served(it) && !is_in_whole_module(process, member, it);
+        let lost = HashSet::from_iter(object.symbols().filter(is_lost));
         let severity = match (copies[object.id], object.has_private_symbols()) {
             // LTO-IR, say, cannot be read, but the link that it waits in can.
             (count, None) => Some(Severity::error_if(
@@ -132,16 +111,10 @@ fn across_images(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     }
     let hit = |(member, severity): (usize, Severity)| {
         let (other, functions) = rivals.get(&member)?;
-        let (file, other, names) = (
-            process.file(member),
-            process.file(*other),
-            Names::of(functions)?,
-        );
-        let verb = if severity == Severity::Error {
-            "will"
-        } else {
-            "may"
-        };
+        let (file, other) = (process.file(member), process.file(*other));
+        let names = Names::of(functions)?;
+        let is_certain = severity == Severity::Error;
+        let verb = if is_certain { "will" } else { "may" };
         let message = format!(
             "{other} and {file} both device-link {names}, and the loader sends both copies' registration to one of them. Device code of {file} is never registered, so its launches and symbol copies {verb} fail."
         );
@@ -152,16 +125,12 @@ fn across_images(process: &Process, _: &GpuTarget) -> Vec<Hit> {
 
 /// Whether code that needs no device link has registered the same stub, with the same runtime.
 fn is_in_whole_module(process: &Process, member: usize, kernel: &str) -> bool {
-    let mut others = process
-        .cuda_files()
-        .filter(|(_, file)| file.kernels.contains(kernel));
-    others.any(|(other, file)| {
-        !process.runtimes_differ(member, other)
+    process.with_kernel(kernel).any(|other| {
+        let file = process.file(other);
+        file.uses_cuda()
+            && !process.runtimes_differ(member, other)
             && process.binding(other, kernel) == process.binding(member, kernel)
-            && file
-                .code_of(Role::Whole)
-                .flat_map(DeviceCode::kernels)
-                .any(|it| it.name == kernel)
+            && file.kernel_names(Role::Whole).contains(&kernel)
     })
 }
 
@@ -172,47 +141,34 @@ fn harm(process: &Process, member: usize, lost: &HashSet<&str>) -> Option<Severi
         return Some(Severity::Warning);
     };
     let live = process.live_functions(member, code);
-    let mut uses = code
-        .find(|name| lost.contains(file.kernel_of_stub(name).unwrap_or(name)))
-        .flat_map(|(item, _)| code.uses_of(item));
-    uses.any(|it| it.by.is_some_and(|by| live.contains(&by)))
+    let stubs = code.items_named(|name| lost.contains(file.kernel_of_stub(name).unwrap_or(name)));
+    let mut users = stubs.flat_map(|item| code.users(item));
+    users
+        .any(|by| live.contains(&by))
         .then_some(Severity::Error)
 }
 
 /// The host linker refuses this, unless it is given `--allow-multiple-definition`.
-fn within_an_image(file: &File, _: &GpuTarget) -> Vec<Hit> {
-    let image = &file.image;
-    let twice = image.linked_ids.iter().filter(|&(id, links)| {
-        image
-            .relocatable_ids
-            .get(id)
-            .is_some_and(|objects| links > objects)
-    });
-    let Some(names) = Names::of(twice.map(|(id, _)| registration_function(id))) else {
-        return Vec::new();
-    };
+fn within_an_image(file: &File, _: &GpuTarget) -> Option<Hit> {
+    let (links, objects) = (file.image.linked_ids.iter(), &file.image.relocatable_ids);
+    let twice = links.filter(|&(id, links)| objects.get(id).is_some_and(|it| links > it));
+    let names = Names::of(twice.map(|(id, _)| registration_function(id)))?;
     let message = format!(
         "Two device links in {file} contain {names}, and the linker kept one's registration function. The other link never registers its device code, so its launches and symbol copies will fail."
     );
-    vec![Hit::error(&[file], message).about(names)]
+    Some(Hit::error(&[file], message).about(names))
 }
 
 fn objects(inputs: &Inputs) -> Vec<Hit> {
     let mut first = HashMap::new();
-    let mut clashes = Groups::new();
+    let mut clashes = Vec::new();
     for (position, file) in inputs.named_objects.iter().enumerate() {
-        let functions = file
-            .image
-            .linked_ids
-            .keys()
-            .map(|id| registration_function(id));
+        let ids = file.image.linked_ids.keys();
+        let functions = ids.map(|id| registration_function(id));
         for function in functions.filter(|function| file.image.export(function).is_some()) {
             let earlier = *first.entry(function.clone()).or_insert(position);
             if earlier != position {
-                clashes
-                    .entry((earlier, position))
-                    .or_default()
-                    .push(function);
+                clashes.push(((earlier, position), function));
             }
         }
     }
@@ -222,12 +178,8 @@ fn objects(inputs: &Inputs) -> Vec<Hit> {
             "{a} and {b} both device-link {names}. A host link of both will fail with a multiple definition."
         );
         // An archive's member is linked only if it is needed.
-        Hit::new(
-            Severity::error_if(a.member.is_none() && b.member.is_none()),
-            &[a, b],
-            message,
-        )
-        .about(names)
+        let certain = a.member.is_none() && b.member.is_none();
+        Hit::new(Severity::error_if(certain), &[a, b], message).about(names)
     };
     named(clashes).map(hit).collect()
 }

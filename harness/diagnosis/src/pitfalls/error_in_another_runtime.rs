@@ -13,39 +13,24 @@ neither.",
     fix: "Check for errors inside the library, or link both sides to the shared runtime.",
     can_give: &[Wrong, Unread],
     sees_less_without: &[Need::X86HostCode, Need::SymbolTable],
-    detectors: &[Detector::Process(check)],
+    detectors: &[Detector::CudaMember(check)],
     ..DEFAULT
 };
 
-fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
+fn check(process: &Process, member: usize, file: &File) -> Vec<Hit> {
     let asks = |file: &File| {
         file.calls(|name| name == "cudaGetLastError" || name == "cudaPeekAtLastError")
     };
-    let mut hits = Vec::new();
-    for (member, file) in process
-        .cuda_files()
-        .filter(|(_, file)| file.kernels.is_empty())
-    {
-        for &needed in process.members[member]
-            .needs
-            .iter()
-            .filter(|&&needed| process.runtimes_differ(member, needed))
-        {
-            let library = process.file(needed);
-            if library.kernels.is_empty()
-                || asks(library) != Some(false)
-                || asks(file) != Some(true)
-            {
-                continue;
-            }
-            let Some(names) = Names::of(&library.kernels) else {
-                continue;
-            };
-            let message = format!(
-                "{file} asks its runtime for the last error, but {library} launches {names} through another. A refused launch will go unnoticed."
-            );
-            hits.push(Hit::warning(&[file, library], message).about(names));
-        }
-    }
-    hits
+    let hit = |(needed, library): (usize, &File)| {
+        let is_apart = file.kernels.is_empty()
+            && !library.kernels.is_empty()
+            && process.runtimes_differ(member, needed);
+        let names =
+            (is_apart && !asks(library)? && asks(file)?).then(|| Names::of(&library.kernels))??;
+        let message = format!(
+            "{file} asks its runtime for the last error, but {library} launches {names} through another. A refused launch will go unnoticed."
+        );
+        Some(Hit::warning(&[file, library], message).about(names))
+    };
+    process.needs(member).filter_map(hit).collect()
 }

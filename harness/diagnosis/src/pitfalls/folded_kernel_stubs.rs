@@ -20,28 +20,17 @@ have only PTX are not compared.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
-    let Some(code) = (file.kernels.len() > 1).then(|| file.host_code()).flatten() else {
-        return Vec::new();
-    };
-    let kernels = file.final_code().flat_map(DeviceCode::kernels);
+fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
+    let code = (file.kernels.len() > 1).then(|| file.host_code())??;
+    let kernels = file.final_kernels();
     let bodies: HashMap<&str, u64> = kernels
         .filter_map(|it| Some((without_module_id(&it.name), it.digest?)))
         .collect();
-    let mut stubs: BTreeMap<usize, Vec<&str>> = BTreeMap::new();
-    for (item, name) in code.find(|name| bodies.contains_key(name)) {
-        stubs.entry(item).or_default().push(name);
-    }
-    let differ = |names: &&Vec<&str>| {
-        names
-            .windows(2)
-            .any(|pair| bodies.get(pair[0]) != bodies.get(pair[1]))
-    };
-    let Some(names) = Names::of(stubs.values().filter(differ).flatten()) else {
-        return Vec::new();
-    };
+    let stubs = grouped(code.find(|name| bodies.contains_key(name)));
+    let differ = |names: &&Vec<&str>| !names.iter().map(|it| bodies.get(it)).all_equal();
+    let names = Names::of(stubs.values().filter(differ).flatten())?;
     let message = format!(
         "In {file}, the linker has folded the host stubs of {names} into one. A launch of one of them runs another."
     );
-    vec![Hit::new(Severity::Error, &[file], message).about(names)]
+    Some(Hit::new(Severity::Error, &[file], message).about(names))
 }

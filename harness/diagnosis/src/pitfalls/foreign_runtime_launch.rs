@@ -24,31 +24,28 @@ otherwise a warning.",
     outranks: &[PitfallId::MergedLaunchHelper],
     worst: Severity::Error,
     sees_less_without: &[Need::X86HostCode, Need::SymbolTable],
-    detectors: &[Detector::Process(check), Detector::Process(by_address)],
+    detectors: &[Detector::Process(check), Detector::CudaMember(by_address)],
     ..DEFAULT
 };
 
 /// The members that define each exported kernel and each device variable.
 fn owners(process: &Process) -> HashMap<&str, Vec<usize>> {
-    let mut owners: HashMap<_, Vec<_>> = HashMap::new();
+    let mut owners = Vec::new();
     for (owner, library) in process.cuda_files() {
-        let variables = library
-            .final_code()
-            .flat_map(DeviceCode::variables)
-            .filter(|variable| !variable.local);
+        let variables = library.final_variables().filter(|it| !it.local);
         let kernels = library.exported_kernels().map(|symbol| &symbol.name);
         for name in kernels.chain(variables.map(|variable| &variable.name)) {
-            owners.entry(name.as_str()).or_default().push(owner);
+            owners.push((name.as_str(), owner));
         }
     }
-    owners
+    owners.into_iter().into_group_map()
 }
 
 fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let owners = owners(process);
     let mut hits = Vec::new();
     for (member, file) in process.cuda_files() {
-        let mut foreign = Groups::new();
+        let mut foreign = Vec::new();
         for symbol in file.image.imports() {
             if let Some(owners) = owners.get(symbol.name.as_str())
                 && let Some(owner) = process.resolve(member, symbol)
@@ -56,23 +53,17 @@ fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
                 && process.runtimes_differ(member, owner)
                 && !file.kernels.contains(&symbol.name)
             {
-                foreign.entry(owner).or_default().push(symbol.name.as_str());
+                foreign.push((owner, symbol.name.as_str()));
             }
         }
-        for (owner, symbols) in foreign {
+        for (owner, symbols) in grouped(foreign) {
             let owner = process.file(owner);
             let certain = file.host_code().is_some_and(|code| {
                 launches(code, |name| {
                     symbols.contains(&name) && owner.kernels.contains(name)
                 })
             });
-            let Some(names) = Names::of(symbols) else {
-                continue;
-            };
-            let message = format!(
-                "{file} uses {names} from {owner}, which registers it with another copy of the runtime. A <<<>>> launch will silently do nothing, and a runtime call will not know the symbol."
-            );
-            hits.push(Hit::new(Severity::error_if(certain), &[file, owner], message).about(names));
+            hits.extend(Hit::naming(&symbols, certain, &[file, owner], |names| { format!("{file} uses {names} from {owner}, which registers it with another copy of the runtime. A <<<>>> launch will silently do nothing, and a runtime call will not know the symbol.") }));
         }
     }
     hits
@@ -90,68 +81,56 @@ fn returned_kernel<'a>(
     match code.returned_address(code.named(function)?)? {
         Argument::Item(stub, dynamic) => {
             let name = file.kernel_of_stub(code.name(stub))?;
-            Some((
-                if dynamic {
-                    process.binding(member, name)?
-                } else {
-                    member
-                },
-                Some(name),
-            ))
+            let owner = dynamic.then(|| process.binding(member, name));
+            Some((owner.unwrap_or(Some(member))?, Some(name)))
         }
         _ => Some((member, None)),
     }
 }
 
 /// A function of another image returns a kernel's address, and that is given to `cudaLaunchKernel`.
-fn by_address(process: &Process, _: &GpuTarget) -> Vec<Hit> {
-    let mut hits = Vec::new();
-    for (member, file) in process.cuda_files() {
-        let foreign = |symbol: &'_ Symbol| {
-            let provider = process
-                .resolve(member, symbol)
-                .filter(|it| process.runtimes_differ(member, *it))?;
-            let (owner, stub) = returned_kernel(process, provider, &symbol.name)?;
-            let is_known = stub.map_or(!process.runtimes_differ(member, owner), |it| {
-                process.runtime_knows(member, it, owner)
-            });
-            (!is_known).then(|| (symbol.name.clone(), owner))
+fn by_address(process: &Process, member: usize, file: &File) -> Vec<Hit> {
+    let foreign = |symbol: &'_ Symbol| {
+        let provider = process
+            .resolve(member, symbol)
+            .filter(|it| process.runtimes_differ(member, *it))?;
+        let (owner, stub) = returned_kernel(process, provider, &symbol.name)?;
+        let is_known = stub.map_or(!process.runtimes_differ(member, owner), |it| {
+            process.runtime_knows(member, it, owner)
+        });
+        (!is_known).then(|| (symbol.name.clone(), owner))
+    };
+    let symbols = file.image.symbols.iter();
+    let symbols = symbols.filter(|it| it.relocated && (it.function || !it.defined));
+    let getters: HashMap<String, usize> = symbols.filter_map(foreign).collect();
+    let Some(code) = (!getters.is_empty()).then(|| file.host_code()).flatten() else {
+        return Vec::new();
+    };
+    let getter = |argument: Argument| match argument {
+        Argument::Result(item, true) => getters.get_key_value(code.name(item)),
+        _ => None,
+    };
+    let (live, mut owners) = (process.live_functions(member, code), Vec::new());
+    for call in code.calls_with(|it| getter(it).is_some()) {
+        let severity = match call.callee {
+            _ if call.by.is_some_and(|by| !live.contains(&by)) => continue,
+            Some((callee, _)) if is_launch(code.name(callee)) => Severity::Error,
+            // It may be that of a static runtime which has lost its symbols.
+            None if file.image.embeds_runtime() => Severity::Warning,
+            _ => continue,
         };
-        let symbols = file
-            .image
-            .symbols
-            .iter()
-            .filter(|it| it.relocated && (it.function || !it.defined));
-        let getters: HashMap<String, usize> = symbols.filter_map(foreign).collect();
-        let Some(code) = (!getters.is_empty()).then(|| file.host_code()).flatten() else {
-            continue;
-        };
-        let getter = |argument: Argument| match argument {
-            Argument::Result(item, true) => getters.get_key_value(code.name(item)),
-            _ => None,
-        };
-        let (live, mut owners) = (process.live_functions(member, code), Groups::new());
-        for call in code.calls_with(|it| getter(it).is_some()) {
-            let severity = match call.callee {
-                _ if call.by.is_some_and(|by| !live.contains(&by)) => continue,
-                Some((callee, _)) if is_launch(code.name(callee)) => Severity::Error,
-                // It may be that of a static runtime which has lost its symbols.
-                None if file.image.embeds_runtime() => Severity::Warning,
-                _ => continue,
-            };
-            if let Some((name, owner)) = call.arguments[0].and_then(getter) {
-                owners.entry((*owner, severity)).or_default().push(name);
-            }
-        }
-        for ((owner, severity), names) in named(owners) {
-            let owner = process.file(owner);
-            let message = format!(
-                "{file} takes a kernel from {names}, and {owner} registers that with another copy of the runtime. Launching it will fail with an invalid device function or resource handle."
-            );
-            hits.push(Hit::new(severity, &[file, owner], message).about(names));
+        if let Some((name, owner)) = call.arguments[0].and_then(getter) {
+            owners.push(((*owner, severity), name));
         }
     }
-    hits
+    let hit = |((owner, severity), names)| {
+        let owner = process.file(owner);
+        let message = format!(
+            "{file} takes a kernel from {names}, and {owner} registers that with another copy of the runtime. Launching it will fail with an invalid device function or resource handle."
+        );
+        Hit::new(severity, &[file, owner], message).about(names)
+    };
+    named(owners).map(hit).collect()
 }
 
 /// Whether the code calls one of the stubs, or gives its address to its own runtime. It

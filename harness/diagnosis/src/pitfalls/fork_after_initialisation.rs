@@ -24,23 +24,18 @@ It fires when one function calls both the runtime and `fork`, and does not `exec
     ..DEFAULT
 };
 
-fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
-    let Some(code) = file.image.import("fork").and_then(|_| file.named_code()) else {
-        return Vec::new();
-    };
+fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
+    let code = file.image.import("fork").and_then(|_| file.named_code())?;
     let executing = code.reaching(2, |name| {
         name.starts_with("execl") || name.starts_with("execv")
     });
-    let forking = code
-        .reaching(1, |name| name == "fork")
+    let forking = &code.reaching(1, |name| name == "fork") - &executing;
+    let mixing = forking
         .into_iter()
-        .filter(|function| !executing.contains(function));
-    let mixing = forking.filter(|&function| code.calls_directly(function, is_runtime_function));
-    let Some(names) = Names::of(mixing.map(|function| code.name(function))) else {
-        return Vec::new();
-    };
+        .filter(|&function| code.calls_directly(function, is_runtime_function));
+    let names = Names::of(mixing.map(|function| code.name(function)))?;
     let message = format!(
         "In {file}, {names} calls the runtime and forks. If the call comes first, the child's calls fail with cudaErrorInitializationError."
     );
-    vec![Hit::warning(&[file], message).about(names)]
+    Some(Hit::warning(&[file], message).about(names))
 }

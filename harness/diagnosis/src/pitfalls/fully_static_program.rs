@@ -14,15 +14,15 @@ It fires on an executable that contains the runtime and has no dynamic loader.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
     if file.image.kind != ImageKind::Executable
         || file.image.dynamic.interpreter.is_some()
         || !file.image.embeds_runtime()
     {
-        return Vec::new();
+        return None;
     }
     let message = format!(
         "{file} is fully static, yet has to load the driver. It is likely to crash at its first CUDA call."
     );
-    vec![Hit::warning(&[file], message)]
+    Some(Hit::warning(&[file], message))
 }

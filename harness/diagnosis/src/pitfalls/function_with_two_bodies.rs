@@ -17,34 +17,25 @@ have met.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
     // With several device links in the image, the copies may never have met.
-    if file
-        .code_of(Role::Linked)
-        .filter(|code| !code.symbols.is_empty())
-        .count()
-        != 1
-    {
-        return Vec::new();
-    }
+    let links = file.code_of(Role::Linked);
+    links
+        .filter(|it| !it.symbols.is_empty())
+        .exactly_one()
+        .ok()?;
     let mut digests: HashMap<_, BTreeSet<_>> = HashMap::new();
     for code in file.code_of(Role::Relocatable) {
-        for function in code
-            .defined()
-            .filter(|symbol| symbol.weak && !symbol.name.starts_with("__"))
-        {
-            digests
-                .entry((&function.name, code.arch))
-                .or_default()
-                .extend(function.digest);
+        let weak = code.defined().filter(|it| it.weak);
+        for function in weak.filter(|it| !it.name.starts_with("__")) {
+            let known = digests.entry((&function.name, code.arch)).or_default();
+            known.extend(function.digest);
         }
     }
     let differing = digests.iter().filter(|(_, digests)| digests.len() > 1);
-    let Some(names) = Names::of(differing.map(|((name, _), _)| name)) else {
-        return Vec::new();
-    };
+    let names = Names::of(differing.map(|((name, _), _)| name))?;
     let message = format!(
         "The objects in {file} have different code for {names}, and the device link kept one. It will run for every caller."
     );
-    vec![Hit::warning(&[file], message).about(names)]
+    Some(Hit::warning(&[file], message).about(names))
 }

@@ -33,24 +33,18 @@ fn is_placeholder(code: &HostCode, function: usize) -> bool {
         && body.windows(8).any(stores_one)
 }
 
-fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
-    let Some(code) = file.named_code().filter(|_| !file.image.modules.is_empty()) else {
-        return Vec::new();
-    };
-    let exiting = code
-        .find(|name| name == "exit")
-        .flat_map(|(item, _)| code.uses_of(item))
-        .filter_map(|used| used.by);
+fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
+    let code = file
+        .named_code()
+        .filter(|_| !file.image.modules.is_empty())?;
+    let exits = code.items_named(|name| name == "exit");
+    let exiting = exits.flat_map(|item| code.users(item));
     // The compiler folds identical placeholders into calls to one of them.
-    let real_call = |used: Use| used.call && used.by.is_some_and(|by| code.body(by).len() > 16);
-    let called = exiting.filter(|&function| {
-        is_placeholder(code, function) && code.uses_of(function).any(real_call)
-    });
-    let Some(names) = Names::of(called.map(|function| code.name(function))) else {
-        return Vec::new();
-    };
+    let is_called = |function| code.callers(function).any(|by| code.body(by).len() > 16);
+    let called = exiting.filter(|&it| is_placeholder(code, it) && is_called(it));
+    let names = Names::of(called.map(|function| code.name(function)))?;
     let message = format!(
         "Host code in {file} calls {names}, which is only the placeholder of a device function. The process will exit with status 1 and no message."
     );
-    vec![Hit::warning(&[file], message).about(names)]
+    Some(Hit::warning(&[file], message).about(names))
 }

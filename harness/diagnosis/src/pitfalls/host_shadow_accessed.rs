@@ -17,30 +17,21 @@ symbol functions, such as `cudaMemcpyToSymbol`.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
     let variables = file
-        .code_of(Role::Linked)
-        .flat_map(DeviceCode::variables)
+        .variables_of(Role::Linked)
         .filter(|variable| !variable.local && variable.size > 1)
         // The compiler makes vtables, VTTs and type information for each side. None is a shadow.
         .filter(|variable| !variable.name.starts_with("_ZT"));
     let variables: HashSet<_> = variables.map(|variable| variable.name.as_str()).collect();
-    let Some(code) = (!variables.is_empty()).then(|| file.named_code()).flatten() else {
-        return Vec::new();
-    };
+    let code = (!variables.is_empty()).then(|| file.named_code())??;
     let proper = code.reaching(2, takes_a_symbol);
-    let direct = |used: Use| {
-        used.by
-            .is_some_and(|by| !proper.contains(&by) && !is_registration(code.name(by)))
-    };
-    let accessed = code
-        .find(|name| variables.contains(name))
-        .filter(|&(shadow, _)| code.uses_of(shadow).any(direct));
-    let Some(names) = Names::of(accessed.map(|(_, name)| name)) else {
-        return Vec::new();
-    };
+    let direct = |by| !proper.contains(&by) && !is_registration(code.name(by));
+    let shadows = code.find(|name| variables.contains(name));
+    let accessed = shadows.filter(|&(shadow, _)| code.users(shadow).any(direct));
+    let names = Names::of(accessed.map(|(_, name)| name))?;
     let message = format!(
         "Host code in {file} seems to use the device variable {names} as if it were the host's. The copy on the GPU is not affected."
     );
-    vec![Hit::warning(&[file], message).about(names)]
+    Some(Hit::warning(&[file], message).about(names))
 }

@@ -22,23 +22,17 @@ through a pointer. Where each object is constructed is not seen.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
     let callers = file.final_code().filter(|code| code.calls_indirectly());
     let tables = callers
         .flat_map(DeviceCode::variables)
         .map(|variable| variable.name.as_str());
     let tables: HashSet<_> = tables.filter(|name| name.starts_with("_ZTV")).collect();
-    let Some(code) = (!tables.is_empty()).then(|| file.host_code()).flatten() else {
-        return Vec::new();
-    };
-    let Some(names) = Names::of(
-        code.find(|name| tables.contains(name))
-            .map(|(_, name)| name),
-    ) else {
-        return Vec::new();
-    };
+    let code = (!tables.is_empty()).then(|| file.host_code())??;
+    let on_host = code.find(|name| tables.contains(name));
+    let names = Names::of(on_host.map(|(_, name)| name))?;
     let message = format!(
         "{file} has {names} on both the host and the device. A kernel's virtual call on an object that the host constructed will fault."
     );
-    vec![Hit::warning(&[file], message).about(names)]
+    Some(Hit::warning(&[file], message).about(names))
 }

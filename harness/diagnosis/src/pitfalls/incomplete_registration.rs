@@ -20,43 +20,36 @@ followed, as under `-mcmodel=large` or host link-time optimisation.",
     ],
     worst: Severity::Error,
     requires: &[Need::X86HostCode, Need::SymbolTable],
-    detectors: &[Detector::Process(check)],
+    detectors: &[Detector::Member(check)],
     ..DEFAULT
 };
 
-fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
-    if !process.has_program() || !process.lacks_only_driver_or_runtime() {
-        return Vec::new();
-    }
-    let hit = |(_, file): (usize, &File)| {
-        let code = file.image.is_device_linked().then(|| file.named_code())??;
-        // A call that is not seen proves nothing, unless every constructor's calls are. Under
-        // `-mcmodel=large` they are not, and host link-time optimisation inlines them.
-        let registers =
-            |name: &str| name.starts_with(REGISTER) || name == "__cudaRegisterFatBinary";
-        let is_obscure = |&constructor: &usize| {
-            let name = code.name(constructor);
-            name.starts_with("_sub_I_")
-                || is_registration(name) && !code.calls_directly(constructor, registers)
-        };
-        if code.constructors.iter().any(is_obscure) {
-            return None;
-        }
-        let called_outside = |name: &str| {
-            process
-                .files()
-                .any(|(_, other)| !std::ptr::eq(other, file) && !other.image.named(name).is_empty())
-        };
-        let functions = code.find(|name| name.starts_with(REGISTER));
-        let (silent, called): (Vec<_>, Vec<_>) =
-            functions.partition(|&(item, name)| !code.is_used(item) && !called_outside(name));
-        // If no call at all is seen, they are made in a way that is not recognised.
-        let names =
-            Names::of(silent.iter().map(|(_, name)| name)).filter(|_| !called.is_empty())?;
-        let message = format!(
-            "The device link in {file} waits for the host code of {names}, which is not in the process. It never registers its device code, so its launches will fail."
-        );
-        Some(Hit::error(&[file], message).about(names))
+fn check(process: &Process, _: usize, file: &File) -> Option<Hit> {
+    let is_whole = || process.has_program() && process.lacks_only_driver_or_runtime();
+    let code = (file.image.is_device_linked() && is_whole()).then(|| file.named_code())??;
+    // A call that is not seen proves nothing, unless every constructor's calls are. Under
+    // `-mcmodel=large` they are not, and host link-time optimisation inlines them.
+    let registers = |name: &str| name.starts_with(REGISTER) || name == "__cudaRegisterFatBinary";
+    let is_obscure = |&constructor: &usize| {
+        let name = code.name(constructor);
+        name.starts_with("_sub_I_")
+            || is_registration(name) && !code.calls_directly(constructor, registers)
     };
-    process.files().filter_map(hit).collect()
+    if code.constructors.iter().any(is_obscure) {
+        return None;
+    }
+    let called_outside = |name: &str| {
+        process
+            .files()
+            .any(|(_, other)| !std::ptr::eq(other, file) && !other.image.named(name).is_empty())
+    };
+    let functions = code.find(|name| name.starts_with(REGISTER));
+    let (silent, called): (Vec<_>, Vec<_>) =
+        functions.partition(|&(item, name)| !code.is_used(item) && !called_outside(name));
+    // If no call at all is seen, they are made in a way that is not recognised.
+    let names = Names::of(silent.iter().map(|(_, name)| name)).filter(|_| !called.is_empty())?;
+    let message = format!(
+        "The device link in {file} waits for the host code of {names}, which is not in the process. It never registers its device code, so its launches will fail."
+    );
+    Some(Hit::error(&[file], message).about(names))
 }

@@ -38,11 +38,7 @@ fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
             .final_code()
             .filter(|code| !code.takes_addresses || beside)
             .flat_map(DeviceCode::defined);
-        let names = Names::of(
-            callers
-                .filter(|symbol| symbol.calls_indirectly)
-                .map(|symbol| &symbol.name),
-        )?;
+        let names = Names::of(callers.filter(|it| it.calls_indirectly).map(|it| &it.name))?;
         let source = if beside { Some(file) } else { elsewhere };
         let from = source.map_or("another module or from the host".to_owned(), |source| {
             format!("another module, such as one in {source}")

@@ -16,30 +16,16 @@ It fires when a host function calls a kernel and has no `<<<>>>` launch.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
-    let Some(code) = file.named_code() else {
-        return Vec::new();
-    };
+fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
+    let code = file.named_code()?;
     let configuring = code.reaching(1, |name| name == PUSH_CONFIGURATION);
     // A name with a dot is a piece that the optimiser split from the function that configures.
-    let bare = |used: Use| {
-        used.call
-            && used
-                .by
-                .is_some_and(|by| !configuring.contains(&by) && !code.name(by).contains('.'))
-    };
-    let called = code
-        .find(|name| file.kernels.contains(name))
-        .filter(|&(stub, _)| code.uses_of(stub).any(bare));
-    let called = called.filter(|&(stub, _)| {
-        code.uses_of(stub)
-            .any(|used| used.by.is_some_and(|by| is_registration(code.name(by))))
-    });
-    let Some(names) = Names::of(called.map(|(_, name)| name)) else {
-        return Vec::new();
-    };
+    let bare = |by| !configuring.contains(&by) && !code.name(by).contains('.');
+    let stubs = code.find(|name| file.kernels.contains(name));
+    let called = stubs.filter(|&(it, _)| code.callers(it).any(bare) && is_registered(code, it));
+    let names = Names::of(called.map(|(_, name)| name))?;
     let message = format!(
         "Host code in {file} calls the kernel {names} with no launch configuration. It will not run."
     );
-    vec![Hit::warning(&[file], message).about(names)]
+    Some(Hit::warning(&[file], message).about(names))
 }

@@ -19,7 +19,7 @@ It fires when the PTX that the GPU will use has such a kernel, in code compiled 
     can_give: &[Fault],
     preview: Some("It has not been tried on real packages."),
     requires: &[Need::Gpu],
-    detectors: &[Detector::File(check)],
+    detectors: &[Detector::Modules(check)],
     ..DEFAULT
 };
 
@@ -27,18 +27,11 @@ fn check(file: &File, target: &GpuTarget) -> Vec<Hit> {
     let Some(sm) = target.sm else {
         return Vec::new();
     };
-    let mut trapping = Groups::new();
-    for module in file
-        .modules(Role::Whole)
-        .filter(|it| target.fit(it) == Fit::Compiled)
-    {
-        if let Some((arch, kernels)) = module
-            .kernels_that_only_trap(sm)
-            .filter(|(arch, _)| arch.number < sm)
-        {
-            trapping.entry(arch).or_default().extend(kernels);
-        }
-    }
+    let modules = file.modules(Role::Whole);
+    let compiled = modules.filter(|it| target.fit(it) == Fit::Compiled);
+    let found = compiled.filter_map(|it| it.kernels_that_only_trap(sm));
+    let older = found.filter(|(arch, _)| arch.number < sm);
+    let trapping = older.flat_map(|(arch, kernels)| std::iter::repeat(arch).zip(kernels));
     let hit = |(arch, names): (_, Names)| {
         let message = format!(
             "On sm_{sm}, {file} runs its PTX for compute_{arch}, in which {names} only traps. Launching it will fail."

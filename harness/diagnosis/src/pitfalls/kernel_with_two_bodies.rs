@@ -18,7 +18,7 @@ Different machine code may still do the same thing.",
     sees_less_without: &[Need::X86HostCode, Need::SymbolTable],
     detectors: &[
         Detector::File(within_an_image),
-        Detector::Process(across_images),
+        Detector::CudaMember(across_images),
     ],
     ..DEFAULT
 };
@@ -31,73 +31,54 @@ fn bodies(file: &File) -> HashMap<&str, Bodies> {
     for code in file.final_code() {
         for kernel in code.kernels().filter(|kernel| !kernel.local) {
             let body = kernel.digest.map(|digest| (code.virtual_arch, digest));
-            found
-                .entry(kernel.name.as_str())
-                .or_default()
-                .entry(code.arch)
-                .or_default()
-                .extend(body);
+            let bodies = found.entry(kernel.name.as_str()).or_default();
+            bodies.entry(code.arch).or_default().extend(body);
         }
     }
     found
 }
 
-fn within_an_image(file: &File, _: &GpuTarget) -> Vec<Hit> {
+fn within_an_image(file: &File, _: &GpuTarget) -> Option<Hit> {
     let mut differing = bodies(file);
     differing.retain(|_, bodies| bodies.values().any(|bodies| bodies.len() > 1));
     if differing.is_empty() || file.image.kind == ImageKind::Object {
-        return Vec::new();
+        return None;
     }
     // CUDA 13 gives each file a stub of its own.
-    let mut stubs: HashMap<_, usize> = HashMap::new();
-    for (_, name) in file
-        .named_code()
-        .into_iter()
-        .flat_map(|code| code.find(|name| differing.contains_key(name)))
-    {
-        *stubs.entry(name).or_default() += 1;
-    }
-    let merged = differing.keys().filter(|name| {
-        stubs
-            .get(*name)
-            .map_or(file.image.export(name).is_some(), |&count| count == 1)
+    let code = file.named_code().into_iter();
+    let stubs = code.flat_map(|code| code.find(|name| differing.contains_key(name)));
+    let stubs = stubs.counts_by(|(_, name)| name);
+    let merged = differing.keys().filter(|name| match stubs.get(*name) {
+        Some(&count) => count == 1,
+        None => file.image.export(name).is_some(),
     });
-    let Some(names) = Names::of(merged) else {
-        return Vec::new();
-    };
+    let names = Names::of(merged)?;
     let message = format!(
         "{file} has one host stub for {names}, but two modules with different code for it. One body will run for both."
     );
-    vec![Hit::warning(&[file], message).about(names)]
+    Some(Hit::warning(&[file], message).about(names))
 }
 
-fn across_images(process: &Process, _: &GpuTarget) -> Vec<Hit> {
-    let mut hits = Vec::new();
-    for (member, file) in process.cuda_files() {
-        let mut merged = Groups::new();
-        for (name, winner) in process
-            .merged_kernels(member)
-            .filter(|&(_, winner)| !process.runtimes_differ(member, winner))
-        {
-            merged.entry(winner).or_default().push(name);
-        }
-        for (winner, kernels) in merged {
-            let winner = process.file(winner);
-            let (ours, theirs) = (bodies(file), bodies(winner));
-            let differs = |name: &&str| {
-                let (Some(ours), Some(theirs)) = (ours.get(name), theirs.get(name)) else {
-                    return false;
-                };
-                ours.iter()
-                    .any(|(arch, ours)| theirs.get(arch).is_some_and(|theirs| ours != theirs))
+fn across_images(process: &Process, member: usize, file: &File) -> Vec<Hit> {
+    let merged = process
+        .merged_kernels(member)
+        .map(|(name, winner)| (winner, name));
+    let merged = merged.filter(|&(winner, _)| !process.runtimes_differ(member, winner));
+    let hit = |(winner, kernels): (usize, Vec<&str>)| {
+        let winner = process.file(winner);
+        let (ours, theirs) = (bodies(file), bodies(winner));
+        let differs = |name: &&str| {
+            let (Some(ours), Some(theirs)) = (ours.get(name), theirs.get(name)) else {
+                return false;
             };
-            if let Some(names) = Names::of(kernels.into_iter().filter(differs)) {
-                let message = format!(
-                    "{winner} and {file} have different code for {names}, and the loader merges their host stubs. Either body may run for both."
-                );
-                hits.push(Hit::warning(&[winner, file], message).about(names));
-            }
-        }
-    }
-    hits
+            ours.iter()
+                .any(|(arch, ours)| theirs.get(arch).is_some_and(|theirs| ours != theirs))
+        };
+        let names = Names::of(kernels.into_iter().filter(differs))?;
+        let message = format!(
+            "{winner} and {file} have different code for {names}, and the loader merges their host stubs. Either body may run for both."
+        );
+        Some(Hit::warning(&[winner, file], message).about(names))
+    };
+    grouped(merged).into_iter().filter_map(hit).collect()
 }

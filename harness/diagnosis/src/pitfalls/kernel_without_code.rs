@@ -32,88 +32,52 @@ architectures, of which only one is read.",
 
 /// nvcc's stand-in for a missing stub calls `cudaLaunchKernel` with no kernel, and
 /// unlike a real stub never fetches the configuration.
-fn never_instantiated(file: &File, _: &GpuTarget) -> Vec<Hit> {
-    let Some(code) = file.named_code() else {
-        return Vec::new();
-    };
-    let (launching, fetching) = (
-        code.reaching(4, |name| {
-            name.trim_end_matches("_ptsz") == "cudaLaunchKernel"
-        }),
-        code.reaching(4, |name| name == "__cudaPopCallConfiguration"),
-    );
+fn never_instantiated(file: &File, _: &GpuTarget) -> Option<Hit> {
+    let code = file.named_code()?;
+    let is_launch = |name: &str| name.trim_end_matches("_ptsz") == "cudaLaunchKernel";
+    let launching = code.reaching(4, is_launch);
+    let fetching = code.reaching(4, |name| name == "__cudaPopCallConfiguration");
     let hollow = |item: &usize| launching.contains(item) && !fetching.contains(item);
-    let callers = |item| {
-        code.uses_of(item)
-            .filter(|used| used.call)
-            .filter_map(|used| used.by)
-    };
-
-    let wrappers = code
-        .find(|name| name.contains(STUB_WRAPPER))
-        .map(|(item, _)| item)
-        .filter(hollow);
-    let kernels = wrappers
-        .flat_map(callers)
-        .filter(|&kernel| !file.kernels.contains(code.name(kernel)));
-    if let Some(names) = Names::of(
-        kernels
-            .filter(|&kernel| code.is_used(kernel))
-            .map(|kernel| code.name(kernel)),
-    ) {
+    let wrappers = code.items_named(|name| name.contains(STUB_WRAPPER));
+    let kernels = wrappers.filter(hollow).flat_map(|it| code.callers(it));
+    let kernels = kernels
+        .filter(|&it| code.is_used(it))
+        .map(|it| code.name(it));
+    if let Some(names) = Names::of(kernels.filter(|name| !file.kernels.contains(*name))) {
         let message = format!(
             "{file} has a host stub for {names}, but no device code. Launching it will fail with an invalid device function."
         );
-        return vec![Hit::error(&[file], message).about(names)];
+        return Some(Hit::error(&[file], message).about(names));
     }
     // Once the stand-in is inlined, only the function that launches is left to name.
-    let launchers = code
-        .find(|name| name == PUSH_CONFIGURATION)
-        .flat_map(|(item, _)| callers(item))
-        .filter(hollow);
-    let Some(names) = Names::of(launchers.map(|launcher| code.name(launcher))) else {
-        return Vec::new();
-    };
+    let pushes = code.items_named(|name| name == PUSH_CONFIGURATION);
+    let launchers = pushes.flat_map(|it| code.callers(it)).filter(hollow);
+    let names = Names::of(launchers.map(|launcher| code.name(launcher)))?;
     let message = format!(
         "In {file}, {names} seems to launch a kernel that has no device code. That will fail with an invalid device function."
     );
-    vec![Hit::warning(&[file], message).about(names)]
+    Some(Hit::warning(&[file], message).about(names))
 }
 
-fn registered_in_vain(file: &File, _: &GpuTarget) -> Vec<Hit> {
+fn registered_in_vain(file: &File, _: &GpuTarget) -> Option<Hit> {
     // A device link drops unused kernels, and their registration stays behind harmlessly.
     let all_known = file.image.relocatable_ids.is_empty()
         && file.image.modules.iter().all(|module| {
             module.entries.is_empty() || module.code().is_ok_and(|code| code.is_some())
         });
-    let Some(code) = file.named_code().filter(|_| all_known) else {
-        return Vec::new();
-    };
-    let registered = code
-        .find(is_registration)
-        .flat_map(|(item, _)| code.strings_in(item))
-        .map(without_module_id);
-    let absent: HashSet<_> = registered
-        .filter(|name| !file.kernels.contains(*name))
-        .collect();
-    let stubs = code
-        .find(|name| absent.contains(name))
-        .filter(|&(item, _)| code.items[item].function);
-    let stubs = stubs.filter(|&(item, _)| {
-        code.uses_of(item)
-            .any(|used| used.by.is_some_and(|by| is_registration(code.name(by))))
-    });
-    let Some(names) = Names::of(stubs.map(|(_, name)| demangle(name))) else {
-        return Vec::new();
-    };
+    let code = file.named_code().filter(|_| all_known)?;
+    let strings = code
+        .items_named(is_registration)
+        .flat_map(|it| code.strings_in(it));
+    let mut absent: HashSet<_> = strings.map(without_module_id).collect();
+    absent.retain(|name| !file.kernels.contains(*name));
+    let stubs = code.find(|name| absent.contains(name));
+    let stubs = stubs.filter(|&(it, _)| code.items[it].function && is_registered(code, it));
+    let names = Names::of(stubs.map(|(_, name)| demangle(name)))?;
     // Of several architectures only one is read, and the GPU's may have the kernel.
-    let certain = file.modules(Role::Whole).all(|module| {
-        module
-            .entries
-            .windows(2)
-            .all(|pair| pair[0].arch == pair[1].arch)
-    });
+    let mut modules = file.modules(Role::Whole);
+    let certain = modules.all(|module| module.entries.iter().map(|it| it.arch).all_equal());
     let message =
         format!("{file} registers {names}, which its device code lacks. Launching it will fail.");
-    vec![Hit::new(Severity::error_if(certain), &[file], message).about(names)]
+    Some(Hit::new(Severity::error_if(certain), &[file], message).about(names))
 }

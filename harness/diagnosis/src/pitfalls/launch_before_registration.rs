@@ -22,34 +22,23 @@ symbol function such as `cudaMemcpyToSymbol`.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
-    let Some(code) = file.named_code() else {
-        return Vec::new();
-    };
+fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
+    let code = file.named_code()?;
     let registers = |constructor: &usize| is_registration(code.name(*constructor));
     let mut constructors = code.constructors.iter();
     // In whole-program mode it is not known whose kernel an initialiser launches.
-    let all_relocatable = file
-        .code_of(Role::Whole)
-        .all(|code| code.kernels().next().is_none());
-    let ready = if all_relocatable {
-        constructors.rposition(registers)
-    } else {
-        constructors.position(registers)
+    let ready = match file.kernel_names(Role::Whole).next() {
+        None => constructors.rposition(registers),
+        Some(_) => constructors.position(registers),
     };
     let launching = code.reaching(6, |name| {
         name == PUSH_CONFIGURATION || is_launch(name) || takes_a_symbol(name)
     });
-    let early = code
-        .constructors
-        .iter()
-        .take(ready.unwrap_or(0))
-        .filter(|constructor| launching.contains(constructor));
-    let Some(names) = Names::of(early.map(|&constructor| code.name(constructor))) else {
-        return Vec::new();
-    };
+    let early = code.constructors.iter().take(ready.unwrap_or(0));
+    let early = early.filter(|constructor| launching.contains(constructor));
+    let names = Names::of(early.map(|&constructor| code.name(constructor)))?;
     let message = format!(
         "In {file}, {names} runs at start-up, and uses device code before it is registered. The launch or copy will fail."
     );
-    vec![Hit::warning(&[file], message).about(names)]
+    Some(Hit::warning(&[file], message).about(names))
 }

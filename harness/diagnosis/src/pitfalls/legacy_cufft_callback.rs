@@ -17,20 +17,12 @@ warning for a file with no device function to pass, such as a language binding."
     ..DEFAULT
 };
 
-fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
-    let shared = file
-        .image
-        .dynamic
-        .needed
-        .iter()
-        .any(|name| name.starts_with("libcufft.so"));
-    let import = file.image.import("cufftXtSetCallback").filter(|_| shared);
-    let Some(names) = Names::of(import.map(|symbol| &symbol.name)) else {
-        return Vec::new();
-    };
+fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
+    file.image.needs(|name| name.starts_with("libcufft.so"))?;
+    let names = Names::of([&file.image.import("cufftXtSetCallback")?.name])?;
     let message = format!(
         "{file} calls {names} in the shared cuFFT. That will fail with CUFFT_NOT_IMPLEMENTED."
     );
     let has_callback = file.final_code().any(|code| code.takes_addresses);
-    vec![Hit::new(Severity::error_if(has_callback), &[file], message).about(names)]
+    Some(Hit::new(Severity::error_if(has_callback), &[file], message).about(names))
 }

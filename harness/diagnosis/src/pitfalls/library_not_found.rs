@@ -29,7 +29,7 @@ path of its own, give that with `--library-path`.",
         PitfallId::MissingDeviceLink,
         PitfallId::UndefinedSymbol,
     ],
-    detectors: &[Detector::Process(needed), Detector::Process(opened)],
+    detectors: &[Detector::Process(needed), Detector::Member(opened)],
     ..DEFAULT
 };
 
@@ -41,12 +41,8 @@ fn needed(process: &Process, _: &GpuTarget) -> Vec<Hit> {
             is_cuda_library(&lost.name) && !process.is_among_inputs(&lost.name)
         }
     };
-    let mut lost = Groups::new();
-    for missing in process.missing.iter().filter(matters) {
-        lost.entry(missing.needed_by)
-            .or_default()
-            .push(&missing.name);
-    }
+    let lost = process.missing.iter().filter(matters);
+    let lost = lost.map(|it| (it.needed_by, &it.name));
     let hit = |(member, names)| {
         let file = process.file(member);
         let message = format!(
@@ -57,14 +53,11 @@ fn needed(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     named(lost).map(hit).collect()
 }
 
-fn opened(process: &Process, _: &GpuTarget) -> Vec<Hit> {
-    let hit = |(member, file): (usize, &File)| {
-        let lost = process.members[member].lookups.unfound_neighbours.iter();
-        let names = Names::of(lost.filter(|name| !name.starts_with("libcuda.so")))?;
-        let message = format!(
-            "{file} seems to open {names}, which lies beside it but is not on its search path. dlopen will fail."
-        );
-        Some(Hit::warning(&[file], message).about(names))
-    };
-    process.files().filter_map(hit).collect()
+fn opened(process: &Process, member: usize, file: &File) -> Option<Hit> {
+    let lost = process.members[member].lookups.unfound_neighbours.iter();
+    let names = Names::of(lost.filter(|name| !name.starts_with("libcuda.so")))?;
+    let message = format!(
+        "{file} seems to open {names}, which lies beside it but is not on its search path. dlopen will fail."
+    );
+    Some(Hit::warning(&[file], message).about(names))
 }

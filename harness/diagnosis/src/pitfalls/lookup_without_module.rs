@@ -32,11 +32,7 @@ fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     }
     let hit = |(_, file): (usize, &File)| {
         let lookups = ["cuModuleGetGlobal_v2", "cuModuleGetFunction"];
-        let names = Names::of(
-            lookups
-                .into_iter()
-                .filter(|name| file.image.import(name).is_some()),
-        )?;
+        let names = Names::of(lookups.iter().filter(|it| file.image.import(it).is_some()))?;
         let message = format!(
             "{file} calls {names}, but nothing in the process gets a module to look in. With a null one the call fails."
         );

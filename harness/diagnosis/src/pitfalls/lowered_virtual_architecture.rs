@@ -12,7 +12,7 @@ records.",
     scenarios: &["device-link/virtual-architecture-lowered"],
     fix: "Compile every object of a device link for the same virtual architectures.",
     can_give: &[Status("cudaErrorInvalidDeviceFunction"), Wrong],
-    detectors: &[Detector::File(check)],
+    detectors: &[Detector::Modules(check)],
     ..DEFAULT
 };
 
@@ -23,12 +23,8 @@ fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
         let newer = file
             .code_of(Role::Relocatable)
             .filter(|code| code.arch == linked.arch && code.virtual_arch > Some(lowest));
-        let names = Names::of(
-            newer
-                .flat_map(DeviceCode::kernels)
-                .map(|kernel| &kernel.name)
-                .filter(|name| kept.contains(name)),
-        )?;
+        let kernels = newer.flat_map(DeviceCode::kernels).map(|it| &it.name);
+        let names = Names::of(kernels.filter(|name| kept.contains(name)))?;
         let message = format!(
             "In {file}, {names} was compiled for a later architecture than the compute_{lowest} that its device link records. Host code that goes by ptxVersion will disagree with the kernel."
         );

@@ -26,85 +26,57 @@ inlines the stub, and then works. Kernels with hidden visibility are never merge
     ],
     worst: Severity::Error,
     sees_less_without: &[Need::X86HostCode, Need::SymbolTable],
-    detectors: &[Detector::Process(check)],
+    detectors: &[Detector::CudaMember(check)],
     ..DEFAULT
 };
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum StubLaunch {
-    /// The image calls the stub, from code that is its own in this process.
-    Direct,
-    /// Its code cannot be followed.
-    Possible,
-}
-
-fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
-    let mut hits = Vec::new();
-    for (member, file) in process.cuda_files() {
-        let merged: HashMap<_, _> = process
-            .merged_kernels(member)
-            .filter(|&(_, winner)| process.runtimes_differ(member, winner))
-            .collect();
-        if merged.is_empty() {
-            continue;
-        }
-        let mut groups = Groups::new();
-        match file.host_code() {
-            None => merged.iter().for_each(|(&name, &winner)| {
-                groups
-                    .entry((winner, StubLaunch::Possible))
-                    .or_default()
-                    .push(name)
-            }),
-            Some(code) => {
-                for (name, launch) in launches(process, member, code, &merged) {
-                    groups.entry((merged[name], launch)).or_default().push(name);
-                }
-            }
-        }
-        for ((winner, launch), names) in named(groups) {
-            let winner = process.file(winner);
-            let what = match launch {
-                StubLaunch::Direct => "will silently do nothing",
-                StubLaunch::Possible => "that goes through the stub will silently do nothing",
-            };
-            let message = format!(
-                "{file} gets the host stub of {names} from {winner}, which has another copy of the runtime. A launch in {file} {what}."
-            );
-            hits.push(
-                Hit::new(
-                    Severity::error_if(launch == StubLaunch::Direct),
-                    &[winner, file],
-                    message,
-                )
-                .about(names),
-            );
-        }
+fn check(process: &Process, member: usize, file: &File) -> Vec<Hit> {
+    let merged = process.merged_kernels(member);
+    let merged = merged.filter(|&(_, winner)| process.runtimes_differ(member, winner));
+    let merged: HashMap<_, _> = merged.collect();
+    if merged.is_empty() {
+        return Vec::new();
     }
-    hits
+    // Where its code cannot be followed, a launch is only possible.
+    let (launched, severity, which) = match file.host_code() {
+        Some(code) => (
+            launches(process, member, code, &merged),
+            Severity::Error,
+            "",
+        ),
+        None => (
+            merged.keys().copied().collect(),
+            Severity::Warning,
+            " that goes through the stub",
+        ),
+    };
+    let hit = |(winner, names)| {
+        let winner = process.file(winner);
+        let message = format!(
+            "{file} gets the host stub of {names} from {winner}, which has another copy of the runtime. A launch in {file}{which} will silently do nothing."
+        );
+        Hit::new(severity, &[winner, file], message).about(names)
+    };
+    let launched = launched.into_iter().map(|name| (merged[name], name));
+    named(launched).map(hit).collect()
 }
 
-/// How the live code of `member` launches each of the `merged` stubs.
+/// Those of the `merged` stubs that the live code of `member` calls.
 fn launches<'a>(
     process: &Process,
     member: usize,
     code: &'a HostCode,
     merged: &HashMap<&str, usize>,
-) -> Vec<(&'a str, StubLaunch)> {
+) -> Vec<&'a str> {
     let live = process.live_functions(member, code);
     let is_merged = |item| merged.contains_key(code.name(item));
-    let stubs = code
-        .find(|name| merged.contains_key(name))
-        .filter(|(item, _)| is_merged(*item));
+    let stubs = code.items_named(|name| merged.contains_key(name));
+    let stubs = stubs.filter(|item| is_merged(*item));
     let uses = stubs
-        .flat_map(|(item, _)| code.uses_of(item))
+        .flat_map(|it| code.uses_of(it))
         .filter(|it| it.dynamic);
     let uses = Vec::from_iter(uses.filter(|it| it.by.is_none_or(|by| live.contains(&by))));
-    let called = uses
-        .iter()
-        .filter(|it| it.call)
-        .map(|it| (code.name(it.of), StubLaunch::Direct));
-    let mut found = Vec::from_iter(called);
+    let mut found = Vec::from_iter(uses.iter().filter(|it| it.call).map(|it| code.name(it.of)));
     if uses.iter().all(|it| it.call) {
         return found;
     }
@@ -117,7 +89,7 @@ fn launches<'a>(
             && (!dynamic || process.binding(member, code.name(helper)) == Some(member))
             && configuring.contains(&helper)
         {
-            found.push((code.name(stub), StubLaunch::Direct));
+            found.push(code.name(stub));
         }
     }
     found

@@ -22,67 +22,56 @@ gets uses another runtime.",
     worst: Severity::Error,
     requires: &[Need::X86HostCode],
     sees_less_without: &[Need::SymbolTable],
-    detectors: &[Detector::Process(check)],
+    detectors: &[Detector::CudaMember(check)],
     ..DEFAULT
 };
 
 /// How a pointer to a function that returns `void` is mangled.
 const KERNEL_POINTER: &str = "PFv";
 
-fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
-    let mut hits = Vec::new();
-    for (member, file) in process.cuda_files() {
-        let helpers = file.image.exports().filter(|symbol| {
-            symbol.weak
-                && symbol.name.contains(KERNEL_POINTER)
-                && !file.kernels.contains(&symbol.name)
-        });
-        let merged = helpers
-            .filter_map(|symbol| Some((symbol.name.as_str(), process.resolve(member, symbol)?)));
-        let merged: HashMap<_, _> = merged
-            .filter(|&(_, winner)| process.runtimes_differ(member, winner))
-            .collect();
-        let Some(code) = (!merged.is_empty()).then(|| file.host_code()).flatten() else {
+fn check(process: &Process, member: usize, file: &File) -> Vec<Hit> {
+    let helpers = file.image.exports().filter(|symbol| {
+        symbol.weak && symbol.name.contains(KERNEL_POINTER) && !file.kernels.contains(&symbol.name)
+    });
+    let merged =
+        helpers.filter_map(|symbol| Some((symbol.name.as_str(), process.resolve(member, symbol)?)));
+    let merged: HashMap<_, _> = merged
+        .filter(|&(_, winner)| process.runtimes_differ(member, winner))
+        .collect();
+    let Some(code) = (!merged.is_empty()).then(|| file.host_code()).flatten() else {
+        return Vec::new();
+    };
+    let (live, mut groups) = (process.live_functions(member, code), Vec::new());
+    let calling = code.reaching(1, |name| name == PUSH_CONFIGURATION);
+    let launching = code.reaching(2, is_launch);
+    let is_stub = |it| matches!(it, Argument::Item(stub, _) if file.kernel_of_stub(code.name(stub)).is_some());
+    for call in code.calls_with(is_stub) {
+        let (Some(Argument::Item(stub, dynamic)), Some((helper, true))) =
+            (call.arguments[0], call.callee)
+        else {
             continue;
         };
-        let (live, mut groups) = (process.live_functions(member, code), Groups::new());
-        let calling = code.reaching(1, |name| name == PUSH_CONFIGURATION);
-        let launching = code.reaching(2, is_launch);
-        let is_stub = |it| matches!(it, Argument::Item(stub, _) if file.kernel_of_stub(code.name(stub)).is_some());
-        for call in code.calls_with(is_stub) {
-            let (Some(Argument::Item(stub, dynamic)), Some((helper, true))) =
-                (call.arguments[0], call.callee)
-            else {
-                continue;
-            };
-            let (stub, name) = (
-                file.kernel_of_stub(code.name(stub)).unwrap_or(""),
-                code.name(helper),
-            );
-            let owner = process
-                .binding(member, stub)
-                .filter(|_| dynamic)
-                .unwrap_or(member);
-            let Some(&winner) = merged
-                .get(name)
-                .filter(|_| call.by.is_none_or(|by| live.contains(&by)))
-            else {
-                continue;
-            };
-            // `<<<>>>` leaves the configuration for the stub, which looks for it in its own runtime.
-            if calling.contains(&helper) && process.runtimes_differ(winner, owner)
-                || launching.contains(&helper) && !process.runtime_knows(winner, stub, owner)
-            {
-                groups.entry(winner).or_default().push(name);
-            }
-        }
-        for (winner, names) in named(groups) {
-            let winner = process.file(winner);
-            let message = format!(
-                "{file} gets {names} from {winner}, which has another copy of the runtime. That runtime does not know the kernels of {file}, so their launches will fail or do nothing."
-            );
-            hits.push(Hit::error(&[winner, file], message).about(names));
+        let (stub, name) = (
+            file.kernel_of_stub(code.name(stub)).unwrap_or(""),
+            code.name(helper),
+        );
+        let owner = process.binding(member, stub).filter(|_| dynamic);
+        let owner = owner.unwrap_or(member);
+        // `<<<>>>` leaves the configuration for the stub, which looks for it in its own runtime.
+        if let Some(&winner) = merged.get(name)
+            && call.by.is_none_or(|by| live.contains(&by))
+            && (calling.contains(&helper) && process.runtimes_differ(winner, owner)
+                || launching.contains(&helper) && !process.runtime_knows(winner, stub, owner))
+        {
+            groups.push((winner, name));
         }
     }
-    hits
+    let hit = |(winner, names)| {
+        let winner = process.file(winner);
+        let message = format!(
+            "{file} gets {names} from {winner}, which has another copy of the runtime. That runtime does not know the kernels of {file}, so their launches will fail or do nothing."
+        );
+        Hit::error(&[winner, file], message).about(names)
+    };
+    named(groups).map(hit).collect()
 }

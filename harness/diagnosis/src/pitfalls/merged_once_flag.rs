@@ -15,60 +15,44 @@ calls `cudaMemcpyToSymbol`, `cudaFuncSetAttribute` or `cudaFuncGetAttributes`.",
     preview: Some("It fires on PyTorch or JAX, which work."),
     requires: &[Need::X86HostCode],
     sees_less_without: &[Need::SymbolTable],
-    detectors: &[Detector::Process(check)],
+    detectors: &[Detector::CudaMember(check)],
     ..DEFAULT
 };
 
 fn is_per_module(name: &str) -> bool {
-    [
+    let prefixes = [
         "cudaMemcpyToSymbol",
         "cudaFuncSetAttribute",
         "cudaFuncGetAttributes",
-    ]
-    .iter()
-    .any(|prefix| name.starts_with(prefix))
+    ];
+    prefixes.iter().any(|prefix| name.starts_with(prefix))
 }
 
-fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
-    let mut hits = Vec::new();
-    for (member, file) in process
-        .cuda_files()
-        .filter(|(_, file)| !file.kernels.is_empty())
-    {
-        let statics = file
-            .image
-            .exports()
-            .filter(|symbol| !symbol.function && is_static_local(&symbol.name));
-        let merged = statics
-            .filter_map(|symbol| Some((symbol.name.as_str(), process.resolve(member, symbol)?)));
-        let merged: HashMap<_, _> = merged
-            .filter(|&(_, winner)| winner != member && !process.file(winner).kernels.is_empty())
-            .collect();
-        let Some(code) = (!merged.is_empty()).then(|| file.host_code()).flatten() else {
-            continue;
-        };
-        let setting_up = code.reaching(2, is_per_module);
-        let users = |item| code.uses_of(item).filter_map(|used| used.by);
-        let mut groups = Groups::new();
-        for (flag, name) in code
-            .find(|name| merged.contains_key(name))
-            .filter(|&(flag, _)| code.items[flag].writable)
-        {
-            // The flag is read where the work is done, or through an accessor.
-            if users(flag)
-                .flat_map(|user| users(user).chain([user]))
-                .any(|user| setting_up.contains(&user))
-            {
-                groups.entry(merged[name]).or_default().push(name);
-            }
-        }
-        for (winner, names) in named(groups) {
-            let winner = process.file(winner);
-            let message = format!(
-                "{winner} and {file} share {names}, which seems to guard the setting up of their separate device code. Whichever comes second will skip it."
-            );
-            hits.push(Hit::warning(&[winner, file], message).about(names));
-        }
-    }
-    hits
+fn check(process: &Process, member: usize, file: &File) -> Vec<Hit> {
+    let exports = file.image.exports().filter(|_| !file.kernels.is_empty());
+    let statics = exports.filter(|symbol| !symbol.function && is_static_local(&symbol.name));
+    let merged =
+        statics.filter_map(|symbol| Some((symbol.name.as_str(), process.resolve(member, symbol)?)));
+    let merged: HashMap<_, _> = merged
+        .filter(|&(_, winner)| winner != member && !process.file(winner).kernels.is_empty())
+        .collect();
+    let Some(code) = (!merged.is_empty()).then(|| file.host_code()).flatten() else {
+        return Vec::new();
+    };
+    let setting_up = code.reaching(2, is_per_module);
+    // The flag is read where the work is done, or through an accessor.
+    let guards = |flag| {
+        let mut users = code.users(flag).flat_map(|it| code.users(it).chain([it]));
+        code.items[flag].writable && users.any(|user| setting_up.contains(&user))
+    };
+    let flags = code.find(|name| merged.contains_key(name));
+    let flags = flags.filter_map(|(flag, name)| guards(flag).then(|| (merged[name], name)));
+    let hit = |(winner, names)| {
+        let winner = process.file(winner);
+        let message = format!(
+            "{winner} and {file} share {names}, which seems to guard the setting up of their separate device code. Whichever comes second will skip it."
+        );
+        Hit::warning(&[winner, file], message).about(names)
+    };
+    named(flags).map(hit).collect()
 }

@@ -36,82 +36,61 @@ left out. That is an error.",
     worst: Severity::Error,
     sees_less_without: &[Need::X86HostCode, Need::SymbolTable],
     detectors: &[
-        Detector::Process(loaded),
+        Detector::Member(loaded),
         Detector::Objects(objects),
         Detector::File(by_clang),
     ],
     ..DEFAULT
 };
 
-fn loaded(process: &Process, _: &GpuTarget) -> Vec<Hit> {
+fn loaded(process: &Process, member: usize, file: &File) -> Option<Hit> {
     // A library checked alone may be device-linked by a neighbour that loads it.
     let elsewhere = |name: &str| !process.has_program() && process.loadable.define(name);
-    let hit = |(member, file): (usize, &File)| {
-        let unresolved = file.image.imports().filter(|symbol| {
-            is_registration_symbol(&symbol.name)
-                && !symbol.weak
-                && process.resolve(member, symbol).is_none()
-                && !elsewhere(&symbol.name)
-        });
-        let unresolved = Vec::from_iter(unresolved.map(|symbol| &symbol.name));
-        let names = Names::of(&unresolved)?;
-        let (has, lacks) = if unresolved.iter().any(|name| name.starts_with(REGISTER)) {
-            ("relocatable device code from", "its device link")
-        } else {
-            ("a device link of", "its object")
-        };
-        let certain = process.lacks_only_driver_or_runtime()
-            && (process.has_program() || is_python_extension(file));
-        let unless = if certain {
-            ""
-        } else {
-            ", unless what it is loaded with has the other half"
-        };
-        let message = format!(
-            "{file} has {has} {names}, and nothing provides {lacks}. Loading it will fail with an undefined symbol{unless}."
-        );
-        Some(Hit::new(Severity::error_if(certain), &[file], message).about(names))
+    let unresolved = file.image.imports().filter(|symbol| {
+        is_registration_symbol(&symbol.name)
+            && !symbol.weak
+            && process.resolve(member, symbol).is_none()
+            && !elsewhere(&symbol.name)
+    });
+    let unresolved = Vec::from_iter(unresolved.map(|symbol| &symbol.name));
+    let names = Names::of(&unresolved)?;
+    let (has, lacks) = match unresolved.iter().any(|name| name.starts_with(REGISTER)) {
+        true => ("relocatable device code from", "its device link"),
+        false => ("a device link of", "its object"),
     };
-    process.files().filter_map(hit).collect()
+    let certain = process.lacks_only_driver_or_runtime()
+        && (process.has_program() || is_python_extension(file));
+    let unless = match certain {
+        true => "",
+        false => ", unless what it is loaded with has the other half",
+    };
+    let message = format!(
+        "{file} has {has} {names}, and nothing provides {lacks}. Loading it will fail with an undefined symbol{unless}."
+    );
+    Some(Hit::new(Severity::error_if(certain), &[file], message).about(names))
 }
 
-fn by_clang(file: &File, _: &GpuTarget) -> Vec<Hit> {
+fn by_clang(file: &File, _: &GpuTarget) -> Option<Hit> {
     let image = &file.image;
     // OpenMP and HIP have such entries too, and do not launch through this function.
     let is_lost = image.kind.is_loadable()
         && image.has_offload_entries
         && image.modules.is_empty()
         && file.calls(|name| name == "__cudaPopCallConfiguration") == Some(true);
-    let message = || {
-        format!(
-            "{file} has kernels that clang compiled with -fgpu-rdc, and none of their device code. Every launch of them will fail."
-        )
-    };
-    Vec::from_iter(is_lost.then(|| Hit::new(Severity::Error, &[file], message())))
+    is_lost.then(|| { let message = format!("{file} has kernels that clang compiled with -fgpu-rdc, and none of their device code. Every launch of them will fail."); Hit::error(&[file], message) })
 }
 
 fn objects(inputs: &Inputs) -> Vec<Hit> {
-    let linked: HashSet<_> = inputs
-        .objects
-        .iter()
-        .chain(&inputs.loadable.files)
-        .flat_map(|file| file.image.linked_ids.keys())
-        .collect();
+    let files = inputs.objects.iter().chain(&inputs.loadable.files);
+    let linked: HashSet<_> = files.flat_map(|it| it.image.linked_ids.keys()).collect();
     let hit = |file: &File| {
-        let ids = file
-            .image
-            .relocatable_ids
-            .keys()
-            .filter(|id| !linked.contains(id) && !is_device_runtime(id));
+        let ids = file.image.relocatable_ids.keys();
+        let ids = ids.filter(|id| !linked.contains(id) && !is_device_runtime(id));
         let names = Names::of(ids.map(|id| registration_function(id)))?;
         let message = format!(
             "{file} contains relocatable device code from {names}, and no device link is among the files. Unless one is added, the host link will fail with an undefined reference."
         );
         Some(Hit::warning(&[file], message).about(names))
     };
-    inputs
-        .named_objects
-        .iter()
-        .filter_map(|file| hit(file))
-        .collect()
+    Vec::from_iter(inputs.named_objects.iter().filter_map(|file| hit(file)))
 }

@@ -17,7 +17,7 @@ It fires on a library with device code that imports `__cxa_atexit` but not
     ..DEFAULT
 };
 
-fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
     let image = &file.image;
     if image.kind != ImageKind::Shared
         || image.modules.is_empty()
@@ -25,10 +25,10 @@ fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
         || image.import("__cxa_atexit").is_none()
         || image.import("__cxa_finalize").is_some()
     {
-        return Vec::new();
+        return None;
     }
     let message = format!(
         "{file} installs an exit handler to unregister its device code, and nothing runs that when it is closed. After a dlclose, the process will crash at exit."
     );
-    vec![Hit::warning(&[file], message)]
+    Some(Hit::warning(&[file], message))
 }

@@ -13,28 +13,24 @@ file, or in a file and a library that it links.",
     can_give: &[Status("cudaErrorStreamCaptureImplicit")],
     preview: Some("It fires on one of its own fixes."),
     sees_less_without: &[Need::X86HostCode, Need::SymbolTable],
-    detectors: &[Detector::Process(check)],
+    detectors: &[Detector::Member(check)],
     ..DEFAULT
 };
 
-fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
+fn check(process: &Process, member: usize, file: &File) -> Option<Hit> {
     let per_thread = |file: &File| file.calls(|name| name.ends_with("_ptsz")) == Some(true);
     let legacy =
         |file: &File| file.calls(|name| is_launch(name) && !name.ends_with("_ptsz")) == Some(true);
-    let hit = |(member, file): (usize, &File)| {
-        let libraries = process.members[member]
-            .needs
-            .iter()
-            .map(|&needed| process.file(needed))
-            .filter(|library| library.uses_cuda());
-        let mut pairs = libraries
-            .flat_map(|library| [(file, library), (library, file)])
-            .chain([(file, file)]);
-        let (new, old) = pairs.find(|(new, old)| per_thread(new) && legacy(old))?;
-        let message = format!(
-            "Code in {new} uses the per-thread default stream, and code in {old} launches on the legacy one. Stream 0 passed between them changes its meaning."
-        );
-        Some(Hit::warning(&[new, old], message))
-    };
-    process.cuda_files().filter_map(hit).collect()
+    if !file.uses_cuda() {
+        return None;
+    }
+    let libraries = process.needs(member).filter(|(_, it)| it.uses_cuda());
+    let mut pairs = libraries
+        .flat_map(|(_, library)| [(file, library), (library, file)])
+        .chain([(file, file)]);
+    let (new, old) = pairs.find(|(new, old)| per_thread(new) && legacy(old))?;
+    let message = format!(
+        "Code in {new} uses the per-thread default stream, and code in {old} launches on the legacy one. Stream 0 passed between them changes its meaning."
+    );
+    Some(Hit::warning(&[new, old], message))
 }

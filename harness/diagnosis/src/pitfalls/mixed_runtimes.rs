@@ -25,40 +25,35 @@ through, so there it is a warning, as it is for a file with no kernels.",
         PitfallId::MergedLaunchHelper,
     ],
     worst: Severity::Error,
-    detectors: &[Detector::Process(check)],
+    detectors: &[Detector::CudaMember(check)],
     ..DEFAULT
 };
 
-fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
-    let mut hits = Vec::new();
-    for (member, file) in process.cuda_files() {
-        let mut links = Groups::new();
-        let ids = file
-            .image
-            .relocatable_ids
-            .keys()
-            .filter(|id| !file.image.linked_ids.contains_key(*id) && !is_device_runtime(id));
-        for function in ids.map(|id| registration_function(id)) {
-            if let Some(link) = process
-                .binding(member, &function)
-                .filter(|&link| process.runtimes_differ(member, link))
-            {
-                links.entry(link).or_default().push(function);
-            }
-        }
-        let certain = !file.kernels.is_empty() && file.predates_cuda_13();
-        for (link, functions) in named(links) {
-            let link = process.file(link);
-            let (what, names) = match Names::of(&file.kernels) {
-                Some(kernels) => ("", kernels),
-                None => ("the device variables of ", functions),
-            };
-            let verb = if certain { "will" } else { "may" };
-            let message = format!(
-                "The device code of {file} is device-linked in {link}, which has another copy of the runtime. Using {what}{names} {verb} fail."
-            );
-            hits.push(Hit::new(Severity::error_if(certain), &[file, link], message).about(names));
-        }
-    }
-    hits
+fn check(process: &Process, member: usize, file: &File) -> Vec<Hit> {
+    let ids = file
+        .image
+        .unlinked_ids()
+        .filter(|id| !is_device_runtime(id));
+    let links = ids
+        .map(|id| registration_function(id))
+        .filter_map(|function| {
+            let link = process.binding(member, &function)?;
+            process
+                .runtimes_differ(member, link)
+                .then_some((link, function))
+        });
+    let certain = !file.kernels.is_empty() && file.predates_cuda_13();
+    let hit = |(link, functions)| {
+        let link = process.file(link);
+        let (what, names) = match Names::of(&file.kernels) {
+            Some(kernels) => ("", kernels),
+            None => ("the device variables of ", functions),
+        };
+        let verb = if certain { "will" } else { "may" };
+        let message = format!(
+            "The device code of {file} is device-linked in {link}, which has another copy of the runtime. Using {what}{names} {verb} fail."
+        );
+        Hit::new(Severity::error_if(certain), &[file, link], message).about(names)
+    };
+    named(links).map(hit).collect()
 }

@@ -22,19 +22,11 @@ It fires when a file with kernels imports functions of both layouts.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
-    let imports = |prefix: &'static str| {
-        file.image
-            .imports()
-            .map(|symbol| &symbol.name)
-            .filter(move |name| name.starts_with(prefix))
-    };
-    let both = !file.kernels.is_empty() && imports("_ZNSt7__cxx1112basic_string").next().is_some();
-    let Some(names) = Names::of(imports("_ZNSs").filter(|_| both)) else {
-        return Vec::new();
-    };
+fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
+    let both = !file.kernels.is_empty() && file.imports_any(&["_ZNSt7__cxx1112basic_string"]);
+    let names = Names::of(file.imports_starting("_ZNSs").filter(|_| both))?;
     let message = format!(
         "{file} uses both layouts of std::string, the old one through {names}. A structure that contains a string will be misread if it passes between the two."
     );
-    vec![Hit::warning(&[file], message).about(names)]
+    Some(Hit::warning(&[file], message).about(names))
 }

@@ -29,7 +29,7 @@ is needed and was not found. Every call then fails with `cudaErrorInsufficientDr
     worst: Severity::Error,
     sees_less_without: &[Need::X86HostCode, Need::SymbolTable, Need::Driver],
     detectors: &[
-        Detector::Process(code_and_runtime),
+        Detector::Member(code_and_runtime),
         Detector::Process(two_runtimes),
         Detector::Process(absent_runtime_and_driver),
         Detector::File(runtime_and_driver),
@@ -47,39 +47,28 @@ fn major_of(process: &Process, member: usize) -> Option<u32> {
     }
 }
 
-fn code_and_runtime(process: &Process, _: &GpuTarget) -> Vec<Hit> {
-    let hit = |(member, file): (usize, &File)| {
-        let runtime = major_of(process, member)?;
-        if let Some(code) = file
-            .toolkit_majors()
-            .into_iter()
-            .find(|&major| major != runtime)
-        {
-            let message = format!(
-                "{file} has code from CUDA {code} and uses the runtime of CUDA {runtime}. Calls whose arguments changed between them will misbehave."
-            );
-            return Some(Hit::warning(&[file], message));
-        }
-        // CUDA 12's headers turn this name into cudaGetDeviceProperties_v2.
-        let function = "cudaGetDeviceProperties";
-        let names = Names::of([function])
-            .filter(|_| runtime == 12 && file.calls(|name| name == function) == Some(true))?;
+fn code_and_runtime(process: &Process, member: usize, file: &File) -> Option<Hit> {
+    let runtime = file.uses_cuda().then(|| major_of(process, member))??;
+    if let Some(code) = file.toolkit_majors().iter().find(|it| **it != runtime) {
         let message = format!(
-            "{file} calls {names} as the headers of another major version spell it, and uses the runtime of CUDA 12. The structure will be filled in with another layout."
+            "{file} has code from CUDA {code} and uses the runtime of CUDA {runtime}. Calls whose arguments changed between them will misbehave."
         );
-        Some(Hit::warning(&[file], message).about(names))
-    };
-    process.cuda_files().filter_map(hit).collect()
+        return Some(Hit::warning(&[file], message));
+    }
+    // CUDA 12's headers turn this name into cudaGetDeviceProperties_v2.
+    let function = "cudaGetDeviceProperties";
+    let names = Names::of([function])
+        .filter(|_| runtime == 12 && file.calls(|name| name == function) == Some(true))?;
+    let message = format!(
+        "{file} calls {names} as the headers of another major version spell it, and uses the runtime of CUDA 12. The structure will be filled in with another layout."
+    );
+    Some(Hit::warning(&[file], message).about(names))
 }
 
 fn two_runtimes(process: &Process, _: &GpuTarget) -> Vec<Hit> {
-    let mut users = process
-        .cuda_files()
-        .filter_map(|(member, file)| Some((file, major_of(process, member)?)));
-    let Some((first, one)) = users.next() else {
-        return Vec::new();
-    };
-    let Some((second, other)) = users.find(|&(_, major)| major != one) else {
+    let files = process.cuda_files();
+    let users = files.filter_map(|(member, file)| Some((file, major_of(process, member)?)));
+    let Some(((first, one), (second, other))) = users.unique_by(|it| it.1).next_tuple() else {
         return Vec::new();
     };
     let message = format!(
@@ -93,7 +82,8 @@ fn absent_runtime_and_driver(process: &Process, target: &GpuTarget) -> Vec<Hit> 
     let absent = process
         .missing
         .iter()
-        .filter(|lost| is_runtime_library(&lost.name) && !process.is_among_inputs(&lost.name));
+        .filter(|it| is_runtime_library(&it.name));
+    let absent = absent.filter(|it| !process.is_among_inputs(&it.name));
     let hits = absent.filter_map(|lost| {
         let (driver, runtime) = (target.driver_cuda.as_ref()?, major_in_soname(&lost.name)?);
         let names = Names::of([&lost.name]).filter(|_| driver.part(0) < runtime)?;
@@ -106,17 +96,11 @@ fn absent_runtime_and_driver(process: &Process, target: &GpuTarget) -> Vec<Hit> 
     hits.collect()
 }
 
-fn runtime_and_driver(file: &File, target: &GpuTarget) -> Vec<Hit> {
-    let Some((driver, runtime)) = target
-        .driver_cuda
-        .as_ref()
-        .zip(file.runtime_major())
-        .filter(|(driver, runtime)| driver.part(0) < *runtime)
-    else {
-        return Vec::new();
-    };
+fn runtime_and_driver(file: &File, target: &GpuTarget) -> Option<Hit> {
+    let driver = target.driver_cuda.as_ref()?;
+    let runtime = file.runtime_major().filter(|it| driver.part(0) < *it)?;
     let message = format!(
         "{file} contains the runtime of CUDA {runtime}, and the driver supports CUDA {driver}. Every call will fail with cudaErrorInsufficientDriver."
     );
-    vec![Hit::error(&[file], message)]
+    Some(Hit::error(&[file], message))
 }

@@ -16,20 +16,15 @@ a file that calls `cuModuleGetGlobal` or `cuLibraryGetGlobal`.",
 };
 
 fn variables(file: &File) -> BTreeSet<&str> {
-    let variables = file
-        .final_code()
-        .flat_map(DeviceCode::variables)
-        .filter(|variable| variable.zeroed && variable.size > 1);
+    let variables = file.final_variables().filter(|it| it.zeroed && it.size > 1);
     variables.map(|variable| variable.name.as_str()).collect()
 }
 
 fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let mut hits = Vec::new();
     for loose in &process.device_code {
-        for (_, file) in process
-            .cuda_files()
-            .filter(|(_, file)| file.imports_any(&["cuModuleGetGlobal", "cuLibraryGetGlobal"]))
-        {
+        let lookups = ["cuModuleGetGlobal", "cuLibraryGetGlobal"];
+        for (_, file) in process.cuda_files().filter(|it| it.1.imports_any(&lookups)) {
             if let Some(names) = Names::of(variables(loose).intersection(&variables(file))) {
                 let message = format!(
                     "{loose} and {file} each have their own {names}. The one that is looked up in {loose} is not the one that the kernels of {file} use."

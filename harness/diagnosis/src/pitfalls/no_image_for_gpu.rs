@@ -56,16 +56,13 @@ it that does load.",
 
 fn check(file: &File, inputs: &Inputs, target: &GpuTarget) -> Vec<Hit> {
     let hit = || {
-        let (sm, unloadable) = (
-            target.sm?,
-            Unloadable::find(file, inputs, target, |fit| {
-                matches!(fit, Fit::Nothing | Fit::JitDisabled)
-            })?,
-        );
-        let why = if unloadable.fit == Fit::JitDisabled {
-            "and CUDA_DISABLE_PTX_JIT is set"
-        } else {
-            "which that GPU cannot use"
+        let (sm, wanted) = (target.sm?, |fit| {
+            matches!(fit, Fit::Nothing | Fit::JitDisabled)
+        });
+        let unloadable = Unloadable::find(file, inputs, target, wanted)?;
+        let why = match unloadable.fit {
+            Fit::JitDisabled => "and CUDA_DISABLE_PTX_JIT is set",
+            _ => "which that GPU cannot use",
         };
         let message = format!(
             "{file} has no machine code for sm_{sm}: it has {}, {why}. Launching {} will fail.",

@@ -11,21 +11,18 @@ version than its virtual architecture, as with `arch=compute_80,code=sm_90`.",
     scenarios: &["architectures/kernel-body-compiled-out"],
     fix: "Raise the arch= half of -gencode along with the code= half.",
     can_give: &[Wrong],
-    detectors: &[Detector::File(check)],
+    detectors: &[Detector::Modules(check)],
     ..DEFAULT
 };
 
 fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
-    let mut old = Groups::new();
+    let mut old = Vec::new();
     for code in file.code_of(Role::Whole) {
-        if let Some(source) = code
-            .virtual_arch
-            .filter(|source| (1..code.arch.number / 10).contains(&(source / 10)))
-            .filter(|&source| !code.arch.is_for(source))
+        if let Some(source) = code.virtual_arch
+            && (1..code.arch.number / 10).contains(&(source / 10))
+            && !code.arch.is_for(source)
         {
-            old.entry((source, code.arch))
-                .or_default()
-                .extend(code.kernels().map(|kernel| &kernel.name));
+            old.extend(code.kernels().map(|it| ((source, code.arch), &it.name)));
         }
     }
     let hit = |((source, arch), names)| {

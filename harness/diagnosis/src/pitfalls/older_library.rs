@@ -1,7 +1,6 @@
 use super::prelude::*;
 use std::sync::Arc;
 
-use crate::check::process::Member;
 use binary::Symbol;
 
 pub const PITFALL: Pitfall = Pitfall {
@@ -71,17 +70,15 @@ fn has_better(files: &[Arc<File>], library: &File, need: Wanted<'_>) -> bool {
 
 /// The library that should have defined an unresolved import.
 pub fn culprit(process: &Process, member: usize, symbol: &Symbol) -> Option<usize> {
-    let Member { needs, lookups, .. } = &process.members[member];
-    needs.iter().copied().find(|&needed| {
-        let library = process.file(needed);
-        match &symbol.version_file {
-            _ if !library.image.has_sections => false,
-            Some(file) => file == library.soname(),
-            None => [process.loadable.called(library.soname()), &lookups.copies]
-                .iter()
-                .any(|files| has_better(files, library, Wanted::Symbol(symbol))),
-        }
-    })
+    let copies = &process.members[member].lookups.copies;
+    let is_culprit = |library: &File| match &symbol.version_file {
+        _ if !library.image.has_sections => false,
+        Some(file) => file == library.soname(),
+        None => [process.loadable.called(library.soname()), copies]
+            .iter()
+            .any(|files| has_better(files, library, Wanted::Symbol(symbol))),
+    };
+    Some(process.needs(member).find(|(_, it)| is_culprit(it))?.0)
 }
 
 /// What a member will not get, each with the library that lacks it.
@@ -100,24 +97,22 @@ fn unmet(process: &Process, member: usize) -> Vec<(usize, Wanted<'_>)> {
             !lacked.any(|(_, symbol)| symbol.version.as_deref() == Some(version))
         });
     let versions = versions.map(|(library, version)| (library, Wanted::Version(version)));
-    let symbols = symbols
-        .iter()
-        .map(|&(library, symbol)| (library, Wanted::Symbol(symbol)));
+    let symbols = symbols.iter().map(|&(at, it)| (at, Wanted::Symbol(it)));
     symbols.chain(versions).collect()
 }
 
 fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
-    let mut lacking = Groups::new();
+    let mut lacking = Vec::new();
     for (member, _) in process.files() {
         for (library, need) in unmet(process, member) {
             let better = |files| has_better(files, process.file(library), need);
             let is_checked = better(process.loadable.called(process.file(library).soname()));
             let certain = !is_checked || better(&process.members[member].lookups.copies);
-            let names = lacking.entry((member, library, certain)).or_default();
-            names.push(match need {
+            let name = match need {
                 Wanted::Symbol(symbol) => symbol.name.as_str(),
                 Wanted::Version(version) => version,
-            });
+            };
+            lacking.push(((member, library, certain), name));
         }
     }
     let hit = |((member, library, certain), names)| {

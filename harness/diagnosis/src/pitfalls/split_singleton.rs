@@ -16,58 +16,39 @@ categories, of which any copy will do, and are not reported.",
     can_give: &[Wrong],
     preview: Some("It fires on PyTorch or JAX, which work."),
     requires: &[Need::X86HostCode, Need::SymbolTable],
-    detectors: &[Detector::Process(check)],
+    detectors: &[Detector::CudaMember(check)],
     ..DEFAULT
 };
 
 fn hidden_statics(file: &File) -> HashSet<&str> {
-    let Some(code) = file
-        .image
-        .has_local_symbols
-        .then(|| file.host_code())
-        .flatten()
-    else {
+    let has_names = file.image.has_local_symbols;
+    let Some(code) = has_names.then(|| file.host_code()).flatten() else {
         return HashSet::new();
     };
-    let statics = code
-        .find(is_static_local)
-        .filter(|&(item, _)| code.items[item].writable);
-    statics
-        .map(|(_, name)| name)
+    code.find(is_static_local)
+        .filter_map(|(item, name)| code.items[item].writable.then_some(name))
         .filter(|name| file.image.export(name).is_none())
         .filter(|name| !is_from_nvidias_headers(&demangle(name)))
         .collect()
 }
 
-fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
-    let mut hits = Vec::new();
-    for (member, library) in process
-        .cuda_files()
-        .filter(|(_, file)| file.image.kind == ImageKind::Shared && !file.kernels.is_empty())
-    {
-        let mut hidden = None;
-        for user in process
-            .members
-            .iter()
-            .filter(|user| user.needs.contains(&member))
-            .map(|user| &*user.file)
-        {
-            let hidden = hidden.get_or_insert_with(|| hidden_statics(library));
-            if hidden.is_empty() {
-                break;
-            }
-            let theirs = hidden_statics(user);
-            if let Some(names) = Names::of(
-                hidden
-                    .iter()
-                    .filter(|name| theirs.contains(*name) || user.image.export(name).is_some()),
-            ) {
-                let message = format!(
-                    "{user} and {library} each have their own {names}. What one stores in it, the other will not see."
-                );
-                hits.push(Hit::warning(&[user, library], message).about(names));
-            }
-        }
+fn check(process: &Process, member: usize, library: &File) -> Vec<Hit> {
+    if library.image.kind != ImageKind::Shared || library.kernels.is_empty() {
+        return Vec::new();
     }
-    hits
+    let hidden = std::cell::LazyCell::new(|| hidden_statics(library));
+    let hit = |user: &File| {
+        let theirs = (!hidden.is_empty()).then(|| hidden_statics(user))?;
+        let is_theirs = |name: &&&str| theirs.contains(*name) || user.image.export(name).is_some();
+        let names = Names::of(hidden.iter().filter(is_theirs))?;
+        let message = format!(
+            "{user} and {library} each have their own {names}. What one stores in it, the other will not see."
+        );
+        Some(Hit::warning(&[user, library], message).about(names))
+    };
+    let users = process
+        .members
+        .iter()
+        .filter(|it| it.needs.contains(&member));
+    users.filter_map(|user| hit(&user.file)).collect()
 }

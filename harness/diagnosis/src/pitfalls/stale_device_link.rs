@@ -18,25 +18,18 @@ in the same file. It is silent under `-dlto`, which generates the code afresh.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
     let objects: Vec<_> = file.modules(Role::Relocatable).collect();
     // Link-time optimisation generates the code afresh.
-    if objects.is_empty()
-        || objects
-            .iter()
-            .flat_map(|module| &module.entries)
-            .any(|entry| entry.format == Format::LtoIr)
-    {
-        return Vec::new();
+    if objects.is_empty() || objects.iter().any(|it| it.has(Format::LtoIr)) {
+        return None;
     }
     let stale = file
         .modules(Role::Linked)
         .flat_map(|linked| linked.functions_unlike(&objects).unwrap_or_default());
-    let Some(names) = Names::of(stale) else {
-        return Vec::new();
-    };
+    let names = Names::of(stale)?;
     let message = format!(
         "In {file}, the device link's code for {names} is not its object's. The GPU will run the old code."
     );
-    vec![Hit::warning(&[file], message).about(names)]
+    Some(Hit::warning(&[file], message).about(names))
 }

@@ -21,7 +21,7 @@ only `dlopen` asks for.",
     can_give: &[Start],
     outranks: &[PitfallId::MixedToolkitMajors],
     worst: Severity::Error,
-    detectors: &[Detector::Process(check)],
+    detectors: &[Detector::Member(check)],
     ..DEFAULT
 };
 
@@ -35,43 +35,30 @@ fn is_stub(file: &File) -> bool {
     hollow && (driver || image.has_constant(b"using the stub version"))
 }
 
-fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
-    let mut hits = Vec::new();
-    for (member, file) in process.files() {
-        let lookups = &process.members[member].lookups;
-        let [driver, unversioned] = [&lookups.driver, &lookups.unversioned_driver]
-            .map(|library| library.as_ref().filter(|library| is_stub(library)));
-        let linked = process.members[member]
-            .needs
-            .iter()
-            .map(|&needed| &process.members[needed].file)
-            .find(|library| is_stub(library));
-        // The runtime opens the driver itself.
-        let loaded = linked.or(driver);
-        let dynamic = &file.image.dynamic;
-        let mut run_path = dynamic
-            .runpath
-            .iter()
-            .chain(&dynamic.rpath)
-            .flat_map(|list| list.split(':'));
-        if let Some(stub) = loaded {
-            let message = format!(
-                "{file} will load the stub {stub} in place of the real library, and every call to it will fail."
-            );
-            hits.push(Hit::error(&[file, stub], message));
-        } else if let Some(folder) =
-            run_path.find(|folder| folder.trim_end_matches('/').ends_with("/stubs"))
-        {
-            let message = format!(
-                "The run path of {file} contains {folder}. Wherever that has a libcuda.so.1, it will be loaded in place of the driver."
-            );
-            hits.push(Hit::warning(&[file], message));
-        } else if let Some(stub) = unversioned {
-            let message = format!(
-                "The stub {stub} is on the search path of {file}. Code that opens libcuda.so, and not libcuda.so.1, will get it."
-            );
-            hits.push(Hit::warning(&[file, stub], message));
-        }
+fn check(process: &Process, member: usize, file: &File) -> Option<Hit> {
+    let lookups = &process.members[member].lookups;
+    let [driver, unversioned] = [&lookups.driver, &lookups.unversioned_driver]
+        .map(|library| library.as_deref().filter(|library| is_stub(library)));
+    let linked = process.needs(member).map(|it| it.1).find(|it| is_stub(it));
+    // The runtime opens the driver itself.
+    if let Some(stub) = linked.or(driver) {
+        let message = format!(
+            "{file} will load the stub {stub} in place of the real library, and every call to it will fail."
+        );
+        return Some(Hit::error(&[file, stub], message));
     }
-    hits
+    let dynamic = &file.image.dynamic;
+    let lists = dynamic.runpath.iter().chain(&dynamic.rpath);
+    let mut run_path = lists.flat_map(|list| list.split(':'));
+    if let Some(folder) = run_path.find(|it| it.trim_end_matches('/').ends_with("/stubs")) {
+        let message = format!(
+            "The run path of {file} contains {folder}. Wherever that has a libcuda.so.1, it will be loaded in place of the driver."
+        );
+        return Some(Hit::warning(&[file], message));
+    }
+    let stub = unversioned?;
+    let message = format!(
+        "The stub {stub} is on the search path of {file}. Code that opens libcuda.so, and not libcuda.so.1, will get it."
+    );
+    Some(Hit::warning(&[file, stub], message))
 }

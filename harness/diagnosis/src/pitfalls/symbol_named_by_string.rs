@@ -19,14 +19,9 @@ a device variable's name as a string but not its address.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
-    let Some(code) = file.named_code() else {
-        return Vec::new();
-    };
-    let variables = file
-        .final_code()
-        .flat_map(DeviceCode::variables)
-        .filter(|variable| variable.size > 1);
+fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
+    let code = file.named_code()?;
+    let variables = file.final_variables().filter(|it| it.size > 1);
     let variables: HashSet<_> = variables.map(|variable| demangle(&variable.name)).collect();
     let mut quoted = Vec::new();
     for function in code.reaching(2, takes_a_symbol) {
@@ -34,17 +29,12 @@ fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
             code.uses_by(function)
                 .any(|used| !used.call && demangle(code.name(used.of)) == name)
         };
-        quoted.extend(
-            code.strings_in(function)
-                .into_iter()
-                .filter(|text| variables.contains(*text) && !has_address(text)),
-        );
+        let strings = code.strings_in(function).into_iter();
+        quoted.extend(strings.filter(|text| variables.contains(*text) && !has_address(text)));
     }
-    let Some(names) = Names::of(quoted) else {
-        return Vec::new();
-    };
+    let names = Names::of(quoted)?;
     let message = format!(
         "{file} seems to give the runtime the name of {names} as a string. The call will fail with cudaErrorInvalidSymbol."
     );
-    vec![Hit::warning(&[file], message).about(names)]
+    Some(Hit::warning(&[file], message).about(names))
 }

@@ -27,33 +27,24 @@ and whether the program raises the limit, are not seen.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
-    let Some(names) = Names::of(file.final_code().flat_map(recursive_kernels)) else {
-        return Vec::new();
-    };
+fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
+    let names = Names::of(file.final_code().flat_map(recursive_kernels))?;
     let message = format!(
         "In {file}, {names} calls a recursive function, so its stack size is not known. It will fault if it needs more than the limit."
     );
-    vec![Hit::warning(&[file], message).about(names)]
+    Some(Hit::warning(&[file], message).about(names))
 }
 
 /// Peels off the functions whose callees are all bounded; what is left reaches a cycle.
 fn recursive_kernels(code: &DeviceCode) -> Vec<&str> {
-    let mut open: Vec<_> = code
-        .symbols
-        .iter()
-        .map(|symbol| symbol.callees.len())
-        .collect();
+    let mut open = code.symbols.iter().map(|it| it.callees.len()).collect_vec();
     let mut callers = vec![Vec::new(); open.len()];
     for (caller, symbol) in code.symbols.iter().enumerate() {
-        symbol
-            .callees
-            .iter()
-            .for_each(|&callee| callers[callee].push(caller));
+        for &callee in &symbol.callees {
+            callers[callee].push(caller);
+        }
     }
-    let mut bounded: Vec<_> = (0..open.len())
-        .filter(|&symbol| open[symbol] == 0)
-        .collect();
+    let mut bounded = open.iter().positions(|open| *open == 0).collect_vec();
     while let Some(callee) = bounded.pop() {
         for &caller in &callers[callee] {
             open[caller] -= 1;
@@ -62,10 +53,7 @@ fn recursive_kernels(code: &DeviceCode) -> Vec<&str> {
             }
         }
     }
-    let left = code
-        .symbols
-        .iter()
-        .zip(open)
-        .filter(|(symbol, open)| *open > 0 && symbol.space == Space::Kernel);
+    let symbols = code.symbols.iter().zip(open);
+    let left = symbols.filter(|(symbol, open)| *open > 0 && symbol.space == Space::Kernel);
     left.map(|(symbol, _)| symbol.name.as_str()).collect()
 }

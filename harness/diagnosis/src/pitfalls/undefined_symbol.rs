@@ -33,9 +33,7 @@ fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     // The driver's functions are `cuInit`, `nvmlInit`, `NvEncodeAPICreateInstance` and so on.
     let of_absent_driver = |name: &str| {
         !process.missing.is_empty()
-            && ["cu", "nv", "Nv"]
-                .iter()
-                .any(|prefix| name.starts_with(prefix))
+            && matches!(name.get(..2), Some("cu" | "nv" | "Nv"))
             && !is_runtime_function(name)
     };
     let hit = |(member, file): (usize, &File)| {
@@ -50,10 +48,9 @@ fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
             file.image.dynamic.bind_now || undefined.iter().any(|symbol| symbol.eager);
         let certain = bound_at_load && process.has_program() && !process.was_opened(member);
         let names = Names::of(undefined.iter().map(|symbol| &symbol.name))?;
-        let when = if certain {
-            "The program will not start"
-        } else {
-            "Unless it is in the global scope by then, loading or calling it will fail"
+        let when = match certain {
+            true => "The program will not start",
+            false => "Unless it is in the global scope by then, loading or calling it will fail",
         };
         let message = format!("{file} needs {names}, which none of its libraries defines. {when}.");
         Some(Hit::new(Severity::error_if(certain), &[file], message).about(names))
@@ -68,27 +65,22 @@ fn of_framework(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     if process.has_program() || !has_frameworks {
         return Vec::new();
     }
-    let mut lacking = Groups::new();
+    let mut lacking = Vec::new();
     for (member, file) in process.files() {
         let is_extension = is_python_extension(file);
         // A version names its library, which `older-library` reports.
         for symbol in process.unresolved(member).filter(|it| it.version.is_none()) {
             let prefixes = relatives(&symbol.name, is_extension);
             // Weak definitions are inline functions, which any user of a header has.
-            let is_owner = |&needed: &usize| {
-                prefixes.iter().any(|prefix| {
-                    exports_starting(process.file(needed), prefix).any(|it| !it.weak && !it.unique)
-                })
+            let is_owner = |&(_, library): &(usize, &File)| {
+                let mut related = prefixes.iter().flat_map(|it| exports_starting(library, it));
+                related.any(|it| !it.weak && !it.unique)
             };
-            let mut needs = process.members[member].needs.iter().copied();
-            if let Some(owner) = needs.find(is_owner)
+            if let Some((owner, _)) = process.needs(member).find(is_owner)
                 && !process.loadable.define(&symbol.name)
                 && super::older_library::culprit(process, member, symbol).is_none()
             {
-                lacking
-                    .entry((member, owner))
-                    .or_default()
-                    .push(&symbol.name);
+                lacking.push(((member, owner), &symbol.name));
             }
         }
     }
@@ -123,16 +115,11 @@ fn relatives(name: &str, widely: bool) -> Vec<String> {
         // The next letter tells a function from the class of a constructor.
         rest = rest.get(1..).unwrap_or_default();
     }
-    let starts: &[_] = if nested.is_some() {
-        &["_ZN", "_ZNK"]
-    } else {
-        &["_Z"]
-    };
     let shared = &whole[..whole.len() - rest.len()];
-    starts
-        .iter()
-        .map(|start| format!("{start}{shared}"))
-        .collect()
+    match nested {
+        Some(_) => vec![format!("_ZN{shared}"), format!("_ZNK{shared}")],
+        None => vec![format!("_Z{shared}")],
+    }
 }
 
 /// What follows the `3c10` at the start of a mangled name.

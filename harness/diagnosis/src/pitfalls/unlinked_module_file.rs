@@ -20,12 +20,8 @@ and uses neither `cuLink` nor nvJitLink.",
 };
 
 fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
-    let importer = |prefixes: &[&str]| {
-        process
-            .files()
-            .map(|(_, file)| file)
-            .find(|file| file.imports_any(prefixes))
-    };
+    let importer =
+        |prefixes: &[&str]| Some(process.files().find(|it| it.1.imports_any(prefixes))?.1);
     let (Some(loader), None) = (
         importer(&["cuModuleLoad", "cuLibraryLoad"]),
         importer(&["cuLink", "nvJitLink", "__nvJitLink"]),
@@ -33,26 +29,14 @@ fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
         return Vec::new();
     };
     let hit = |file: &File| {
-        let mut entries = file
-            .image
-            .modules
-            .iter()
-            .flat_map(|module| &module.entries)
-            .peekable();
         let only_ir =
-            entries.peek().is_some() && entries.all(|entry| entry.format == Format::LtoIr);
-        let unlinked = file
-            .final_code()
-            .filter(|code| code.relocatable)
-            .flat_map(|code| &code.symbols);
+            file.image.entries().map(|it| it.format).all_equal_value() == Ok(Format::LtoIr);
+        let unlinked = file.final_code().filter(|code| code.relocatable);
+        let undefined = unlinked.flat_map(|it| &it.symbols).filter(|it| !it.defined);
         // The driver supplies these itself.
         let supplied =
             |name: &str| ["vprintf", "malloc", "free"].contains(&name) || name.starts_with("__");
-        let names = Names::of(
-            unlinked
-                .filter(|symbol| !symbol.defined && !supplied(&symbol.name))
-                .map(|symbol| &symbol.name),
-        );
+        let names = Names::of(undefined.map(|it| &it.name).filter(|it| !supplied(it)));
         let what = match &names {
             Some(names) => format!("leaves {names} undefined"),
             None if only_ir => "contains only LTO-IR".to_owned(),
@@ -62,9 +46,5 @@ fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
             format!("{file} {what}, and {loader} has no means to link it. Loading it will fail.");
         Some(Hit::warning(&[file, loader], message).about(names.unwrap_or_default()))
     };
-    process
-        .device_code
-        .iter()
-        .filter_map(|file| hit(file))
-        .collect()
+    Vec::from_iter(process.device_code.iter().filter_map(|file| hit(file)))
 }

@@ -18,22 +18,14 @@ version that is passed is not seen.",
     ..DEFAULT
 };
 
-fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
     let both = file.imports_any(&["cuGetProcAddress"]) && file.imports_any(&["cuDriverGetVersion"]);
-    let Some(code) = both.then(|| file.host_code()).flatten() else {
-        return Vec::new();
-    };
+    let code = both.then(|| file.host_code())??;
     let asking = code.reaching(2, |name| name == "cuDriverGetVersion");
     let fetching = code.reaching(1, |name| name.starts_with("cuGetProcAddress"));
-    let Some(names) = Names::of(
-        fetching
-            .intersection(&asking)
-            .map(|&function| code.name(function)),
-    ) else {
-        return Vec::new();
-    };
+    let names = Names::of(fetching.intersection(&asking).map(|&it| code.name(it)))?;
     let message = format!(
         "In {file}, {names} seems to fetch a driver function at the installed driver's version. A newer driver may return one with other parameters."
     );
-    vec![Hit::warning(&[file], message).about(names)]
+    Some(Hit::warning(&[file], message).about(names))
 }

@@ -27,10 +27,7 @@ fn cub_in_lowered_link(file: &File, upgrade: &Upgrade) -> Option<Hit> {
                 && !name.contains("EmptyKernel")
                 && is_from_nvidias_headers(&demangle(name))
         };
-        let names: Vec<_> = newer
-            .flat_map(Module::kernel_names)
-            .filter(is_cubs)
-            .collect();
+        let names = Vec::from_iter(newer.flat_map(Module::kernel_names).filter(is_cubs));
         Hit::naming(&names, false, &[file], |names| {
             format!(
                 "In {file}, {names} was compiled for a later architecture than the compute_{lowest} that its device link records. The CUB of {upgrade} notices, and returns cudaErrorInvalidDeviceFunction."

@@ -21,10 +21,7 @@ pub const PITFALL: Pitfall = Pitfall {
 fn device_link(file: &File, upgrade: &Upgrade) -> Option<Hit> {
     let driver = overtaken(file, upgrade)?;
     let by_default = file.modules(Role::Linked).all(is_default);
-    let fits_new_default = |module: &Module| {
-        let mut entries = module.entries.iter();
-        entries.any(|entry| entry.arch.number == OLDEST)
-    };
+    let fits_new_default = |it: &Module| it.entries.iter().any(|it| it.arch.number == OLDEST);
     let mut lost = passed_over(file);
     // What the GPU cannot load fails already, and `ptx` has what it must compile.
     lost.retain(|module| {
@@ -35,11 +32,7 @@ fn device_link(file: &File, upgrade: &Upgrade) -> Option<Hit> {
     });
     // The driver's refusal was seen only for objects that have PTX beside their machine code.
     let certain = lost.iter().all(|module| module.has(Format::Ptx))
-        && file
-            .modules(Role::Linked)
-            .flat_map(Module::kernel_names)
-            .next()
-            .is_none();
+        && file.kernel_names(Role::Linked).next().is_none();
     let names: Vec<_> = lost.into_iter().flat_map(Module::kernel_names).collect();
     Hit::naming(&names, certain, &[file], |names| {
         format!(

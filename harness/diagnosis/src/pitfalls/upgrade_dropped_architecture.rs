@@ -1,6 +1,5 @@
 use super::prelude::*;
 use crate::check::upgrade::{OLDEST, THOR, asked_for, follows_toolkit, is_default};
-use base::support::join;
 use binary::Entry;
 
 pub const PITFALL: Pitfall = Pitfall {
@@ -33,11 +32,7 @@ fn dropped(file: &File, upgrade: &Upgrade) -> Option<Hit> {
     let mut old = all.clone();
     old.retain(|module| !is_default(module) && module.entries.iter().any(|it| is_dropped(&it)));
     let entries = old.iter().flat_map(|it| &it.entries).filter(is_dropped);
-    let targets: BTreeMap<_, _> = entries.map(|it| ((it.format, it.arch), it)).collect();
-    if targets.is_empty() {
-        return None;
-    }
-    let targets = join(targets.values().map(|entry| entry.target()), ", ");
+    let targets = Some(binary::list_targets(entries)).filter(|it| !it.is_empty())?;
     let doubt = if old.iter().all(|module| follows_toolkit(module)) {
         Some("the list comes from -arch=all or all-major, or from a prebuilt archive")
     } else {
@@ -47,9 +42,6 @@ fn dropped(file: &File, upgrade: &Upgrade) -> Option<Hit> {
     let message = format!(
         "{file} is built for {targets}, which {upgrade} has dropped. The compile will stop with `Unsupported gpu architecture`{unless}."
     );
-    Some(Hit::new(
-        Severity::error_if(doubt.is_none()),
-        &[file],
-        message,
-    ))
+    let severity = Severity::error_if(doubt.is_none());
+    Some(Hit::new(severity, &[file], message))
 }

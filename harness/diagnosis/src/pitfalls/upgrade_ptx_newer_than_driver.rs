@@ -36,10 +36,7 @@ fn ptx(file: &File, upgrade: &Upgrade) -> Option<Hit> {
     let certain = only_ptx.len() == all.len()
         && file.member.is_none()
         && !only_ptx.iter().any(|module| follows_toolkit(module));
-    let names: Vec<_> = only_ptx
-        .into_iter()
-        .flat_map(Module::kernel_names)
-        .collect();
+    let names = Vec::from_iter(only_ptx.into_iter().flat_map(Module::kernel_names));
     let gpu = target
         .sm
         .map_or(String::new(), |sm| format!(" for sm_{sm}"));

@@ -1,6 +1,5 @@
 use super::prelude::*;
 use crate::check::upgrade::{has_templates, is_certain, is_template, references};
-use binary::Module;
 use std::sync::Arc;
 
 pub const PITFALL: Pitfall = Pitfall {
@@ -25,12 +24,9 @@ fn between_objects(inputs: &Inputs, upgrade: &Upgrade) -> Vec<Hit> {
     let named: HashSet<_> = inputs.named_objects.iter().map(Arc::as_ptr).collect();
     let objects = inputs.objects.iter();
     // Relocatable code keeps its external stubs.
-    let relocatable =
-        objects.flat_map(|it| it.modules(Role::Relocatable).flat_map(Module::kernel_names));
+    let relocatable = objects.flat_map(|it| it.kernel_names(Role::Relocatable));
     let relocatable: HashSet<_> = relocatable.collect();
-    let found = references(inputs, upgrade, |it| {
-        it.modules(Role::Whole).flat_map(Module::kernel_names)
-    });
+    let found = references(inputs, upgrade, |it| it.kernel_names(Role::Whole));
     let hits = found.filter_map(|(user, owner, mut names)| {
         names.retain(|name| !relocatable.contains(name) && is_template(name));
         let is_linked = user.member.is_none() && named.contains(&std::ptr::from_ref(user));
@@ -48,18 +44,11 @@ fn between_objects(inputs: &Inputs, upgrade: &Upgrade) -> Vec<Hit> {
 fn within_a_file(file: &File, upgrade: &Upgrade) -> Option<Hit> {
     let code = has_templates(file).then(|| file.named_code())??;
     let sources = Sources::of(code);
-    let whole: HashSet<_> = file
-        .modules(Role::Whole)
-        .flat_map(Module::kernel_names)
-        .collect();
-    let relocatable: HashSet<_> = file
-        .modules(Role::Relocatable)
-        .flat_map(Module::kernel_names)
-        .collect();
+    let whole: HashSet<_> = file.kernel_names(Role::Whole).collect();
+    let relocatable: HashSet<_> = file.kernel_names(Role::Relocatable).collect();
     let stubs = code.find(|name| whole.contains(name) && !relocatable.contains(name));
     let is_used_from_afar = |&(stub, name): &(usize, &str)| {
-        let mut users = code.uses_of(stub).filter_map(|used| used.by);
-        users.any(|user| sources.lacks(code, user, stub)) && is_template(name)
+        code.users(stub).any(|user| sources.lacks(code, user, stub)) && is_template(name)
     };
     let names: Vec<_> = stubs.filter(is_used_from_afar).map(|it| it.1).collect();
     Hit::naming(&names, false, &[file], |names| {

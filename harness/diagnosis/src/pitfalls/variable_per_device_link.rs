@@ -18,7 +18,7 @@ variable that is not `static` and starts as zero.",
 };
 
 fn state(file: &File) -> HashSet<&str> {
-    let variables = file.code_of(Role::Linked).flat_map(DeviceCode::variables);
+    let variables = file.variables_of(Role::Linked);
     let own = variables.filter(|variable| {
         !variable.local && variable.zeroed && variable.size > 1 && !variable.name.starts_with("__")
     });
@@ -37,19 +37,12 @@ fn related(first: &File, second: &File) -> bool {
 fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let mut holders: HashMap<_, Vec<usize>> = HashMap::new();
     let mut hits = Vec::new();
-    for (member, second) in process
-        .files()
-        .filter(|(_, file)| file.image.is_device_linked())
-    {
-        let mut copied = Groups::new();
+    for (member, second) in process.files().filter(|it| it.1.image.is_device_linked()) {
+        let mut copied = Vec::new();
         for name in state(second) {
             let earlier = holders.entry(name).or_default();
-            if let Some(&first) = earlier
-                .iter()
-                .find(|&&it| related(process.file(it), second))
-            {
-                copied.entry(first).or_default().push(name);
-            }
+            let is_related = |it: &&usize| related(process.file(**it), second);
+            copied.extend(earlier.iter().find(is_related).map(|&first| (first, name)));
             earlier.push(member);
         }
         for (first, names) in named(copied) {

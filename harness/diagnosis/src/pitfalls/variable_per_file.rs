@@ -47,47 +47,36 @@ impl Copies<'_> {
         // Whole and relocatable modules lie apart, so their order is known only among themselves.
         let is_paired = self.blank.len() == self.named.len() && self.has_roles != [true; 2];
         let is_unset = match is_paired {
-            true => self
-                .blank
-                .iter()
-                .zip(&self.named)
-                .any(|(blank, named)| *blank && !named),
+            true => std::iter::zip(&self.blank, &self.named).any(|(blank, named)| *blank && !named),
             false => count(&self.blank) > count(&self.named),
         };
         is_unset && (self.initialised || count(&self.named) > 0)
     }
 }
 
-fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
+fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
     let mut variables: HashMap<String, Copies<'_>> = HashMap::new();
-    for (module, code) in file
-        .code()
-        .filter(|(module, _)| module.role != Role::Linked)
-    {
+    for (module, code) in file.code().filter(|(it, _)| it.role != Role::Linked) {
         let (has_kernels, is_whole) = (code.kernels().next().is_some(), module.role == Role::Whole);
         // Headers declare empty tag objects, of one byte, by the hundred. The device link makes one
         // of a variable that is not `static`.
-        for variable in code
-            .variables()
-            .filter(|it| it.size > 1 && (is_whole || it.local))
-        {
+        let own = code.variables().filter(|it| is_whole || it.local);
+        for variable in own.filter(|it| it.size > 1) {
             let copies = variables.entry(demangle(&variable.name)).or_default();
-            let is_used = if is_whole {
-                has_kernels
-            } else {
-                variable.referenced
+            let is_used = match is_whole {
+                true => has_kernels,
+                false => variable.referenced,
             };
             copies.initialised |= !variable.zeroed;
             copies.has_roles[usize::from(is_whole)] = true;
             copies.blank.push(variable.zeroed && is_used);
-            copies
-                .in_ptx
-                .push(is_whole.then_some((module, &variable.name)));
+            let in_ptx = is_whole.then_some((module, &variable.name));
+            copies.in_ptx.push(in_ptx);
         }
     }
     variables.retain(|_, copies| copies.blank.len() > 1 && copies.blank.contains(&true));
     if variables.is_empty() {
-        return Vec::new();
+        return None;
     }
     let code = file.named_code();
     for (code, shadow, name) in code.into_iter().flat_map(shadows) {
@@ -100,13 +89,11 @@ fn check(file: &File, _: &GpuTarget) -> Vec<Hit> {
             copies.has_one_that_stays_zero(code.is_some())
         }
     });
-    let Some(names) = Names::of(variables.keys()) else {
-        return Vec::new();
-    };
+    let names = Names::of(variables.keys())?;
     let message = format!(
         "{file} has a separate {names} for each of several source files. What is stored in one is not seen in the others, which stay zero."
     );
-    vec![Hit::warning(&[file], message).about(names)]
+    Some(Hit::warning(&[file], message).about(names))
 }
 
 /// The host variables that may stand for device ones, each with its demangled name.

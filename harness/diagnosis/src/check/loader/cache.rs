@@ -22,18 +22,12 @@ pub fn parse(data: &[u8]) -> HashMap<String, Vec<PathBuf>> {
         CStr::from_bytes_until_nul(&rest[..rest.len().min(PATH_MAX)]).ok()
     };
     let count = number::<4>(data, MAGIC.len()).unwrap_or(0) as usize;
-    for entry in data
-        .get(HEADER..)
-        .unwrap_or_default()
-        .chunks_exact(ENTRY)
-        .take(count)
-    {
+    let entries = data.get(HEADER..).unwrap_or_default();
+    for entry in entries.chunks_exact(ENTRY).take(count) {
         let string = |offset| number::<4>(entry, offset).and_then(text);
         // An entry with hardware capabilities is a tuned build of one without.
         if let (Some(name), Some(path), Some(0)) = (string(4), string(8), number::<8>(entry, 16)) {
-            let paths = found
-                .entry(name.to_string_lossy().into_owned())
-                .or_default();
+            let paths = found.entry(name.to_string_lossy().into()).or_default();
             paths.push(OsStr::from_bytes(path.to_bytes()).into());
         }
     }

@@ -7,13 +7,13 @@ mod search;
 mod tests;
 
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::OnceLock;
+use std::path::{Path, PathBuf, absolute};
+use std::sync::{Arc, OnceLock};
 
 pub use replay::replay;
-use search::Requester;
 pub use search::Search;
+
+use itertools::Itertools;
 
 use super::process::{Lookups, Member, MissingLibrary, Process, is_driver, lies_in_stubs};
 use super::{CheckError, File, Files, Inputs};
@@ -38,17 +38,9 @@ impl Launch {
 
 /// Loads the files of `launch`, and looks up what the rules will ask about.
 pub fn load(launch: &Launch, search: &Search, files: &Files, inputs: &Inputs) -> Process {
-    let mut loader = Loader {
-        process: Process {
-            loadable: inputs.loadable.clone(),
-            device_code: inputs.device_code.clone(),
-            ..Process::default()
-        },
-        names: HashMap::new(),
-        members: HashMap::new(),
-        search,
-        files,
-    };
+    let mut loader = Loader::new(search, files);
+    loader.process.loadable = inputs.loadable.clone();
+    loader.process.device_code = inputs.device_code.clone();
     // A second library of one name is never linked; it is checked by itself.
     let mut sonames = HashSet::new();
     let mut linked = launch.linked.clone();
@@ -77,33 +69,35 @@ struct Loader<'a> {
     files: &'a Files,
 }
 
-impl Loader<'_> {
+impl<'a> Loader<'a> {
+    fn new(search: &'a Search, files: &'a Files) -> Self {
+        Self {
+            process: Process::default(),
+            names: HashMap::new(),
+            members: HashMap::new(),
+            search,
+            files,
+        }
+    }
+
     /// Whether the library is left for `dlopen`, which is given a path and so loads a second file
     /// of one SONAME too. A copy of a library that came in as a dependency is checked by itself.
     fn is_plugin(&self, library: &Arc<File>) -> bool {
-        let Process {
-            members, groups, ..
-        } = &self.process;
-        let is_opened_by_path = |&member: &usize| {
-            self.process.was_opened(member)
-                && groups[members[member].group].first() == Some(&member)
+        let process = &self.process;
+        let is_opened_by_path = |member: &usize| {
+            let group = &process.groups[process.members[*member].group];
+            process.was_opened(*member) && group.first() == Some(member)
         };
-        self.names
-            .get(library.soname())
-            .is_none_or(is_opened_by_path)
-            && !self.members.contains_key(&Arc::as_ptr(library))
+        let namesake = self.names.get(library.soname());
+        namesake.is_none_or(is_opened_by_path) && !self.members.contains_key(&Arc::as_ptr(library))
     }
 
     fn copies(&self, member: usize) -> Vec<Arc<File>> {
         let process = &self.process;
         let lacks_symbols = process.unresolved(member).next().is_some()
             || process.missing_versions(member).next().is_some();
-        let needs = process.members[member]
-            .needs
-            .iter()
-            .filter(|_| lacks_symbols);
-        let copies =
-            needs.flat_map(|&needed| self.candidates(member, process.file(needed).soname()));
+        let needs = process.needs(member).filter(|_| lacks_symbols);
+        let copies = needs.flat_map(|(_, library)| self.candidates(member, library.soname()));
         copies.flatten().map(|(_, copy)| copy).collect()
     }
 
@@ -117,22 +111,13 @@ impl Loader<'_> {
                 && !self.finds(member, name)
         };
         let named = (opens && process.has_program()).then(|| file.image.constants_with(b".so"));
+        let neighbours = named.into_iter().flatten().filter(unfound);
+        let open = |name, asks: bool| asks.then(|| self.open(member, name))?;
         Lookups {
             copies: self.copies(member),
-            driver: file
-                .image
-                .embeds_runtime()
-                .then(|| self.open(member, "libcuda.so.1"))
-                .flatten(),
-            unversioned_driver: (member == 0 && opens)
-                .then(|| self.open(member, "libcuda.so"))
-                .flatten(),
-            unfound_neighbours: named
-                .into_iter()
-                .flatten()
-                .filter(unfound)
-                .map(str::to_owned)
-                .collect(),
+            driver: open("libcuda.so.1", file.image.embeds_runtime()),
+            unversioned_driver: open("libcuda.so", member == 0 && opens),
+            unfound_neighbours: neighbours.map(str::to_owned).collect(),
         }
     }
 
@@ -140,21 +125,14 @@ impl Loader<'_> {
     fn load_group(&mut self, roots: &[Arc<File>]) {
         let known = self.process.members.len();
         let opener = self.process.has_program().then_some(0);
-        let mut list: Vec<_> = roots
-            .iter()
-            .map(|root| self.add(root, &root.path, opener))
-            .collect();
+        let mut list = Vec::from_iter(roots.iter().map(|it| self.add(it, &it.path, opener)));
         let (mut next, mut listed) = (0, HashSet::<usize>::from_iter(list.clone()));
         while let Some(&member) = list.get(next) {
             if member >= known {
                 let file = Arc::clone(&self.process.members[member].file);
-                self.process.members[member].needs = file
-                    .image
-                    .dynamic
-                    .needed
-                    .iter()
-                    .filter_map(|name| self.need(member, name))
-                    .collect();
+                let needed = file.image.dynamic.needed.iter();
+                let needs = needed.filter_map(|name| self.need(member, name)).collect();
+                self.process.members[member].needs = needs;
             }
             let needs = self.process.members[member].needs.iter();
             list.extend(needs.filter(|&&needed| listed.insert(needed)));
@@ -184,11 +162,8 @@ impl Loader<'_> {
         if let Some(&member) = self.names.get(name) {
             return Some(member);
         }
-        let found = self
-            .candidates(by, name)
-            .next()
-            .or_else(|| self.among_inputs(by, name).map(Ok));
-        match found {
+        let found = self.candidates(by, name).next();
+        match found.or_else(|| self.among_inputs(by, name).map(Ok)) {
             Some(Ok((path, file))) => {
                 let member = self.add(&file, &path, Some(by));
                 self.names.insert(name.to_owned(), member);
@@ -212,10 +187,8 @@ impl Loader<'_> {
     /// the one meant, if it is the only one. The driver's libraries and stubs never are.
     fn among_inputs(&self, by: usize, name: &str) -> Option<(PathBuf, Arc<File>)> {
         let called = self.process.loadable.called(name).iter();
-        let mut matching = called.filter(|file| self.suits(by, file) && !lies_in_stubs(file));
-        let file = matching
-            .next()
-            .filter(|_| matching.next().is_none() && !is_driver(name))?;
+        let matching = called.filter(|file| self.suits(by, file) && !lies_in_stubs(file));
+        let file = matching.exactly_one().ok().filter(|_| !is_driver(name))?;
         Some((file.path.clone(), Arc::clone(file)))
     }
 
@@ -231,15 +204,12 @@ impl Loader<'_> {
         by: usize,
         name: &str,
     ) -> impl Iterator<Item = Result<(PathBuf, Arc<File>), CheckError>> {
-        self.paths(by, name)
-            .filter_map(move |path| match self.files.read(&path) {
-                Ok(files) => files
-                    .into_iter()
-                    .find(|file| self.suits(by, file))
-                    .map(|file| Ok((path, file))),
-                Err(CheckError::Foreign(_)) => None,
-                Err(error) => Some(Err(error)),
-            })
+        let read = move |path: PathBuf| match self.files.read(&path) {
+            Ok(files) => Some(Ok((path, files.into_iter().find(|it| self.suits(by, it))?))),
+            Err(CheckError::Foreign(_)) => None,
+            Err(error) => Some(Err(error)),
+        };
+        self.paths(by, name).filter_map(read)
     }
 
     /// What `dlopen(name)` in `by` would give.
@@ -252,9 +222,8 @@ impl Loader<'_> {
 
     /// Whether the search for `name` from `by` would end at any file, which is not read.
     fn finds(&self, by: usize, name: &str) -> bool {
-        self.names
-            .get(name)
-            .is_some_and(|&member| !self.process.was_opened(member))
+        let loaded = self.names.get(name);
+        loaded.is_some_and(|&member| !self.process.was_opened(member))
             || self.paths(by, name).next().is_some()
     }
 
@@ -262,16 +231,8 @@ impl Loader<'_> {
         let chain = std::iter::successors(Some(&self.process.members[by]), |member| {
             Some(&self.process.members[member.loaded_by?])
         });
-        let chain: Vec<_> = chain
-            .map(|member| Requester {
-                file: &member.file,
-                origin: &member.origin,
-            })
-            .collect();
-        self.search
-            .candidates(name, &chain)
-            .into_iter()
-            .filter(|path| path.is_file())
+        let paths = self.search.candidates(name, &chain.collect_vec());
+        paths.into_iter().filter(|path| path.is_file())
     }
 
     fn add(&mut self, file: &Arc<File>, path: &Path, loaded_by: Option<usize>) -> usize {
@@ -279,12 +240,9 @@ impl Loader<'_> {
             return member;
         }
         // The kernel resolves the links on the way to a program; the loader keeps a library's.
-        let real = (file.image.kind == ImageKind::Executable)
-            .then(|| path.canonicalize().ok())
-            .flatten();
-        let mut origin = real
-            .or_else(|| std::path::absolute(path).ok())
-            .unwrap_or_default();
+        let is_program = file.image.kind == ImageKind::Executable;
+        let real = is_program.then(|| path.canonicalize().ok()).flatten();
+        let mut origin = real.or_else(|| absolute(path).ok()).unwrap_or_default();
         origin.pop();
         let member = self.process.members.len();
         self.members.insert(Arc::as_ptr(file), member);

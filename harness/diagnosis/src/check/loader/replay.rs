@@ -13,13 +13,7 @@ use crate::check::{File, Files};
 pub fn replay(observation: &ObservedProcess, files: &Files, unread: &mut Vec<String>) -> Process {
     let search = Search::new(&observation.library_path, &observation.folder);
     let mut replay = Replay {
-        loader: Loader {
-            process: Process::default(),
-            names: HashMap::new(),
-            members: HashMap::new(),
-            search: &search,
-            files,
-        },
+        loader: Loader::new(&search, files),
         observation,
         members: HashMap::new(),
         unread,
@@ -51,7 +45,8 @@ impl Replay<'_> {
     fn members_of(&self, libraries: &[usize]) -> impl Iterator<Item = usize> {
         libraries
             .iter()
-            .filter_map(|it| self.members.get(it).copied())
+            .flat_map(|it| self.members.get(it))
+            .copied()
     }
 
     fn read(&mut self, library: &Library) -> Option<Arc<File>> {
@@ -84,10 +79,8 @@ impl Replay<'_> {
             }
         }
         for (name, path) in &load.found {
-            let member = self.member_at(path);
-            self.loader
-                .names
-                .extend(member.map(|it| (name.clone(), it)));
+            let found = self.member_at(path).map(|it| (name.clone(), it));
+            self.loader.names.extend(found);
         }
         let Loader { process, names, .. } = &mut self.loader;
         for member in &mut process.members[first_new..] {
@@ -96,14 +89,13 @@ impl Replay<'_> {
         }
         if let Some((by, name)) = &load.missing {
             process.is_partial = true;
-            process
-                .missing
-                .extend(self.members.get(by).map(|&by| MissingLibrary {
-                    needed_by: by,
-                    name: name.clone(),
-                    cause: None,
-                    foreign: false,
-                }));
+            let by = self.members.get(by);
+            process.missing.extend(by.map(|&by| MissingLibrary {
+                needed_by: by,
+                name: name.clone(),
+                cause: None,
+                foreign: false,
+            }));
         }
         let list = self.search_list(load);
         self.loader.relocate(&list, first_new);

@@ -5,7 +5,9 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::{File, cache};
+use itertools::Itertools;
+
+use super::{Member, cache};
 
 /// The settings that a process starts with.
 pub struct Search {
@@ -15,19 +17,12 @@ pub struct Search {
     cache: HashMap<String, Vec<PathBuf>>,
 }
 
-/// A loaded image, as far as it steers the search for others.
-pub struct Requester<'a> {
-    pub file: &'a File,
-    pub origin: &'a Path,
-}
-
 impl Search {
     pub fn new(library_path: &[PathBuf], folder: &Path) -> Self {
         let cache = cache::parse(&std::fs::read("/etc/ld.so.cache").unwrap_or_default());
         // Unlike a run path, the library path may be separated by semicolons too.
-        let folders = library_path
-            .iter()
-            .flat_map(|list| list.as_os_str().as_bytes().split(|&byte| byte == b';'));
+        let lists = library_path.iter().map(|it| it.as_os_str().as_bytes());
+        let folders = lists.flat_map(|list| list.split(|&byte| byte == b';'));
         Self {
             library_path: folders.map(|it| OsStr::from_bytes(it).into()).collect(),
             folder: folder.to_owned(),
@@ -37,7 +32,7 @@ impl Search {
 
     /// Every path that would be tried for `name`. `chain` is the image that asks for
     /// it, then the one that loaded that image, and so on up to the program.
-    pub fn candidates(&self, name: &str, chain: &[Requester<'_>]) -> Vec<PathBuf> {
+    pub fn candidates(&self, name: &str, chain: &[&Member]) -> Vec<PathBuf> {
         let (Some(asker), Some(program)) = (chain.first(), chain.last()) else {
             return Vec::new();
         };
@@ -45,15 +40,18 @@ impl Search {
             return self.expand(name, asker);
         }
         // The loader is there already, and need not be the system's.
-        let loader = program.file.image.dynamic.interpreter.as_deref();
-        if let Some(loader) = loader
-            .map(Path::new)
-            .filter(|loader| loader.ends_with(name) && loader.is_file())
-        {
+        let loader = program
+            .file
+            .image
+            .dynamic
+            .interpreter
+            .as_ref()
+            .map(Path::new);
+        if let Some(loader) = loader.filter(|it| it.ends_with(name) && it.is_file()) {
             return vec![loader.to_owned()];
         }
         let dynamic = &asker.file.image.dynamic;
-        let listed = |list: &Option<String>, requester: &Requester<'_>| -> Vec<PathBuf> {
+        let listed = |list: &Option<String>, requester: &Member| -> Vec<PathBuf> {
             let list = list.iter().filter(|list| !list.is_empty());
             list.flat_map(|list| list.split(':'))
                 .flat_map(|folder| self.expand(folder, requester))
@@ -62,12 +60,10 @@ impl Search {
         let mut folders = Vec::new();
         // An RPATH is inherited, but a RUNPATH cancels its own file's and, for that file's
         // requests, everyone's.
-        if dynamic.runpath.is_none() {
-            for requester in chain
-                .iter()
-                .filter(|requester| requester.file.image.dynamic.runpath.is_none())
-            {
-                folders.extend(listed(&requester.file.image.dynamic.rpath, requester));
+        for requester in chain {
+            let own = &requester.file.image.dynamic;
+            if dynamic.runpath.is_none() && own.runpath.is_none() {
+                folders.extend(listed(&own.rpath, requester));
             }
         }
         for folder in &self.library_path {
@@ -84,43 +80,33 @@ impl Search {
             !dynamic.no_default_paths || !system.iter().any(|folder| path.starts_with(folder))
         };
         let cached = self.cache.get(name).into_iter().flatten().cloned();
-        paths.extend(
-            cached
-                .chain(system.iter().map(|folder| folder.join(name)))
-                .filter(allowed),
-        );
+        let usual = system.iter().map(|folder| folder.join(name));
+        paths.extend(cached.chain(usual).filter(allowed));
         paths
     }
 
     /// Substitutes the loader's variables. `$LIB` depends on the distribution, so each
     /// of its usual values is tried.
-    fn expand(&self, path: &str, requester: &Requester<'_>) -> Vec<PathBuf> {
+    fn expand(&self, path: &str, requester: &Member) -> Vec<PathBuf> {
         let machine = requester.file.image.machine_name();
         let with = |path: &str, name: &str, value: &str| {
             path.replace(&format!("${{{name}}}"), value)
                 .replace(&format!("${name}"), value)
         };
-        let mut paths: Vec<_> = library_folders(machine)
-            .iter()
-            .map(|lib| with(&with(path, "PLATFORM", machine), "LIB", lib))
-            .collect();
-        paths.dedup();
+        let path = with(path, "PLATFORM", machine);
+        let paths = library_folders(machine).map(|lib| with(&path, "LIB", &lib));
         // A folder's name need not be text.
         let with_origin = |path: &String| {
             let path = with(path, "ORIGIN", "$ORIGIN");
             let parts: Vec<_> = path.split("$ORIGIN").map(OsStr::new).collect();
             self.folder.join(parts.join(requester.origin.as_os_str()))
         };
-        paths.iter().map(with_origin).collect()
+        paths.iter().dedup().map(with_origin).collect()
     }
 }
 
 fn library_folders(machine: &str) -> [String; 3] {
-    [
-        format!("lib/{machine}-linux-gnu"),
-        "lib64".to_owned(),
-        "lib".to_owned(),
-    ]
+    [&format!("lib/{machine}-linux-gnu"), "lib64", "lib"].map(str::to_owned)
 }
 
 fn system_folders(machine: &str) -> Vec<PathBuf> {

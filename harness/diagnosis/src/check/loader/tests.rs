@@ -3,11 +3,12 @@
 use std::fs;
 use std::process::Command;
 
+use itertools::Itertools;
 use proptest::prelude::*;
 use proptest::sample::{select, subsequence};
 
 use super::*;
-use crate::check::tests::{cc, run};
+use crate::check::tests::{Folder, run};
 
 fn with_process<T>(
     folder: &Path,
@@ -22,10 +23,7 @@ fn with_process<T>(
         linked: vec![read(&program)],
         opened: opened.iter().map(read).collect(),
     };
-    let search = Search::new(
-        &library_path.iter().map(PathBuf::from).collect::<Vec<_>>(),
-        folder,
-    );
+    let search = Search::new(&library_path.iter().map_into().collect_vec(), folder);
     look(load(&launch, &search, &files, &Inputs::default()))
 }
 
@@ -34,26 +32,16 @@ type Loaded = (Vec<PathBuf>, Option<String>);
 
 fn real(folder: &Path, program: &str, library_path: &[&str]) -> Loaded {
     let mut command = Command::new(folder.join(program));
-    command
-        .env_clear()
-        .env("LD_TRACE_LOADED_OBJECTS", "1")
-        .env("LD_LIBRARY_PATH", library_path.join(":"));
-    let mut paths = Vec::new();
-    for line in run(folder, &mut command)
-        .lines()
-        .map(str::trim)
-        .filter(|line| !line.contains("ld-linux") && !line.contains("vdso"))
-    {
+    command.env_clear().env("LD_TRACE_LOADED_OBJECTS", "1");
+    command.env("LD_LIBRARY_PATH", library_path.join(":"));
+    let (listing, mut paths) = (run(folder, &mut command), Vec::new());
+    let lines = listing.lines().map(str::trim);
+    for line in lines.filter(|line| !line.contains("ld-linux") && !line.contains("vdso")) {
         if let Some(name) = line.strip_suffix(" => not found") {
             return (paths, Some(name.to_owned()));
         }
-        let path = line
-            .rsplit(" => ")
-            .next()
-            .unwrap()
-            .rsplit_once(" (")
-            .unwrap()
-            .0;
+        let (found, _address) = line.rsplit_once(" (").unwrap();
+        let path = found.rsplit(" => ").next().unwrap();
         paths.push(folder.join(path).canonicalize().unwrap());
     }
     (paths, None)
@@ -62,23 +50,12 @@ fn real(folder: &Path, program: &str, library_path: &[&str]) -> Loaded {
 fn assert_agrees(folder: &Path, program: &str, library_path: &[&str]) -> Loaded {
     let (paths, missing) = real(folder, program, library_path);
     with_process(folder, program, &[], library_path, |process| {
-        let libraries = process
-            .files()
-            .skip(1)
-            .filter(|(_, file)| !file.soname().starts_with("ld-linux"));
-        let most = if missing.is_some() {
-            paths.len()
-        } else {
-            usize::MAX
-        };
-        let ours: Vec<_> = libraries
-            .take(most)
-            .map(|(_, file)| file.path.canonicalize().unwrap())
-            .collect();
-        assert_eq!(
-            (&ours, process.missing.first().map(|lost| &lost.name)),
-            (&paths, missing.as_ref())
-        );
+        let libraries = process.files().skip(1).map(|(_, file)| file);
+        let libraries = libraries.filter(|it| !it.soname().starts_with("ld-linux"));
+        let most = missing.as_ref().map_or(usize::MAX, |_| paths.len());
+        let ours = libraries.map(|it| it.path.canonicalize().unwrap());
+        assert_eq!(ours.take(most).collect_vec(), paths);
+        assert_eq!(process.missing.first().map(|it| &it.name), missing.as_ref());
     });
     (paths, missing)
 }
@@ -89,19 +66,13 @@ const LIBRARIES: [&str; 3] = ["x", "y", "z"];
 /// The linker's arguments for some needed libraries and a run path of either kind.
 fn link_arguments() -> impl Strategy<Value = String> {
     let needs = subsequence(&LIBRARIES[..], 1..=2).prop_shuffle();
-    let folders = subsequence(
-        &["$ORIGIN/../a", "${ORIGIN}/../b", "c", "$ORIGIN"][..],
-        0..=3,
-    )
-    .prop_shuffle();
+    let folders = &["$ORIGIN/../a", "${ORIGIN}/../b", "c", "$ORIGIN"][..];
+    let folders = subsequence(folders, 0..=3).prop_shuffle();
     (needs, folders, select(&["enable", "disable"][..])).prop_map(|(needs, folders, tags)| {
         let needs = needs.iter().map(|name| format!("link/lib{name}.so"));
         let folders = folders.iter().map(|folder| format!("-Wl,-rpath,{folder}"));
-        needs
-            .chain(folders)
-            .chain([format!("-Wl,--{tags}-new-dtags,-rpath-link,link")])
-            .collect::<Vec<_>>()
-            .join(" ")
+        let tags = format!("-Wl,--{tags}-new-dtags,-rpath-link,link");
+        needs.chain(folders).chain([tags]).join(" ")
     })
 }
 
@@ -113,23 +84,22 @@ proptest! {
         libraries in prop::collection::vec(prop::option::weighted(0.7, link_arguments()), 9),
         program in link_arguments(),
     ) {
-        let folder = tempfile::tempdir().unwrap();
-        let folder = folder.path();
+        let folder = &Folder::new();
         for name in ["a", "b", "c", "link", "bin"] {
             fs::create_dir(folder.join(name)).unwrap();
         }
-        fs::write(folder.join("empty.s"), "").unwrap();
-        cc(folder, "-c empty.s");
+        folder.write("empty.s", "");
+        folder.cc("-c empty.s");
         for name in LIBRARIES {
-            cc(folder, &format!("-shared -nostdlib empty.o -Wl,-soname,lib{name}.so -o link/lib{name}.so"));
+            folder.cc(&format!("-shared -nostdlib empty.o -Wl,-soname,lib{name}.so -o link/lib{name}.so"));
         }
         let places = FOLDERS.iter().flat_map(|place| LIBRARIES.map(|name| (place, name)));
         for ((place, name), arguments) in places.zip(libraries) {
             if let Some(arguments) = arguments {
-                cc(folder, &format!("-shared -nostdlib empty.o {arguments} -o {place}/lib{name}.so"));
+                folder.cc(&format!("-shared -nostdlib empty.o {arguments} -o {place}/lib{name}.so"));
             }
         }
-        cc(folder, &format!("-nostdlib empty.o {program} -o bin/app"));
+        folder.cc(&format!("-nostdlib empty.o {program} -o bin/app"));
         for library_path in [&[][..], &["b"], &["$ORIGIN/../c", "a"], &["b;a"]] {
             assert_agrees(folder, "bin/app", library_path);
         }
@@ -138,22 +108,15 @@ proptest! {
 
 #[test]
 fn links_slashes_and_the_system_folders_agree_with_the_real_loader() {
-    let folder = tempfile::tempdir().unwrap();
-    let folder = folder.path();
+    let folder = &Folder::new();
     for name in ["real", "linked", "other"] {
         fs::create_dir(folder.join(name)).unwrap();
     }
-    fs::write(folder.join("main.c"), "int main(void) { return 0; }").unwrap();
-    cc(folder, "-c main.c");
-    cc(folder, "-shared main.o -o real/libdeep.so");
-    cc(folder, "-shared main.o -o other/libslash.so");
-    cc(
-        folder,
-        "-shared main.o -Lreal -ldeep -Wl,-rpath,$ORIGIN -o other/libnear.so",
-    );
-    cc(
-        folder,
-        "main.o -Lother -lnear other/libslash.so -lm -Wl,--enable-new-dtags,-rpath,$ORIGIN,-rpath-link,real -o real/app",
+    folder.cc("-c main.c");
+    folder.cc("-shared main.o -o real/libdeep.so");
+    folder.cc("-shared main.o -o other/libslash.so");
+    folder.cc("-shared main.o -Lreal -ldeep -Wl,-rpath,$ORIGIN -o other/libnear.so");
+    folder.cc("main.o -Lother -lnear other/libslash.so -lm -Wl,--enable-new-dtags,-rpath,$ORIGIN,-rpath-link,real -o real/app",
     );
     // A program's $ORIGIN is where it really is; a library's is where it was found.
     std::os::unix::fs::symlink("../real/app", folder.join("linked/app")).unwrap();
@@ -161,26 +124,24 @@ fn links_slashes_and_the_system_folders_agree_with_the_real_loader() {
     // A library for another kind of machine is passed over.
     let mut foreign = fs::read(folder.join("real/libdeep.so")).unwrap();
     foreign[18] ^= 1;
-    fs::write(folder.join("linked/libdeep.so"), foreign).unwrap();
+    folder.write("linked/libdeep.so", foreign);
     let (paths, missing) = assert_agrees(folder, "linked/app", &["linked"]);
     assert_eq!((paths.len(), missing), (5, None));
 }
 
 #[test]
 fn a_programs_own_loader_serves_those_that_ask_for_it() {
-    let folder = tempfile::tempdir().unwrap();
-    let folder = folder.path();
-    fs::write(folder.join("main.c"), "int main(void) { return 0; }").unwrap();
-    cc(folder, "main.c -o app");
+    let folder = &Folder::new();
+    folder.cc("main.c -o app");
     let system = with_process(folder, "app", &[], &[], |process| {
         PathBuf::from(process.file(0).image.dynamic.interpreter.as_ref().unwrap())
     });
     let own = folder.join(system.file_name().unwrap());
     fs::copy(system, &own).unwrap();
-    cc(
-        folder,
-        &format!("main.c -Wl,--dynamic-linker={} -o app", own.display()),
-    );
+    folder.cc(&format!(
+        "main.c -Wl,--dynamic-linker={} -o app",
+        own.display()
+    ));
     with_process(folder, "app", &[], &[], |process| {
         assert!(process.files().any(|(_, file)| file.path == own));
     });
@@ -199,19 +160,16 @@ int main(int argc, char **argv) {
 
 #[test]
 fn symbols_bind_as_the_real_loader_binds_them() {
-    let folder = tempfile::tempdir().unwrap();
-    let folder = folder.path();
-    fs::write(folder.join("library.c"), LIBRARY).unwrap();
-    fs::write(folder.join("main.c"), PROGRAM).unwrap();
-    fs::write(folder.join("first.map"), "FIRST { *; };").unwrap();
-    fs::write(folder.join("second.map"), "SECOND { *; };").unwrap();
+    let folder = &Folder::new();
+    folder.write("library.c", LIBRARY);
+    folder.write("main.c", PROGRAM);
+    folder.write("first.map", "FIRST { *; };");
+    folder.write("second.map", "SECOND { *; };");
     let library = |name: &str, flags: &str| {
-        cc(
-            folder,
-            &format!(
-                r#"-shared library.c -DNAME="{name}" -DASK=ask_{name} -Wl,-soname,lib{name}.so {flags} -o lib{name}.so"#
-            ),
-        );
+        let names = format!(r#"-DNAME="{name}" -DASK=ask_{name} -Wl,-soname,lib{name}.so"#);
+        folder.cc(&format!(
+            "-shared library.c {names} {flags} -o lib{name}.so"
+        ));
     };
     let mut winners = Vec::new();
     for (first, second) in [
@@ -231,48 +189,33 @@ fn symbols_bind_as_the_real_loader_binds_them() {
         library("first", first);
         library("second", second);
         if winners.is_empty() {
-            cc(folder, "main.c -ldl -o opener");
-            cc(
-                folder,
-                "main.c -ldl -L. -lfirst -lsecond -Wl,-rpath,$ORIGIN -o linked",
-            );
+            folder.cc("main.c -ldl -o opener");
+            folder.cc("main.c -ldl -L. -lfirst -lsecond -Wl,-rpath,$ORIGIN -o linked");
         }
         for (program, global) in [("linked", false), ("opener", false), ("opener", true)] {
-            let real = run(
-                folder,
-                Command::new(folder.join(program)).args(global.then_some("global")),
-            );
-            let ours = with_process(
-                folder,
-                program,
-                &["libfirst.so", "libsecond.so"],
-                &[],
-                |mut process| {
-                    if global {
-                        process.open_globally();
-                    }
-                    let (member, _) = process
-                        .files()
-                        .find(|(_, file)| file.soname() == "libsecond.so")
-                        .unwrap();
-                    process
-                        .file(process.binding(member, "who").unwrap())
-                        .soname()
-                        .to_owned()
-                },
-            );
-            assert_eq!(
-                ours,
-                format!("lib{}.so", real.trim()),
-                "{first:?} {second:?} {program} {global}"
-            );
+            let mut command = Command::new(folder.join(program));
+            let real = run(folder, command.args(global.then_some("global")));
+            let libraries = ["libfirst.so", "libsecond.so"];
+            let ours = with_process(folder, program, &libraries, &[], |mut process| {
+                if global {
+                    process.open_globally();
+                }
+                owner_of_who(&process, "libsecond.so")
+            });
+            let case = format!("{first:?} {second:?} {program} {global}");
+            assert_eq!(ours, format!("lib{}", real.trim()), "{case}");
             winners.push(ours);
         }
     }
-    assert!(
-        winners.iter().any(|name| name == "libfirst.so")
-            && winners.iter().any(|name| name == "libsecond.so")
-    );
+    itertools::assert_equal(winners.iter().unique().sorted(), ["libfirst", "libsecond"]);
+}
+
+/// The file that `user` gets `who` from, without its extension.
+fn owner_of_who(process: &Process, user: &str) -> String {
+    let mut files = process.files();
+    let (member, _) = files.find(|(_, it)| it.path.ends_with(user)).unwrap();
+    let winner = process.file(process.binding(member, "who").unwrap());
+    winner.to_string().replace(".so", "")
 }
 
 const UNIQUE: &str = r#"
@@ -292,13 +235,9 @@ fn assert_answers_agree(folder: &Path, program: &str) -> String {
     let libraries = ["./a.so", "./b.so", "./c.so"];
     let real = run(folder, Command::new(folder.join(program)).args(libraries));
     let ours: String = with_process(folder, program, &libraries, &[], |process| {
-        let answer = |name: &str| {
-            let mut files = process.files();
-            let (member, _) = files.find(|(_, it)| it.path.ends_with(&name[2..])).unwrap();
-            let winner = process.file(process.binding(member, "who").unwrap());
-            winner.to_string().replace(".so", "")
-        };
-        libraries.map(answer).concat()
+        libraries
+            .map(|it| owner_of_who(&process, &it[2..]))
+            .concat()
     });
     assert_eq!(ours, real, "{program}");
     real
@@ -306,11 +245,10 @@ fn assert_answers_agree(folder: &Path, program: &str) -> String {
 
 #[test]
 fn a_unique_symbol_has_the_copy_that_the_real_loader_gives_it() {
-    let folder = tempfile::tempdir().unwrap();
-    let folder = folder.path();
-    fs::write(folder.join("library.c"), UNIQUE).unwrap();
-    fs::write(folder.join("main.c"), ASKER).unwrap();
-    cc(folder, "main.c -ldl -o opener");
+    let folder = &Folder::new();
+    folder.write("library.c", UNIQUE);
+    folder.write("main.c", ASKER);
+    folder.cc("main.c -ldl -o opener");
     let mut answers = HashSet::new();
     for flags in [
         ["", "", ""],
@@ -320,12 +258,11 @@ fn a_unique_symbol_has_the_copy_that_the_real_loader_gives_it() {
         ["", "-Wl,-Bsymbolic-functions", ""],
     ] {
         for (name, flags) in ["a", "b", "c"].iter().zip(flags) {
-            cc(
-                folder,
-                &format!(r#"-shared library.c -DNAME="{name}" {flags} -o {name}.so"#),
-            );
+            folder.cc(&format!(
+                r#"-shared library.c -DNAME="{name}" {flags} -o {name}.so"#
+            ));
         }
-        cc(folder, "main.c -ldl ./a.so ./b.so ./c.so -o linked");
+        folder.cc("main.c -ldl ./a.so ./b.so ./c.so -o linked");
         answers.extend(["opener", "linked"].map(|it| assert_answers_agree(folder, it)));
     }
     assert!(answers.len() > 1);
@@ -333,17 +270,15 @@ fn a_unique_symbol_has_the_copy_that_the_real_loader_gives_it() {
 
 #[test]
 fn plugins_with_one_soname_all_load() {
-    let folder = tempfile::tempdir().unwrap();
-    let folder = folder.path();
+    let folder = &Folder::new();
     let library = "const char who[] = NAME; const char *ask(void) { return who; }";
-    fs::write(folder.join("library.c"), library).unwrap();
-    fs::write(folder.join("main.c"), ASKER).unwrap();
-    cc(folder, "main.c -ldl -o opener");
+    folder.write("library.c", library);
+    folder.write("main.c", ASKER);
+    folder.cc("main.c -ldl -o opener");
     for name in ["a", "b", "c"] {
-        cc(
-            folder,
-            &format!(r#"-shared library.c -DNAME="{name}" -Wl,-soname,plugin.so -o {name}.so"#),
-        );
+        folder.cc(&format!(
+            r#"-shared library.c -DNAME="{name}" -Wl,-soname,plugin.so -o {name}.so"#
+        ));
     }
     assert_eq!(assert_answers_agree(folder, "opener"), "abc");
 }

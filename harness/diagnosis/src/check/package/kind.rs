@@ -172,11 +172,8 @@ pub fn is_image(folder: &Path) -> bool {
     const LONGEST: u64 = 1 << 20;
     let manifest = folder.join("manifest.json");
     let is_small = (manifest.metadata()).is_ok_and(|it| it.is_file() && it.len() < LONGEST);
-    let text = is_small.then(|| fs::read_to_string(manifest).ok());
     folder.join("oci-layout").is_file()
-        || text
-            .flatten()
-            .is_some_and(|it| IMAGE_MANIFEST.is_match(&it))
+        || is_small && fs::read_to_string(manifest).is_ok_and(|it| IMAGE_MANIFEST.is_match(&it))
 }
 
 #[cfg(test)]

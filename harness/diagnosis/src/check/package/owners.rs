@@ -80,10 +80,8 @@ impl Lists {
             sites.extend(pythons.iter().map(|it| it.join("site-packages")));
         }
         for site in sites {
-            for (package, files) in files::entries(&site)
-                .iter()
-                .filter_map(|it| wheel_record(it))
-            {
+            let entries = files::entries(&site);
+            for (package, files) in entries.iter().filter_map(|it| wheel_record(it)) {
                 lists.add(package, &site, files);
             }
         }
@@ -116,9 +114,8 @@ fn wheel_record(folder: &Path) -> Option<(Package, Vec<PathBuf>)> {
     let mut reader = csv::ReaderBuilder::new();
     let reader = reader.has_headers(false).flexible(true);
     let rows = reader.from_reader(File::open(record).ok()?).into_records();
-    let files = rows
-        .map_while(Result::ok)
-        .filter_map(|row| Some(row.get(0)?.into()));
+    let rows = rows.map_while(Result::ok);
+    let files = rows.filter_map(|row| Some(row.get(0)?.into()));
     let package = Package {
         name: name.replace('_', "-"),
         version: version.to_owned(),

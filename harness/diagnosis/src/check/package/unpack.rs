@@ -10,6 +10,7 @@ use std::os::unix::fs::symlink;
 use std::path::{Component, Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use lzma_rust2::XzReader;
 use tar::EntryType;
 use zip::ZipArchive;
 
@@ -73,13 +74,10 @@ impl Allowance {
         check_interrupt().map_err(|_| UnpackError::Interrupted)?;
         let add = |sum: &AtomicU64, more| sum.fetch_add(more, Ordering::Relaxed) + more;
         let bytes = add(&self.bytes, size.min(MAX_BYTES + 1));
-        match (
-            add(&self.entries, entries) > MAX_ENTRIES,
-            bytes > self.limit,
-        ) {
-            (true, _) => Err(UnpackError::TooMany),
-            (_, true) => Err(UnpackError::TooLarge(self.limit)),
-            _ => Ok(()),
+        match add(&self.entries, entries) > MAX_ENTRIES {
+            true => Err(UnpackError::TooMany),
+            false if bytes > self.limit => Err(UnpackError::TooLarge(self.limit)),
+            false => Ok(()),
         }
     }
 }
@@ -107,11 +105,7 @@ pub fn unpack(
         ArchiveFormat::Tar => folder.add_tar(file),
         ArchiveFormat::Gzip => folder.add_stream(Gzip::new(file)),
         ArchiveFormat::Bzip2 => folder.add_stream(bzip2::bufread::MultiBzDecoder::new(file)),
-        ArchiveFormat::Xz => folder.add_stream(lzma_rust2::XzReader::new_mem_limit(
-            file,
-            true,
-            MAX_XZ_MEMORY,
-        )),
+        ArchiveFormat::Xz => folder.add_stream(XzReader::new_mem_limit(file, true, MAX_XZ_MEMORY)),
         ArchiveFormat::Zstd => folder.add_stream(zstd::Decoder::with_buffer(file)?),
     }?;
     folder.make_links()
@@ -250,19 +244,15 @@ impl Folder<'_> {
     fn make_links(self) -> Result<Vec<PathBuf>, UnpackError> {
         let made = self.links.iter().filter(|(at, to)| symlink(to, at).is_ok());
         let made: Vec<_> = made.map(|(path, _)| path).collect();
-        let is_inside = |link: &Path| {
-            link.canonicalize()
-                .is_ok_and(|it| it.starts_with(self.root))
-        };
+        let root = self.root;
+        let is_inside = |link: &Path| link.canonicalize().is_ok_and(|it| it.starts_with(root));
         let thin = self.thin_members.iter().filter(|(_, to)| !is_inside(to));
         let astray = made.into_iter().filter(|it| !is_inside(it));
         let astray = BTreeSet::from_iter(astray.chain(thin.map(|(at, _)| at)));
         astray.iter().try_for_each(fs::remove_file)?;
         let is_static = |path: &Path| path.extension().is_some_and(|it| it == "a");
-        let libraries = astray
-            .into_iter()
-            .filter(|it| kind::is_named_library(it) || is_static(it));
-        Ok(libraries.cloned().collect())
+        let is_library = |it: &&PathBuf| kind::is_named_library(it) || is_static(it);
+        Ok(astray.into_iter().filter(is_library).cloned().collect())
     }
 }
 

@@ -88,27 +88,16 @@ impl Process {
         let fits = |found: &Symbol| {
             symbol.version.is_none() || found.version.is_none() || found.version == symbol.version
         };
-        self.file(member)
-            .image
-            .named(&symbol.name)
-            .iter()
-            .any(|found| found.defined && fits(found))
+        let mut named = self.file(member).image.named(&symbol.name).iter();
+        named.any(|found| found.defined && fits(found))
     }
 
     /// The imports of a member that the loader would fail on.
     pub fn unresolved(&self, member: usize) -> impl Iterator<Item = &Symbol> {
         // Its own libraries nearly always have it, and are far fewer than the whole scope.
-        let nearby = move |symbol| {
-            self.members[member]
-                .needs
-                .iter()
-                .any(|&needed| self.defines(needed, symbol))
-        };
-        let required = self
-            .file(member)
-            .image
-            .imports()
-            .filter(|symbol| !symbol.weak && symbol.relocated);
+        let nearby = move |symbol| self.needs(member).any(|(it, _)| self.defines(it, symbol));
+        let imports = self.file(member).image.imports();
+        let required = imports.filter(|symbol| !symbol.weak && symbol.relocated);
         required.filter(move |symbol| {
             !nearby(symbol) && self.first_definition(member, symbol).is_none()
         })
@@ -119,20 +108,16 @@ impl Process {
     pub fn missing_versions(&self, member: usize) -> impl Iterator<Item = (usize, &str)> {
         let needed = self.file(member).image.dynamic.needed_versions.iter();
         needed.filter_map(move |(soname, version)| {
-            let mut needs = self.members[member].needs.iter().copied();
-            let library = needs.find(|&needed| self.file(needed).soname() == soname)?;
-            let defined = &self.file(library).image.dynamic.versions;
+            let (library, file) = self.needs(member).find(|(_, it)| it.soname() == soname)?;
+            let defined = &file.image.dynamic.versions;
             (!defined.is_empty() && !defined.contains(version)).then_some((library, &**version))
         })
     }
 
     /// [`Self::resolve`] by name. A name that is not among its dynamic symbols is its own affair.
     pub fn binding(&self, from: usize, name: &str) -> Option<usize> {
-        self.file(from)
-            .image
-            .named(name)
-            .first()
-            .map_or(Some(from), |symbol| self.resolve(from, symbol))
+        let symbol = self.file(from).image.named(name).first();
+        symbol.map_or(Some(from), |symbol| self.resolve(from, symbol))
     }
 
     /// A member's kernels whose host stub the loader takes from another member, with that member.
@@ -162,32 +147,19 @@ impl Process {
         if dynamic.is_none() && image.embeds_runtime() {
             return Some(RuntimeCopy::In(member));
         }
-        let symbol = dynamic.or_else(|| {
-            image
-                .imports()
-                .find(|symbol| is_runtime_function(&symbol.name))
-        })?;
-        match self.resolve(member, symbol) {
-            // Anything else that defines it is a hook, and where that leads is not known.
-            Some(provider) => self
-                .file(provider)
-                .image
-                .embeds_runtime()
-                .then_some(RuntimeCopy::In(provider)),
-            None => image
-                .dynamic
-                .needed
-                .iter()
-                .find(|name| is_runtime_library(name))
-                .map(|name| RuntimeCopy::Named(name.clone())),
-        }
+        let symbol =
+            dynamic.or_else(|| image.imports().find(|it| is_runtime_function(&it.name)))?;
+        let Some(provider) = self.resolve(member, symbol) else {
+            return Some(RuntimeCopy::Named(image.needs(is_runtime_library)?.clone()));
+        };
+        // Anything else that defines it is a hook, and where that leads is not known.
+        let is_runtime = self.file(provider).image.embeds_runtime();
+        is_runtime.then_some(RuntimeCopy::In(provider))
     }
 
     /// Whether the two are known to use different copies of the runtime.
     pub fn runtimes_differ(&self, a: usize, b: usize) -> bool {
-        self.runtime(a)
-            .zip(self.runtime(b))
-            .is_some_and(|(a, b)| a != b)
+        matches!((self.runtime(a), self.runtime(b)), (Some(a), Some(b)) if a != b)
     }
 
     /// The members that have anything to do with CUDA.

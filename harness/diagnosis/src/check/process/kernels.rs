@@ -4,10 +4,11 @@
 //! stubs. A relocatable object's constructor only calls in at its device link, which registers the
 //! callers once it has counted as many as it had objects, whoever they were.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use super::Process;
 use crate::check::nvcc::{is_registration, registration_function};
+use base::support::grouped;
 use binary::{DeviceCode, DeviceSymbol, HostCode, Role, Space, without_module_id};
 
 /// A relocatable object in a process.
@@ -49,39 +50,29 @@ impl Process {
         for &member in &self.relocation_order {
             let image = &self.file(member).image;
             let modules = Vec::from_iter(self.file(member).modules(Role::Relocatable));
+            let are_paired = modules.len() == image.relocatable_order.len();
             for (at, id) in image.relocatable_order.iter().enumerate() {
-                let module = modules
-                    .get(at)
-                    .filter(|_| modules.len() == image.relocatable_order.len());
-                objects.extend(
-                    self.binding(member, &registration_function(id))
-                        .map(|link| Object {
-                            code: module.and_then(|it| it.code().ok()?),
-                            is_registered: false,
-                            member,
-                            id,
-                            link,
-                        }),
-                );
+                let module = modules.get(at).filter(|_| are_paired);
+                let link = self.binding(member, &registration_function(id));
+                objects.extend(link.map(|link| Object {
+                    code: module.and_then(|it| it.code().ok()?),
+                    is_registered: false,
+                    member,
+                    id,
+                    link,
+                }));
             }
         }
-        let mut callers: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-        for (at, object) in objects.iter().enumerate() {
-            callers.entry(object.link).or_default().push(at);
-        }
-        for (link, callers) in callers {
-            let image = &self.file(link).image;
+        for (link, callers) in grouped(objects.iter().map(|it| it.link).zip(0..objects.len())) {
+            let file = self.file(link);
             // With several device links in one image, it is not known which counts whom.
-            let is_one = self.file(link).modules(Role::Linked).count() == 1;
-            let awaited = if is_one {
-                image.linked_ids.len()
-            } else {
-                callers.len()
+            let awaited = match file.modules(Role::Linked).count() {
+                1 => file.image.linked_ids.len(),
+                _ => callers.len(),
             };
-            let counted = callers.get(..awaited).unwrap_or_default();
-            counted
-                .iter()
-                .for_each(|at| objects[*at].is_registered = true);
+            for &at in callers.get(..awaited).unwrap_or_default() {
+                objects[at].is_registered = true;
+            }
         }
         objects
     }
@@ -101,10 +92,9 @@ impl Process {
         let seen = self.members[member].seen.as_ref();
         let mut exported: HashMap<usize, bool> = HashMap::new();
         for (item, name) in code.find(|name| image.export(name).is_some()) {
+            let first = |symbol| self.first_definition(member, symbol);
             let is_first = seen.is_some_and(|seen| seen.looked_up.contains(name))
-                || image
-                    .export(name)
-                    .is_some_and(|it| self.first_definition(member, it) == Some(member));
+                || image.export(name).and_then(first) == Some(member);
             // A stub is exported for the sake of its launches, which are seen where they are.
             *exported.entry(item).or_default() |=
                 is_first && !self.file(member).kernels.contains(name);
@@ -112,19 +102,11 @@ impl Process {
         let is_root = |item: &usize| {
             exported
                 .get(item)
-                .copied()
-                .unwrap_or_else(|| !code.is_used(*item))
+                .map_or_else(|| !code.is_used(*item), |it| *it)
         };
-        let from_unnamed = code
-            .uses_by_unnamed()
-            .filter(|it| !it.dynamic)
-            .map(|it| it.of);
-        let mut waiting = Vec::from_iter(
-            code.find(|_| true)
-                .map(|(item, _)| item)
-                .filter(is_root)
-                .chain(from_unnamed),
-        );
+        let mut waiting = Vec::from_iter(code.items_named(|_| true).filter(is_root));
+        let from_unnamed = code.uses_by_unnamed().filter(|it| !it.dynamic);
+        waiting.extend(from_unnamed.map(|it| it.of));
         let mut live = HashSet::new();
         while let Some(function) = waiting.pop() {
             if !is_registration(code.name(function)) && live.insert(function) {

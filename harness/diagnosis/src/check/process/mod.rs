@@ -117,9 +117,7 @@ impl Process {
 
     /// Without one, the unknown program may define whatever seems undefined.
     pub fn has_program(&self) -> bool {
-        self.members
-            .first()
-            .is_some_and(|member| member.file.image.kind == ImageKind::Executable)
+        !self.members.is_empty() && self.file(0).image.kind == ImageKind::Executable
     }
 
     /// Whether it came in through `dlopen`.
@@ -156,6 +154,12 @@ impl Process {
 
     pub fn file(&self, member: usize) -> &File {
         &self.members[member].file
+    }
+
+    /// The files that a member's `DT_NEEDED` entries came to, each with its place.
+    pub fn needs(&self, member: usize) -> impl Iterator<Item = (usize, &File)> {
+        let needs = self.members[member].needs.iter();
+        needs.map(|&needed| (needed, self.file(needed)))
     }
 
     pub fn files(&self) -> impl Iterator<Item = (usize, &File)> {

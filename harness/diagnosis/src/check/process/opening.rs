@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use itertools::Itertools;
+
 use super::Process;
 use base::support::files;
 use binary::Argument;
@@ -15,11 +17,8 @@ impl Process {
         if self.members.iter().any(|member| member.seen.is_some()) {
             return Some(false);
         }
-        let program = self
-            .members
-            .first()
-            .filter(|_| self.has_program() && self.groups.len() > 2)?;
-        let code = program.file.host_code()?;
+        let code =
+            (self.has_program() && self.groups.len() > 2).then(|| self.file(0).host_code())??;
         let plugins = self.groups[1..].iter().filter_map(|group| group.first());
         let mut plugins =
             Vec::from_iter(plugins.map(|it| (files::name_of(&self.file(*it).path), false)));
@@ -30,10 +29,8 @@ impl Process {
             else {
                 continue;
             };
-            let name = code
-                .string(path)
-                .filter(|_| code.name(callee) == "dlopen")
-                .map(|it| files::name_of(Path::new(it)));
+            let path = code.string(path).filter(|_| code.name(callee) == "dlopen");
+            let name = path.map(|it| files::name_of(Path::new(it)));
             for (_, is_named) in plugins.iter_mut().filter(|(own, _)| Some(*own) == name) {
                 let Argument::Constant(mode) = mode? else {
                     return None;
@@ -42,13 +39,7 @@ impl Process {
                 *is_named = true;
             }
         }
-        modes.dedup();
-        let [mode] = modes[..] else {
-            return None;
-        };
-        plugins
-            .iter()
-            .all(|(_, is_named)| *is_named)
-            .then_some(mode)
+        let mode = modes.into_iter().all_equal_value().ok();
+        mode.filter(|_| plugins.iter().all(|(_, is_named)| *is_named))
     }
 }

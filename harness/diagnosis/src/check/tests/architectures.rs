@@ -73,17 +73,11 @@ fn tegra_shares_machine_code_only_where_nvlink_does() {
         ("sm_101a", 110, "13.0", true),
         ("compute_101f", 110, "13.0", true),
     ] {
-        assert_eq!(
-            no_image(&[(targets, 1)], target(sm, driver)),
-            Vec::from_iter((!loads).then_some(Fails)),
-            "{targets} on sm_{sm}, CUDA {driver}"
-        );
+        let found = no_image(&[(targets, 1)], target(sm, driver));
+        let expected = Vec::from_iter((!loads).then_some(Fails));
+        assert_eq!(found, expected, "{targets} on sm_{sm}, CUDA {driver}");
     }
-    let any_driver = GpuTarget {
-        sm: Some(87),
-        ..GpuTarget::default()
-    };
-    assert_eq!(no_image(&[("sm_80", 1)], any_driver), []);
+    assert_eq!(no_image(&[("sm_80", 1)], target(87, "")), []);
 }
 
 fn loose_cubin(abi: u8, flags: u32, attributes: &[u8]) -> Vec<u8> {
@@ -141,11 +135,8 @@ fn other_kinds_of_entry_do_not_excuse_ordinary_kernels() {
         (&[("sm_100", 1), ("odd_100", 0)], &[Warning]),
         (&[("odd_100", 0)], &[]),
     ] {
-        assert_eq!(
-            no_image(modules, target(90, "13.4")),
-            expected,
-            "{modules:?}"
-        );
+        let found = no_image(modules, target(90, "13.4"));
+        assert_eq!(found, expected, "{modules:?}");
     }
 }
 
@@ -188,11 +179,8 @@ fn a_part_that_was_left_behind_is_reported() {
         &[("sm_70 sm_80", 2), ("sm_80 sm_90", 2), ("compute_90", 3)],
         &[("sm_80", 33), ("sm_90a", 33), ("sm_121", 33), ("sm_120", 1)],
     ] {
-        assert_eq!(
-            no_image(modules, target(120, "13.0")),
-            [Warning],
-            "{modules:?}"
-        );
+        let found = no_image(modules, target(120, "13.0"));
+        assert_eq!(found, [Warning], "{modules:?}");
     }
 }
 

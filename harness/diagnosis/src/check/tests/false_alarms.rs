@@ -11,8 +11,8 @@ fn origin_need_not_be_text() {
     folder.write("plain/x.c", "");
     folder.cc("-shared plain/x.c -o plain/libx.so");
     folder.cc("main.c -Lplain -lx -Wl,-rpath,$ORIGIN -o plain/app");
-    let latin1 = folder.0.path().join(OsStr::from_bytes(b"caf\xe9 one"));
-    fs::rename(folder.0.path().join("plain"), &latin1).unwrap();
+    let latin1 = folder.join(OsStr::from_bytes(b"caf\xe9 one"));
+    fs::rename(folder.join("plain"), &latin1).unwrap();
     let report = check(&CheckRequest {
         paths: vec![latin1.join("app")],
         ..CheckRequest::default()
@@ -27,11 +27,8 @@ fn the_drivers_other_libraries_belong_to_the_target_too() {
         ("libnvidia-encode.so.1", "NvEncodeAPICreateInstance"),
         ("libnvcuvid.so.1", "cuvidCreateDecoder"),
     ] {
-        folder.write("driver.c", format!("void {function}(void) {{}}"));
-        let user = format!("void {function}(void); int main(void) {{ {function}(); }}");
-        folder.write("user.c", user);
-        folder.cc(&format!("-shared driver.c -Wl,-soname,{library} -o x.so"));
-        folder.cc("user.c x.so -Wl,-z,now -o app");
+        folder.defining(&format!("driver/{library}"), function, "");
+        folder.calling("app", function, &format!("driver/{library} -Wl,-z,now"));
         assert_eq!(folder.finds(&["app"], ""), [], "{library}");
     }
 }
@@ -51,11 +48,9 @@ fn a_stub_that_only_lies_in_the_folder_is_not_loaded() {
 #[test]
 fn an_unknown_program_may_bring_the_newer_copy() {
     let folder = Folder::new();
-    folder.write("old/x.c", "");
-    folder.write("tree/new/x.c", "void added(void) {}");
+    folder.build("old/libx.so", "", "-shared");
+    folder.build("tree/new/libx.so", "void added(void) {}", "-shared");
     folder.write("user.c", "void added(void); void f(void) { added(); }");
-    folder.cc("-shared old/x.c -o old/libx.so");
-    folder.cc("-shared tree/new/x.c -o tree/new/libx.so");
     for (run_path, severity) in [
         ("$ORIGIN/../old", Warning),
         // This one asks for the newer copy, and is not given it.
@@ -75,9 +70,8 @@ fn a_file_of_debug_information_is_not_corrupt() {
     folder.cc("main.c -o app");
     let mut objcopy = Command::new("objcopy");
     objcopy.args(["--only-keep-debug", "app", "app.debug"]);
-    run(folder.0.path(), &mut objcopy);
-    let read = |name| fs::read(folder.0.path().join(name)).unwrap();
-    let (app, mut debug) = (read("app"), read("app.debug"));
+    run(&folder, &mut objcopy);
+    let (app, mut debug) = (folder.read("app"), folder.read("app.debug"));
     let program_headers = 64..64 + 56 * usize::from(app[56]);
     debug[program_headers.clone()].copy_from_slice(&app[program_headers]);
     folder.write("app.debug", debug);
@@ -89,10 +83,8 @@ fn a_file_of_debug_information_is_not_corrupt() {
 #[cfg(target_arch = "x86_64")]
 fn a_launch_is_followed_through_the_plt_of_mold() {
     let folder = Folder::new();
-    folder.write(
-        "k.fatbin",
-        fatbin(&[entry(2, 90, LZ4, &cubin(&["kernel"]))]),
-    );
+    let code = entry(2, 90, LZ4, &cubin(&["kernel"]));
+    folder.write("k.fatbin", fatbin(&[code]));
     for (calls, expected) in [
         ("push$plt(); kernel();", &[][..]),
         ("kernel();", &[Warning]),

@@ -4,19 +4,19 @@ use super::*;
 
 impl Folder {
     /// Builds `output` from one piece of C.
-    fn build(&self, output: &str, source: &str, flags: &str) {
+    pub fn build(&self, output: &str, source: &str, flags: &str) {
         self.write("source.c", source);
         self.write(output, "");
         self.cc(&format!("source.c {flags} -o {output}"));
     }
 
-    fn defining(&self, output: &str, symbol: &str, flags: &str) {
+    pub fn defining(&self, output: &str, symbol: &str, flags: &str) {
         let soname = output.rsplit('/').next().unwrap();
         let flags = format!("-shared -Wl,-soname,{soname} {flags}");
         self.build(output, &format!("void {symbol}(void) {{}}"), &flags);
     }
 
-    fn calling(&self, output: &str, symbol: &str, flags: &str) {
+    pub fn calling(&self, output: &str, symbol: &str, flags: &str) {
         let source = format!("void {symbol}(void); int main(void) {{ {symbol}(); }}");
         self.build(output, &source, flags);
     }
@@ -49,11 +49,8 @@ fn a_script_that_mentions_the_library_path_hides_nothing() {
     folder.write("new.map", "V2 { *; };");
     folder.defining("old/libx.so", "older", "-Wl,--version-script=old.map");
     folder.defining("tree/libx.so", "newer", "-Wl,--version-script=new.map");
-    folder.calling(
-        "tree/tool.bin",
-        "newer",
-        "tree/libx.so -Wl,-rpath,$ORIGIN/../old",
-    );
+    let flags = "tree/libx.so -Wl,-rpath,$ORIGIN/../old";
+    folder.calling("tree/tool.bin", "newer", flags);
     let both = || ["tree/tool.bin", "tree"].map(|name| folder.finds(&[name], RULE));
     assert_eq!(both(), [[Fails], [Warning]]);
     folder.write("tree/tool", "#!/bin/sh\nLD_LIBRARY_PATH=. ./tool.bin");
@@ -75,14 +72,11 @@ fn a_missing_version_node_stops_a_program_as_it_stops_the_real_loader() {
         // With an import from the C library it has a table of versions, even if it defines none.
         let source = "int getpid(void); void f(void) { getpid(); } void g(void) {}";
         folder.build("libx.so", source, "-shared -Wl,--version-script=old.map");
-        let real = Command::new(folder.0.path().join("app")).output().unwrap();
+        let real = Command::new(folder.join("app")).output().unwrap();
         assert_eq!(real.status.success(), starts, "{script}");
         let expected = Vec::from_iter((!starts).then_some(Fails));
-        assert_eq!(
-            folder.finds(&["app"], "older-library"),
-            expected,
-            "{script}"
-        );
+        let found = folder.finds(&["app"], "older-library");
+        assert_eq!(found, expected, "{script}");
     }
 }
 
@@ -94,7 +88,7 @@ fn a_copied_variable_needs_its_definition() {
     folder.build("app", user, "-fno-pic -no-pie -lx -Wl,-rpath,$ORIGIN");
     assert_eq!(folder.finds(&["app"], ""), []);
     folder.build("libx.so", "", "-shared");
-    let real = Command::new(folder.0.path().join("app")).output().unwrap();
+    let real = Command::new(folder.join("app")).output().unwrap();
     assert!(String::from_utf8_lossy(&real.stderr).contains("undefined symbol: shared"));
     assert_eq!(folder.finds(&["app"], "undefined-symbol"), [Fails]);
 }
@@ -146,11 +140,8 @@ fn a_symbol_is_missed_where_its_framework_should_have_it() {
         for (name, warns) in [(EXTENSION, in_extension), ("tree/plugin.so", in_plugin)] {
             folder.calling(name, symbol, "-shared -Ltree -lc10 -Wl,-rpath,$ORIGIN");
             let expected = Vec::from_iter(warns.then_some(Warning));
-            assert_eq!(
-                folder.finds(&[name], "undefined-symbol"),
-                expected,
-                "{name} {symbol}"
-            );
+            let found = folder.finds(&[name], "undefined-symbol");
+            assert_eq!(found, expected, "{name} {symbol}");
         }
     }
     folder.calling(EXTENSION, "aoti_new", "-shared -Ltree -lc10");
@@ -162,7 +153,7 @@ fn a_symbol_is_missed_where_its_framework_should_have_it() {
 fn another_processors_system_libraries_are_on_its_own_machine() {
     let folder = Folder::new();
     folder.calling("app", "getpid", "-lm -Wl,-z,now");
-    let mut program = fs::read(folder.0.path().join("app")).unwrap();
+    let mut program = folder.read("app");
     // e_machine: 64-bit POWER.
     program[18] = 21;
     folder.write("app", program);
@@ -180,7 +171,7 @@ fn a_name_that_many_libraries_import_is_sought_only_in_those_that_define_it() {
         library.define(&format!("run{number}"), binary::sample::FUNCTION, 0);
         let name = format!("lib{number:03}.so");
         folder.write(&name, library.finish());
-        folder.0.path().join(name)
+        folder.join(name)
     }));
     let (files, mut unreadable) = (Files::for_gpu(None), Vec::new());
     let listing = Listing::new(&paths, &[], &mut unreadable);
@@ -190,7 +181,7 @@ fn a_name_that_many_libraries_import_is_sought_only_in_those_that_define_it() {
         &files,
         &mut unreadable,
     );
-    let search = Search::new(&[], folder.0.path());
+    let search = Search::new(&[], &folder);
     let process = loader::load(&inputs.launches[0], &search, &files, &inputs);
 
     assert_eq!(process.members.len(), 200);

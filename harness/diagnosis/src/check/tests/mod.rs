@@ -10,6 +10,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
+use itertools::Itertools;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use tempfile::TempDir;
@@ -20,49 +21,47 @@ use crate::Severity::{Error as Fails, Warning};
 use binary::sample::{Elf, LZ4, concatenated, cubin, damage, damaged, entry, fatbin};
 
 pub fn run(folder: &Path, command: &mut Command) -> String {
-    let output = command.current_dir(folder).output().unwrap();
-    assert!(
-        output.status.success(),
-        "{command:?}: {}",
-        String::from_utf8_lossy(&output.stderr)
-    );
-    String::from_utf8(output.stdout).unwrap()
+    base::support::testing::output_of(command.current_dir(folder))
 }
 
-pub fn cc(folder: &Path, arguments: &str) {
-    run(
-        folder,
-        Command::new("cc")
-            .args(["-fPIC", "-Wl,--no-as-needed"])
-            .args(arguments.split_whitespace()),
-    );
-}
+/// A place to build in, which starts with a `main.c`.
+pub struct Folder(TempDir);
 
-struct Folder(TempDir);
+impl std::ops::Deref for Folder {
+    type Target = Path;
+
+    fn deref(&self) -> &Path {
+        self.0.path()
+    }
+}
 
 impl Folder {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let folder = Self(tempfile::tempdir().unwrap());
         folder.write("main.c", "int main(void) { return 0; }");
         folder
     }
 
-    fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
-        let path = self.0.path().join(name);
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        let path = self.join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, contents).unwrap();
     }
 
-    fn cc(&self, arguments: &str) {
-        cc(self.0.path(), &format!("-L. {arguments}"));
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.join(name)).unwrap()
+    }
+
+    pub fn cc(&self, arguments: &str) {
+        let mut cc = Command::new("cc");
+        cc.args(["-fPIC", "-Wl,--no-as-needed", "-L."]);
+        run(self, cc.args(arguments.split_whitespace()));
     }
 
     /// `lib<name>.so`, a device link of its own object and of one that others share.
     fn device_linked(&self, name: &str, flags: &str) {
-        self.write(
-            &format!("{name}.fatbin"),
-            fatbin(&[entry(2, 90, LZ4, &cubin(&[&format!("{name}_kernel")]))]),
-        );
+        let code = entry(2, 90, LZ4, &cubin(&[&format!("{name}_kernel")]));
+        self.write(&format!("{name}.fatbin"), fatbin(&[code]));
         let source = format!(
             r#"
             __asm__(".section .nv_fatbin, \"a\"; .balign 8; code: .incbin \"{name}.fatbin\"\n"
@@ -80,7 +79,7 @@ impl Folder {
     }
 
     fn report(&self, names: &[&str], target: GpuTarget) -> CheckReport {
-        let paths = names.iter().map(|name| self.0.path().join(name)).collect();
+        let paths = names.iter().map(|name| self.join(name)).collect();
         check(&CheckRequest {
             paths,
             target,
@@ -97,25 +96,19 @@ impl Folder {
 
 fn severities(report: &CheckReport, rule: &str) -> Vec<Severity> {
     assert!(report.unreadable.is_empty(), "{:?}", report.unreadable);
+    let findings = &report.findings;
     assert!(
-        report
-            .findings
-            .iter()
-            .all(|finding| finding.rule.name() == rule),
-        "{:#?}",
-        report.findings
+        findings.iter().all(|it| it.rule.name() == rule),
+        "{findings:#?}"
     );
-    report
-        .findings
-        .iter()
-        .map(|finding| finding.severity)
-        .collect()
+    findings.iter().map(|finding| finding.severity).collect()
 }
 
-fn target(sm: u32, driver_cuda: &str) -> GpuTarget {
+/// GPU 0 and an empty version stand for none.
+pub fn target(sm: u32, driver_cuda: &str) -> GpuTarget {
     GpuTarget {
-        sm: Some(sm),
-        driver_cuda: Some(driver_cuda.parse().unwrap()),
+        sm: Some(sm).filter(|&sm| sm > 0),
+        driver_cuda: driver_cuda.parse().ok(),
         jit_disabled: false,
     }
 }
@@ -132,11 +125,8 @@ fn stripping_hides_no_duplicate_registration() {
     ] {
         folder.device_linked("a", flags);
         folder.device_linked("b", flags);
-        assert_eq!(
-            folder.finds(&["liba.so", "libb.so"], DUPLICATE),
-            expected,
-            "{flags}"
-        );
+        let found = folder.finds(&["liba.so", "libb.so"], DUPLICATE);
+        assert_eq!(found, expected, "{flags}");
     }
 }
 
@@ -150,14 +140,8 @@ fn what_is_loaded_together_decides() {
     folder.cc("main.c -lb -o only_b");
     assert_eq!(folder.finds(&["."], DUPLICATE), []);
     // Two plugins clash only under RTLD_GLOBAL; a plugin and a linked library always do.
-    assert_eq!(
-        folder.finds(&["host", "liba.so", "libb.so"], DUPLICATE),
-        [Warning]
-    );
-    assert_eq!(
-        folder.finds(&["only_a", "liba.so", "libb.so"], DUPLICATE),
-        [Fails]
-    );
+    let finds = |program| folder.finds(&[program, "liba.so", "libb.so"], DUPLICATE);
+    assert_eq!([finds("host"), finds("only_a")], [[Warning], [Fails]]);
     folder.cc("main.c -la -lb -o both");
     folder.cc("main.c -la -lb -o both_again");
     assert_eq!(folder.finds(&["."], DUPLICATE), [Fails]);
@@ -166,11 +150,9 @@ fn what_is_loaded_together_decides() {
 #[test]
 fn an_unversioned_symbol_is_blamed_on_the_older_copy() {
     let folder = Folder::new();
-    folder.write("old/x.c", "");
-    folder.write("new/x.c", "void added(void) {}");
+    folder.build("old/libx.so", "", "-shared");
+    folder.build("new/libx.so", "void added(void) {}", "-shared");
     folder.write("user.c", "void added(void); int main(void) { added(); }");
-    folder.cc("-shared old/x.c -o old/libx.so");
-    folder.cc("-shared new/x.c -o new/libx.so");
     folder.cc("user.c -Lnew -lx -Wl,-rpath,$ORIGIN/old:$ORIGIN/new -o app");
     assert_eq!(folder.finds(&["app"], "older-library"), [Fails]);
     folder.cc("user.c -Lnew -lx -Wl,-z,now,-rpath,$ORIGIN/old -o app");
@@ -184,37 +166,23 @@ fn code_is_compared_with_the_gpu_and_the_driver() {
     let code = |arch, flags| entry(2, arch, LZ4 | flags, &cubin(&["kernel"]));
     // The sample's PTX has ISA version 8.4, which came with CUDA 12.4.
     let ptx = |arch, flags| entry(1, arch, LZ4 | flags, b".visible .entry kernel(\n");
+    let (no_image, too_new) = (Some("no-image-for-gpu"), Some("ptx-newer-than-driver"));
+    let both = |arch, flags| vec![code(arch, flags), ptx(arch, flags)];
     for (entries, sm, driver, rule) in [
         (vec![code(80, 0)], 86, "12.0", None),
-        (vec![code(86, 0)], 80, "12.4", Some("no-image-for-gpu")),
-        (vec![code(80, 0)], 90, "12.4", Some("no-image-for-gpu")),
-        (
-            vec![code(100, EXACT), ptx(100, EXACT)],
-            103,
-            "13.0",
-            Some("no-image-for-gpu"),
-        ),
-        (vec![code(80, 0), ptx(80, 0)], 120, "12.4", None),
-        (
-            vec![code(80, 0), ptx(80, 0)],
-            90,
-            "12.3",
-            Some("ptx-newer-than-driver"),
-        ),
-        (vec![code(90, 0), ptx(90, 0)], 90, "12.3", None),
+        (vec![code(86, 0)], 80, "12.4", no_image),
+        (vec![code(80, 0)], 90, "12.4", no_image),
+        (both(100, EXACT), 103, "13.0", no_image),
+        (both(80, 0), 120, "12.4", None),
+        (both(80, 0), 90, "12.3", too_new),
+        (both(90, 0), 90, "12.3", None),
     ] {
         let mut library = Elf::library();
         library.section(".nv_fatbin", &fatbin(&entries));
         folder.write("lib.so", library.finish());
-        let found = severities(
-            &folder.report(&["lib.so"], target(sm, driver)),
-            rule.unwrap_or_default(),
-        );
-        assert_eq!(
-            found,
-            Vec::from_iter(rule.map(|_| Fails)),
-            "sm_{sm}, CUDA {driver}"
-        );
+        let report = folder.report(&["lib.so"], target(sm, driver));
+        let found = severities(&report, rule.unwrap_or_default());
+        assert_eq!(found, rule.map(|_| Fails).as_slice(), "sm_{sm}, {driver}");
         assert_eq!(folder.finds(&["lib.so"], ""), []);
     }
 }
@@ -261,11 +229,8 @@ fn baseline_of(findings: &[Finding]) -> String {
 fn a_baseline_outlives_a_rebuild_and_hides_nothing_new() {
     let baseline = Baseline::parse(&format!("\u{feff}{}\r\n", saved_baseline())).unwrap();
     let has = |it: &Finding| baseline.among([&*it.files[0]].into_iter(), &[]).has(it);
-    assert!(has(&finding(
-        Warning,
-        "out/liba.so.1.3",
-        &["__cudaRegisterLinkedBinary_ffffffff_4_k_cu_9"]
-    )));
+    let rebuilt = "__cudaRegisterLinkedBinary_ffffffff_4_k_cu_9";
+    assert!(has(&finding(Warning, "out/liba.so.1.3", &[rebuilt])));
     assert!(!has(&finding(Warning, "liba.so", &["f()", "g()"])));
     assert!(!has(&finding(Warning, "libb.so", &["f()"])));
     assert!(!has(&finding(Fails, "liba.so", &["f()"])));
@@ -288,10 +253,12 @@ fn a_baseline_entry_is_about_one_file_of_its_name() {
         let baseline = Baseline::parse(&baseline_of(&[finding(Fails, old, &[])])).unwrap();
         let named = Vec::from_iter((!named.is_empty()).then(|| named.into()));
         let baseline = baseline.among(files.iter().copied(), &named);
-        let found = files
-            .iter()
-            .map(|it| baseline.has(&finding(Fails, it, &[])));
-        assert_eq!(Vec::from_iter(found), known, "{old}: {files:?}");
+        let has = |it: &&str| baseline.has(&finding(Fails, it, &[]));
+        assert_eq!(
+            files.iter().map(has).collect_vec(),
+            known,
+            "{old}: {files:?}"
+        );
     }
 }
 
@@ -300,10 +267,10 @@ fn a_damaged_library_is_checked_or_refused_by_name() {
     let folder = Folder::new();
     folder.device_linked("a", "-nostdlib");
     folder.device_linked("b", "-nostdlib -Wl,-z,noseparate-code,-z,norelro");
-    let whole = fs::read(folder.0.path().join("libb.so")).unwrap();
+    let whole = folder.read("libb.so");
     proptest!(ProptestConfig { cases: 600, ..base::support::testing::seeded() }, |(damage in damage(11))| {
         folder.write("libb.so", damaged(whole.clone(), &damage));
-        let report = folder.report(&["liba.so", "libb.so"], GpuTarget { sm: Some(80), ..GpuTarget::default() });
+        let report = folder.report(&["liba.so", "libb.so"], target(80, ""));
         prop_assert!(report.findings.iter().any(|finding| finding.files[0].ends_with("liba.so")));
         prop_assert!(report.unreadable.iter().all(|error| error.to_string().contains("libb.so")));
     });

@@ -8,7 +8,7 @@ const UNLINKED: &str = "void __cudaRegisterLinkedBinary_1_4_k_cu(void);
 
 impl Folder {
     fn copies(&self, original: &str, count: usize) -> Vec<String> {
-        let bytes = fs::read(self.0.path().join(original)).unwrap();
+        let bytes = self.read(original);
         let names: Vec<_> = (0..count).map(|n| format!("libcopy{n}.so")).collect();
         names.iter().for_each(|name| self.write(name, &bytes));
         names
@@ -27,16 +27,13 @@ impl Folder {
 
     fn rules(&self, names: &[&str], preview: bool) -> Vec<String> {
         let report = check(&CheckRequest {
-            paths: names.iter().map(|name| self.0.path().join(name)).collect(),
+            paths: names.iter().map(|name| self.join(name)).collect(),
             preview,
             ..CheckRequest::default()
         });
-        let rules = report.findings.into_iter().map(|finding| finding.rule);
+        let rules = report.findings.iter().map(|it| it.rule.to_string());
         // These libraries are linked to no runtime.
-        rules
-            .map(|it| it.to_string())
-            .filter(|rule| rule != "undefined-symbol")
-            .collect()
+        rules.filter(|rule| rule != "undefined-symbol").collect()
     }
 }
 
@@ -116,12 +113,8 @@ fn nvidias_libraries_draw_no_guesses_but_must_fit_the_gpu() {
     ] {
         let source = format!(r#"{source} extern "C" void {function}() {{}}"#);
         folder.with_kernel(name, &source, flags);
-        let library = format!("lib{name}.so");
-        assert_eq!(
-            folder.rules(&["libuser.so", &library], true),
-            expected,
-            "{name}"
-        );
+        let found = folder.rules(&["libuser.so", &format!("lib{name}.so")], true);
+        assert_eq!(found, expected, "{name}");
     }
     let report = folder.report(&["libcublasLt.so"], target(80, "13.0"));
     assert_eq!(report.findings[0].rule.name(), "no-image-for-gpu");

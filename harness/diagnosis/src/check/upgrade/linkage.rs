@@ -43,19 +43,17 @@ pub fn references<'a, Offered: Iterator<Item = &'a str>>(
             owners.entry(name).or_insert(owner);
         }
     }
-    let mut found: BTreeMap<_, Vec<_>> = BTreeMap::new();
-    for (user, file) in objects().filter(|_| !owners.is_empty()) {
-        for symbol in file
-            .image
-            .imports()
-            .filter(|it| !it.weak && !it.clangs_stub)
-        {
-            if let Some(&owner) = owners.get(&*symbol.name) {
-                found.entry((user, owner)).or_default().push(&*symbol.name);
-            }
-        }
-    }
+    let found = objects()
+        .filter(|_| !owners.is_empty())
+        .flat_map(|(user, file)| {
+            let imports = file
+                .image
+                .imports()
+                .filter(|it| !it.weak && !it.clangs_stub);
+            let owners = &owners;
+            imports.filter_map(move |it| Some(((user, *owners.get(&*it.name)?), &*it.name)))
+        });
     let file = |at: usize| &*inputs.objects[at];
-    let found = found.into_iter();
+    let found = base::support::grouped(found).into_iter();
     found.map(move |((user, owner), names)| (file(user), file(owner), names))
 }

@@ -125,12 +125,9 @@ pub(super) fn notes(files: &[Arc<File>], request: &CheckRequest) -> Vec<String> 
         return notes;
     };
     let name = |(major, minor): Release| format!("CUDA {major}.{minor}");
+    let (next, first, last) = (name(to), name(OLDEST_RECORDED), name(NEWEST_RECORDED));
     if to > NEWEST_RECORDED {
-        notes.push(format!(
-            "{} is past the newest recorded release, {}; what changed after that is not known",
-            name(to),
-            name(NEWEST_RECORDED)
-        ));
+        notes.push(format!("{next} is past the newest recorded release, {last}; what changed after that is not known"));
     }
     let own = files.iter().filter(|it| is_the_users(it));
     let own: Vec<_> = own.filter_map(|it| Some((it, built_with(it)?))).collect();
@@ -143,25 +140,19 @@ pub(super) fn notes(files: &[Arc<File>], request: &CheckRequest) -> Vec<String> 
         );
         return notes;
     };
+    let used = name(oldest);
     if oldest >= to {
-        notes.push(format!(
-            "nothing to upgrade: {} is not newer than the toolkit that built these files, {}",
-            name(to),
-            name(oldest)
-        ));
+        notes.push(format!("nothing to upgrade: {next} is not newer than the toolkit that built these files, {used}"));
         return notes;
     }
     if oldest < OLDEST_RECORDED {
         notes.push(format!(
-            "some files are from {}; what changed up to {} is not known",
-            name(oldest),
-            name(OLDEST_RECORDED)
+            "some files are from {used}; what changed up to {first} is not known"
         ));
     }
     if target.driver_cuda.is_none() {
         notes.push(format!(
-            "no driver to check {} against; name its CUDA version with --driver-cuda",
-            name(to)
+            "no driver to check {next} against; name its CUDA version with --driver-cuda"
         ));
     }
     let stripped = own.iter().filter(|(file, release)| {

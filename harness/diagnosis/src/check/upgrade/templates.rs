@@ -3,7 +3,7 @@
 
 use super::toolkit::built_with;
 use super::{File, Release};
-use binary::{Module, Role, demangle};
+use binary::{Role, demangle};
 
 /// The first nvcc that has `-static-global-template-stub` and `-device-entity-has-hidden-visibility`.
 const FIRST_WITH_FLAGS: Release = (12, 8);
@@ -33,7 +33,7 @@ pub fn whole_program_templates(
     file: &File,
     wanted: impl Fn(&str) -> bool,
 ) -> impl Iterator<Item = &str> {
-    let all = file.modules(Role::Whole).flat_map(Module::kernel_names);
+    let all = file.kernel_names(Role::Whole);
     all.filter(move |name| wanted(name) && is_template(name))
 }
 

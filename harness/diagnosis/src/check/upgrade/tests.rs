@@ -4,7 +4,7 @@ use proptest::prelude::*;
 
 use super::*;
 use crate::Severity::{self, Error, Warning};
-use crate::check::tests::cc;
+use crate::check::tests::{Folder, target as on};
 use crate::check::{CheckRequest, check};
 use binary::sample::{Elf, FUNCTION, PLAIN, cubin, entry, fatbin};
 
@@ -45,26 +45,16 @@ fn library(modules: &[&str]) -> Vec<u8> {
     library.finish()
 }
 
-fn on(sm: u32, driver: &str) -> GpuTarget {
-    GpuTarget {
-        sm: Some(sm).filter(|&sm| sm > 0),
-        driver_cuda: driver.parse().ok(),
-        jit_disabled: false,
-    }
-}
-
 /// The predictions, without the `upgrade-` of their ids, and the notes.
 fn report(
     files: &[(&str, Vec<u8>)],
     target: GpuTarget,
     to: &str,
 ) -> (Vec<(&'static str, Severity)>, String) {
-    let folder = tempfile::tempdir().unwrap();
+    let folder = Folder::new();
     let write = |(name, contents): &(&str, Vec<u8>)| {
-        let path = folder.path().join(name);
-        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
-        std::fs::write(&path, contents).unwrap();
-        path
+        folder.write(name, contents);
+        folder.join(name)
     };
     let report = check(&CheckRequest {
         paths: files.iter().map(write).collect(),
@@ -73,12 +63,9 @@ fn report(
         ..CheckRequest::default()
     });
     assert!(report.unreadable.is_empty(), "{:?}", report.unreadable);
-    let found = report.findings.iter().filter_map(|finding| {
-        Some((
-            finding.rule.name().strip_prefix("upgrade-")?,
-            finding.severity,
-        ))
-    });
+    let found = report.findings.iter();
+    let found =
+        found.filter_map(|it| Some((it.rule.name().strip_prefix("upgrade-")?, it.severity)));
     (found.collect(), report.notes.join("\n"))
 }
 
@@ -200,9 +187,8 @@ fn only_a_template_from_before_the_flags_is_sure_to_be_lost() {
 
 #[test]
 fn a_launch_in_a_linked_file_is_placed_by_the_functions_around_it() {
-    let folder = tempfile::tempdir().unwrap();
-    let write = |name: &str, contents: &[u8]| std::fs::write(folder.path().join(name), contents);
-    write("code", &module("sm_90", TEMPLATE, "", 124)).unwrap();
+    let folder = Folder::new();
+    folder.write("code", module("sm_90", TEMPLATE, "", 124));
     let source = format!(
         r#"
         #ifdef OWNER
@@ -220,10 +206,10 @@ fn a_launch_in_a_linked_file_is_placed_by_the_functions_around_it() {
         #endif
         }}"#
     );
-    write("a.c", source.as_bytes()).unwrap();
-    cc(folder.path(), "-c a.c -DOWNER -DDEFINED -o owner.o");
-    cc(folder.path(), "-c a.c -DDEFINED -o copy.o");
-    cc(folder.path(), "-c a.c -o user.o");
+    folder.write("a.c", source);
+    folder.cc("-c a.c -DOWNER -DDEFINED -o owner.o");
+    folder.cc("-c a.c -DDEFINED -o copy.o");
+    folder.cc("-c a.c -o user.o");
     for (objects, expected) in [
         ("owner.o user.o", 1),
         ("user.o owner.o", 1),
@@ -231,8 +217,8 @@ fn a_launch_in_a_linked_file_is_placed_by_the_functions_around_it() {
         ("copy.o owner.o", 0),
         ("owner.o user.o -s", 0),
     ] {
-        cc(folder.path(), &format!("-shared {objects} -o liba.so"));
-        let linked = std::fs::read(folder.path().join("liba.so")).unwrap();
+        folder.cc(&format!("-shared {objects} -o liba.so"));
+        let linked = folder.read("liba.so");
         let found = report(&[("liba.so", linked)], on(90, ""), "13.0").0;
         let all = [("template-in-another-file", Warning)];
         assert_eq!(found, all[..expected], "{objects}");

@@ -16,8 +16,7 @@ const ALL_MAJOR: [u32; 5] = [50, 60, 70, 80, 90];
 /// archive. With no device code only the runtime tells, and only the major version.
 pub fn built_with(file: &File) -> Option<Release> {
     let of_runtime = || {
-        let mut needed = file.image.dynamic.needed.iter();
-        let shared = needed.find(|name| is_runtime_library(name));
+        let shared = file.image.needs(is_runtime_library);
         let major = shared.and_then(|name| major_in_soname(name));
         Some((major.or_else(|| file.runtime_major())?, 0))
     };
