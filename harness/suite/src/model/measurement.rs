@@ -107,12 +107,8 @@ pub struct Measurement {
 
 impl Measurement {
     pub fn name(&self) -> String {
-        format!(
-            "{} {} ({})",
-            self.scenario,
-            self.variant,
-            self.environment.lane()
-        )
+        let lane = self.environment.lane();
+        format!("{} {} ({lane})", self.scenario, self.variant)
     }
 
     pub fn subject(&self) -> Subject {
@@ -134,14 +130,11 @@ impl Measurement {
     /// The snapshot rows that it stands for.
     pub fn rows(&self) -> impl Iterator<Item = (Stage, Environment, Observation)> {
         let on = &self.environment;
-        let build = self
-            .build
-            .iter()
-            .map(|it| (Stage::Build, on.for_build(), it.observation()));
-        build.chain(
-            self.run
-                .iter()
-                .map(|it| (Stage::Run, on.clone(), it.observation())),
-        )
+        let phases = [
+            (Stage::Build, on.for_build(), &self.build),
+            (Stage::Run, on.clone(), &self.run),
+        ];
+        let reached = phases.into_iter();
+        reached.filter_map(|(stage, on, phase)| Some((stage, on, phase.as_ref()?.observation())))
     }
 }

@@ -2,23 +2,10 @@
 
 pub use base::model::testing::*;
 
-use super::{Environment, Measurement, Status, VariantResult, Verdict};
+use super::{Environment, VariantResult};
 
 pub fn result(environment: Environment) -> VariantResult {
-    VariantResult {
-        measured: Measurement {
-            environment,
-            ..Measurement::default()
-        },
-        verdict: Verdict {
-            status: Status::Passed,
-            outcome: None,
-            expected: None,
-            reason: None,
-            unexpected: false,
-            notes: Vec::new(),
-        },
-        file: None,
-        kept: None,
-    }
+    let mut result = VariantResult::default();
+    result.measured.environment = environment;
+    result
 }

@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Measurement, Outcome};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Status {
+    #[default]
     Passed,
     Failed,
     /// A requirement is unmet.
@@ -29,7 +30,7 @@ impl fmt::Display for Status {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Verdict {
     pub status: Status,
     /// `None` where the variant was skipped or not run.
@@ -56,7 +57,7 @@ impl Verdict {
 }
 
 /// One entry of a result file.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct VariantResult {
     pub measured: Measurement,
     pub verdict: Verdict,

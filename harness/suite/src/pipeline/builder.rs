@@ -1,9 +1,10 @@
 //! Takes a variant and a toolchain to a built [`BuiltVariant`].
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock};
-use std::time::Duration;
+
+use itertools::Itertools;
 
 use super::{BuiltVariant, Unusable, classify};
 use crate::model::{Environment, Measurement, Outcome, Pinned, Stop};
@@ -46,19 +47,16 @@ impl Builder {
     fn cmake(&self) -> Option<&(PathBuf, Version)> {
         let find = || {
             let path = which::which("cmake").ok()?;
-            let ask = Command::new(&path).args(["--version"]);
-            let banner = ask.run(Duration::from_secs(60)).ok()?.stdout;
+            let banner = Command::new(&path).ask(&["--version"]).ok()?.stdout;
             Some((path, CMAKE_VERSION.captures(&banner)?[1].parse().ok()?))
         };
         self.cmake.get_or_init(find).as_ref()
     }
 
     fn pinned(&self, family: &'static str, host: &HostCompiler) -> Option<Lane> {
-        let mut known = locked(&self.pinned);
+        let (mut known, find) = (locked(&self.pinned), || self.inventory.pinned(family, host));
         let entry = known.entry((family, host.path.clone()));
-        entry
-            .or_insert_with(|| self.inventory.pinned(family, host))
-            .clone()
+        entry.or_insert_with(find).clone()
     }
 
     /// What to build `variant` with, or the requirement that this machine does not meet.
@@ -77,20 +75,12 @@ impl Builder {
             })?;
             second.insert(version, other);
         }
-        let cmake = variant
-            .uses_cmake()
-            .then(|| {
-                self.cmake()
-                    .ok_or("needs the program cmake: install it with your package manager, or pip")
-            })
-            .transpose()?;
-        let mut pinned = BTreeMap::new();
+        let lack = "needs the program cmake: install it with your package manager, or pip";
+        let cmake = variant.uses_cmake().then(|| self.cmake().ok_or(lack));
+        let (cmake, mut pinned) = (cmake.transpose()?, BTreeMap::new());
         for family in variant.steps.iter().flat_map(Step::pinned) {
-            let lane = self.pinned(family, host);
-            pinned.insert(
-                family,
-                lane.ok_or_else(|| format!("needs {family}: linkpit toolkit install {family}"))?,
-            );
+            let lack = || format!("needs {family}: linkpit toolkit install {family}");
+            pinned.insert(family, self.pinned(family, host).ok_or_else(lack)?);
         }
         let tools = Tools {
             toolkit,
@@ -109,15 +99,11 @@ impl Builder {
     }
 
     pub fn toolchain_environment(&self, toolchain: &Toolchain) -> Environment {
-        let Lane {
-            clang,
-            linker,
-            opt_level,
-        } = &toolchain.lane;
+        let lane = &toolchain.lane;
         Environment {
-            compiler: clang.as_ref().map(|it| it.identity.clone()),
-            linker: linker.as_ref().map(|it| it.identity.clone()),
-            opt_level: *opt_level,
+            compiler: lane.clang.as_ref().map(|it| it.identity.clone()),
+            linker: lane.linker.as_ref().map(|it| it.identity.clone()),
+            opt_level: lane.opt_level,
             toolkit: toolchain.toolkit.version.clone(),
             sm: self.sm,
             host: toolchain.host.identity.clone(),
@@ -128,29 +114,19 @@ impl Builder {
     /// The environment that `variant` is built in, as far as this machine has its parts.
     pub fn environment(&self, variant: &Variant, toolchain: &Toolchain) -> Environment {
         let second = variant.second_toolkits();
-        let mut second: Vec<Version> = second
-            .iter()
-            .filter_map(|version| Some(self.inventory.find(version)?.version.clone()))
-            .collect();
-        second.dedup();
+        let second = second.iter().filter_map(|it| self.inventory.find(it));
         let cmake = variant.uses_cmake().then(|| self.cmake()).flatten();
         let identify = |family| {
             let Lane { clang, linker, .. } = self.pinned(family, &toolchain.host)?;
-            let version = clang
-                .map(|it| it.identity.version)
-                .or(linker.map(|it| it.identity.version))?;
+            let clang = clang.map(|it| it.identity.version);
+            let version = clang.or(linker.map(|it| it.identity.version))?;
             Some(Pinned { family, version })
         };
-        let pinned: BTreeSet<Pinned> = variant
-            .steps
-            .iter()
-            .flat_map(Step::pinned)
-            .filter_map(identify)
-            .collect();
+        let pinned = variant.steps.iter().flat_map(Step::pinned);
         Environment {
-            pinned: pinned.into_iter().collect(),
+            pinned: pinned.filter_map(identify).sorted().dedup().collect(),
             cmake: cmake.map(|(_, version)| version.clone()),
-            second_toolkits: second,
+            second_toolkits: second.map(|it| it.version.clone()).dedup().collect(),
             ..self.toolchain_environment(toolchain)
         }
     }
@@ -162,33 +138,23 @@ impl Builder {
         variant: &Variant,
         toolchain: &Toolchain,
     ) -> Result<BuiltVariant> {
-        let mut case = BuiltVariant {
-            measured: Measurement {
-                scenario: id.to_owned(),
-                variant: variant.name.clone(),
-                fingerprint: variant.fingerprint.clone(),
-                environment: self.environment(variant, toolchain),
-                ..Measurement::default()
-            },
-            expectation: Expectation::of(variant),
-            program: None,
-            sandbox: None,
-            trouble: None,
+        let measured = Measurement {
+            scenario: id.to_owned(),
+            variant: variant.name.clone(),
+            fingerprint: variant.fingerprint.clone(),
+            environment: self.environment(variant, toolchain),
+            ..Measurement::default()
         };
+        let mut case = BuiltVariant::new(measured, Expectation::of(variant));
         let tools = match self.tools(variant, toolchain) {
             Ok(tools) => tools,
-            Err(reason) => {
-                case.measured.stop = Some(Stop::Skipped(reason));
-                return Ok(case);
-            }
+            Err(reason) => return Ok(case.skipped(reason)),
         };
         let name = format!("{id} {} {}", variant.name, case.measured.environment);
         let sandbox = Sandbox::with_sources(cache, variant, &name)?;
         let phase = build::build(variant, &tools, cache, &sandbox)?;
         if tools.offline && phase.observed.iter().any(classify::lacks_download) {
-            let reason = "needs a download, and linkpit is offline".to_owned();
-            case.measured.stop = Some(Stop::Skipped(reason));
-            return Ok(case);
+            return Ok(case.skipped("needs a download, and linkpit is offline".to_owned()));
         }
         let built = phase.observed.iter().all(|it| it.outcome == Outcome::Built);
         (case.measured.build, case.sandbox) = (Some(phase), Some(sandbox));

@@ -41,10 +41,8 @@ pub fn after_build(case: &mut BuiltVariant, variant: &Variant, system_files: &Sy
         let oldest = Version::new(&[environment.toolkit.part(0), 0]);
         let required = variant.requires.when.driver_cuda.as_ref();
         let allowed = |driver: &Version| required.is_none_or(|range| range.contains(driver));
-        for driver in [oldest, environment.toolkit.release()]
-            .into_iter()
-            .filter(allowed)
-        {
+        let drivers = [oldest, environment.toolkit.release()];
+        for driver in drivers.into_iter().filter(allowed) {
             request.target.driver_cuda = Some(driver.clone());
             checks.push(FiredRules::new(Some(driver), &find(&request)));
         }
@@ -54,11 +52,7 @@ pub fn after_build(case: &mut BuiltVariant, variant: &Variant, system_files: &Sy
 
 /// Checks the inputs of a step that should not have failed, to show with the failure.
 pub fn after_failed_build(case: &mut BuiltVariant, variant: &Variant) {
-    let failed = case
-        .measured
-        .build
-        .iter()
-        .any(|it| it.observation().is_build_failure());
+    let failed = matches!(&case.measured.build, Some(it) if it.observation().is_build_failure());
     if let Some(sandbox) = case.sandbox.as_ref().filter(|_| failed) {
         let mut findings = find(&for_unfinished(case, variant, sandbox.path()));
         // The inputs of any link by nvcc lack their device link, since it makes that itself.
@@ -107,19 +101,17 @@ pub fn for_program(program: &Program, folder: &Path, sm: u32) -> CheckRequest {
         }
         _ => None,
     };
-    let built: Vec<_> = files::walk(folder)
-        .unwrap_or_default()
-        .into_iter()
-        .filter_map(read)
-        .collect();
+    let names = files::walk(folder).unwrap_or_default();
+    let built: Vec<_> = names.into_iter().filter_map(read).collect();
     let mentioned = |path: &str| {
         let name = files::name_of(Path::new(path));
+        let constant = format!("{name}\0");
         // The runtime names the driver, which the search finds.
         !name.starts_with("libcuda.so")
             && (run.words().any(|word| word.contains(name))
                 || built
                     .iter()
-                    .any(|(_, image)| image.has_constant(format!("{name}\0").as_bytes())))
+                    .any(|(_, image)| image.has_constant(constant.as_bytes())))
     };
     let own_program = folder.join(&run.program).is_file();
     let wanted = built.iter().filter(|(name, image)| match image.kind {
@@ -130,17 +122,13 @@ pub fn for_program(program: &Program, folder: &Path, sm: u32) -> CheckRequest {
     CheckRequest {
         paths: wanted.map(|(name, _)| folder.join(name)).collect(),
         opened: true,
-        upgrade_to: None,
         preview: true,
         library_path: library_path.collect(),
         folder: folder.to_owned(),
         target: GpuTarget {
             sm: Some(sm),
             driver_cuda: None,
-            jit_disabled: run
-                .env
-                .get(check::JIT_SWITCH)
-                .is_some_and(|value| value == "1"),
+            jit_disabled: run.env.get(check::JIT_SWITCH).is_some_and(|it| it == "1"),
         },
         ..CheckRequest::default()
     }
@@ -148,16 +136,9 @@ pub fn for_program(program: &Program, folder: &Path, sm: u32) -> CheckRequest {
 
 /// The inputs of the step that failed or, after a `command` or with nothing to run, the whole folder.
 fn for_unfinished(case: &BuiltVariant, variant: &Variant, folder: &Path) -> CheckRequest {
-    let at = case
-        .measured
-        .build
-        .as_ref()
-        .and_then(|build| build.observed.first()?.at.as_deref());
-    let paths = match variant
-        .steps
-        .iter()
-        .find(|step| Some(step.name.as_str()) == at)
-    {
+    let build = case.measured.build.as_ref();
+    let at = build.and_then(|build| build.observed.first()?.at.as_deref());
+    let paths = match variant.steps.iter().find(|it| Some(it.name.as_str()) == at) {
         Some(step) if step.kind != StepKind::Command => {
             step.files().map(|input| folder.join(input)).collect()
         }

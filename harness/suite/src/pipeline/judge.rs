@@ -27,13 +27,11 @@ pub fn judge(
         (None, Some(Stop::NotRun(why))) => (Status::NotRun, None, Some(why.clone())),
         (None, None) => (Status::Passed, shown, None),
     };
+    let expected = |_| expectation.expected(measured.known());
     let mut verdict = Verdict {
         status,
         outcome: shown.map(|observed| observed.outcome.clone()),
-        expected: measured
-            .build
-            .is_some()
-            .then(|| expectation.expected(measured.known())),
+        expected: measured.build.as_ref().map(expected),
         reason,
         unexpected: wrong.is_some(),
         notes: measured.notes.clone(),
@@ -75,28 +73,19 @@ mod tests {
             environment: environment(toolkit, Some("580")),
             build: Some(phase("built")),
             run: outcome.map(phase),
-            stop: outcome
-                .is_none()
-                .then(|| Stop::Skipped("no tool".to_owned())),
+            stop: outcome.is_none().then(|| Stop::Skipped("no tool".into())),
             ..Measurement::default()
         };
         let mut snapshot = Snapshot::default();
-        snapshot.set(
-            measured.subject(),
-            environment("13.0", Some("580")),
-            observation(&["wrong-result"]),
-        );
+        let on = environment("13.0", Some("580"));
+        snapshot.set(measured.subject(), on, observation(&["wrong-result"]));
         let strictness = Strictness {
             snapshots: strict,
             skips: strict,
         };
         let expectation = Expectation::of(&scenario(yaml).variants[0]);
-        let verdict = judge(
-            &measured,
-            &expectation,
-            &[(Stage::Run, snapshot)],
-            strictness,
-        );
+        let snapshots = [(Stage::Run, snapshot)];
+        let verdict = judge(&measured, &expectation, &snapshots, strictness);
         (verdict.status, verdict.unexpected, verdict.notes.len())
     }
 

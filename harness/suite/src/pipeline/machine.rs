@@ -33,6 +33,23 @@ pub struct BuiltVariant {
     pub trouble: Option<Error>,
 }
 
+impl BuiltVariant {
+    pub fn new(measured: Measurement, expectation: Expectation) -> Self {
+        Self {
+            measured,
+            expectation,
+            program: None,
+            sandbox: None,
+            trouble: None,
+        }
+    }
+
+    pub fn skipped(mut self, why: String) -> Self {
+        self.measured.stop = Some(Stop::Skipped(why));
+        self
+    }
+}
+
 /// A correct program. Unless it builds, and then passes, nothing else from its toolchain counts.
 pub struct Canary {
     pub built: Result<BuiltVariant>,
@@ -41,10 +58,8 @@ pub struct Canary {
 
 impl Canary {
     pub fn passed(&self) -> Result<()> {
-        self.built
-            .as_ref()
-            .map_err(Error::clone)
-            .and(self.ran.clone())
+        self.built.as_ref().map_err(Error::clone)?;
+        self.ran.clone()
     }
 }
 
@@ -80,10 +95,8 @@ pub fn open_gpu(
         _ => toolchain::find_driver(Path::new(driver))
             .ok_or_else(|| Error::input(OptionError::NotADriver(driver.to_owned()))),
     };
-    Gpu::open(
-        driver.map(folder).transpose()?.as_deref(),
-        cache.work_folder()?,
-    )
+    let compat = driver.map(folder).transpose()?;
+    Gpu::open(compat.as_deref(), cache.work_folder()?)
 }
 
 impl Machine {
@@ -101,19 +114,12 @@ impl Machine {
             None => Err(Unusable::OnlyBuilt),
             Some((_, Err(why))) => Err(Unusable::Absent(why)),
             Some((_, Ok(gpu))) if gpu.sm != sm => {
-                return Err(Error::input(OptionError::OtherArch {
-                    asked: sm,
-                    own: gpu.sm,
-                }));
+                let (asked, own) = (sm, gpu.sm);
+                return Err(Error::input(OptionError::OtherArch { asked, own }));
             }
             Some((running, Ok(gpu))) => {
-                let tool_folders = inventory.toolkits.iter().map(|toolkit| toolkit.bin());
-                Ok(Runner::new(
-                    gpu,
-                    running,
-                    options.jobs,
-                    tool_folders.collect(),
-                ))
+                let folders = inventory.toolkits.iter().map(|it| it.bin()).collect();
+                Ok(Runner::new(gpu, running, options.jobs, folders))
             }
         };
         Ok(Self {
@@ -216,22 +222,16 @@ impl Machine {
         let (Ok(runner), Some(_)) = (&self.runner, &case.program) else {
             return Ok(());
         };
-        let why = match runner
-            .run(case)
-            .map(|()| case.expectation.unexpected(&case.measured))
-        {
+        let ran = runner.run(case);
+        let why = match ran.map(|()| case.expectation.unexpected(&case.measured)) {
             Err(Error::Interrupted) => return Err(Error::Interrupted),
             Err(error) => error.to_string(),
             Ok(Some((got, _))) => format!("it gave {got}"),
             Ok(None) => return Ok(()),
         };
-        let (toolkit, driver) = (
-            case.measured.environment.toolkit.clone(),
-            runner.gpu.driver.clone(),
-        );
         Err(Error::machine(Unusable::CanaryFailed {
-            toolkit,
-            driver,
+            toolkit: case.measured.environment.toolkit.clone(),
+            driver: runner.gpu.driver.clone(),
             why,
         }))
     }

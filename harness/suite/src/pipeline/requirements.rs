@@ -1,7 +1,6 @@
 //! Whether a toolchain has what a variant needs in order to be built.
 
 use std::path::Path;
-use std::time::Duration;
 
 use crate::model::Environment;
 use crate::scenario::{Applies, Cudart, Step, Variant};
@@ -16,16 +15,9 @@ sys.exit(not (os.path.isfile(header) or importlib.util.find_spec(sys.argv[1])))"
 pub fn check(variant: &Variant, toolchain: &Toolchain, on: &Environment) -> Result<(), String> {
     let Toolchain { toolkit, host, .. } = toolchain;
     let requires = &variant.requires;
-    if toolchain
-        .architectures
-        .as_ref()
-        .is_some_and(|all| !all.contains(&on.sm))
-    {
-        return Err(format!(
-            "CUDA {} cannot build for sm_{}",
-            toolkit.version.release(),
-            on.sm
-        ));
+    if matches!(&toolchain.architectures, Some(all) if !all.contains(&on.sm)) {
+        let (release, sm) = (toolkit.version.release(), on.sm);
+        return Err(format!("CUDA {release} cannot build for sm_{sm}"));
     }
     for (axis, condition) in &requires.when.axes {
         if condition.applies(*axis, on) == Applies::No {
@@ -67,9 +59,8 @@ pub fn check(variant: &Variant, toolchain: &Toolchain, on: &Environment) -> Resu
 }
 
 fn python_has(name: &str) -> bool {
-    let ask = Command::new("python3").args(["-c", PYTHON_HAS, name]);
-    ask.run(Duration::from_secs(60))
-        .is_ok_and(|it| it.succeeded())
+    let answer = Command::new("python3").ask(&["-c", PYTHON_HAS, name]);
+    answer.is_ok_and(|it| it.succeeded())
 }
 
 /// How to install the library or program `name`, as the end of a sentence. Empty if linkpit cannot.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
+use itertools::chain;
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGKILL, SIGTERM};
 
@@ -84,10 +85,6 @@ pub struct Program {
 }
 
 impl Program {
-    pub fn expand(&self, word: &str, sm: u32) -> String {
-        self.folders.expand(word, sm)
-    }
-
     /// Its `LD_LIBRARY_PATH`, up to the driver.
     pub fn library_path(&self, sm: u32) -> Vec<String> {
         self.run.loader_path(&self.folders, sm)
@@ -105,8 +102,10 @@ pub struct RunOptions {
     pub allow_faults: bool,
 }
 
-/// What is noted of a program while it runs.
-struct Watch<'a> {
+/// A program in its folder, and what is noted of it while it runs.
+struct Launch<'a> {
+    program: &'a Program,
+    folder: &'a Path,
     signs: Vec<SoughtLine>,
     /// A folder for the loader to say in which libraries each process loads.
     loader_logs: &'a Path,
@@ -124,11 +123,7 @@ pub struct Runner {
 
 impl Runner {
     pub fn new(gpu: Gpu, options: RunOptions, jobs: usize, tool_folders: Vec<PathBuf>) -> Self {
-        let slots = if gpu.exclusive {
-            1
-        } else {
-            jobs.clamp(1, MOST_AT_ONCE)
-        };
+        let slots = jobs.clamp(1, if gpu.exclusive { 1 } else { MOST_AT_ONCE });
         Self {
             free_slots: (Mutex::new(slots), Condvar::new()),
             health_failure: OnceLock::new(),
@@ -140,25 +135,14 @@ impl Runner {
 
     /// Runs a case's program, if it has one. After an `Err` the case has no run.
     pub fn run(&self, case: &mut BuiltVariant) -> Result<()> {
-        let BuiltVariant {
-            measured,
-            expectation,
-            program: Some(program),
-            sandbox: Some(sandbox),
-            ..
-        } = case
-        else {
+        let (Some(program), Some(sandbox)) = (&case.program, &case.sandbox) else {
             return Ok(());
         };
+        let (measured, expectation) = (&mut case.measured, &case.expectation);
         let folder = sandbox.path();
         let (run, toolkit) = (&program.run, &program.folders.toolkit);
-        if let Some(reason) = self.unmet(
-            &measured.scenario,
-            run,
-            &program.requires,
-            &expectation.expect,
-            toolkit,
-        ) {
+        let (requires, expect) = (&program.requires, &expectation.expect);
+        if let Some(reason) = self.unmet(&measured.scenario, run, requires, expect, toolkit) {
             measured.stop = Some(Stop::Skipped(reason));
             return Ok(());
         }
@@ -167,16 +151,18 @@ impl Runner {
         ran.environment.module = self.gpu.module.clone();
         (ran.driver_cuda, ran.stop) = (Some(self.gpu.driver_cuda.clone()), None);
         let logs = sandbox.scratch()?;
-        let watch = Watch {
+        let launch = Launch {
+            program,
+            folder,
             signs: classify::run_signs(&run.stdout, expectation.messages()),
             loader_logs: logs.path(),
         };
-        let mut phase = self.in_slot(|| self.repeat(program, expectation, folder, &watch))?;
+        let mut phase = self.in_slot(|| self.repeat(&launch, expectation))?;
         self.name_loaded_driver(&mut ran, logs.path(), folder);
 
         let risky = phase.observed.iter().any(|it| it.outcome.may_harm_gpu());
         if program.run.sanitize || self.options.sanitize && !risky {
-            match self.in_slot(|| self.sanitize(program, folder, &watch, &mut phase))? {
+            match self.in_slot(|| self.sanitize(&launch, &mut phase))? {
                 Ok(error) => ran.sanitizer = error,
                 Err(why) if program.run.sanitize => {
                     measured.stop = Some(Stop::Skipped(why));
@@ -199,9 +185,7 @@ impl Runner {
 
     /// A program's own run path, say, can lead to another driver than the one that it was given.
     fn name_loaded_driver(&self, ran: &mut Measurement, logs: &Path, folder: &Path) {
-        let logs = files::entries(logs)
-            .into_iter()
-            .filter_map(|it| std::fs::read(it).ok());
+        let logs = files::entries(logs).into_iter().flat_map(std::fs::read);
         let mut loaded =
             logs.filter_map(|log| driver_in_log(&String::from_utf8_lossy(&log), folder));
         let given = &self.gpu.driver;
@@ -244,30 +228,23 @@ impl Runner {
                 .is_none()
                 .then(|| format!("needs the program {name}"))
         };
-        outside(
-            "driver",
-            requires.when.range(Axis::Driver),
-            &self.gpu.driver,
-        )
-        .or_else(|| {
-            outside(
-                "a driver for CUDA",
-                requires.when.driver_cuda.as_ref(),
-                &self.gpu.driver_cuda,
-            )
-        })
-        .or_else(|| external.then(|| lacks(&run.program)).flatten())
-        .or_else(|| run.sanitize.then(|| lacks(SANITIZER)).flatten())
+        let (when, gpu) = (&requires.when, &self.gpu);
+        outside("driver", when.range(Axis::Driver), &gpu.driver)
+            .or_else(|| {
+                outside(
+                    "a driver for CUDA",
+                    when.driver_cuda.as_ref(),
+                    &gpu.driver_cuda,
+                )
+            })
+            .or_else(|| external.then(|| lacks(&run.program))?)
+            .or_else(|| run.sanitize.then(|| lacks(SANITIZER))?)
     }
 
     fn find(&self, toolkit: &Path, name: &str) -> Option<PathBuf> {
-        let folders = [toolkit.join("bin")]
-            .into_iter()
-            .chain(self.tool_folders.iter().cloned());
-        folders
-            .map(|folder| folder.join(name))
-            .chain([name.into()])
-            .find_map(|path| which::which(path).ok())
+        let own = toolkit.join("bin");
+        let paths = chain([&own], &self.tool_folders).map(|folder| folder.join(name));
+        chain(paths, [name.into()]).find_map(|path| which::which(path).ok())
     }
 
     fn in_slot<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -281,17 +258,12 @@ impl Runner {
         result
     }
 
-    fn repeat(
-        &self,
-        program: &Program,
-        expectation: &Expectation,
-        folder: &Path,
-        watch: &Watch<'_>,
-    ) -> Result<StageResult> {
+    fn repeat(&self, launch: &Launch<'_>, expectation: &Expectation) -> Result<StageResult> {
+        let (program, folder) = (launch.program, launch.folder);
         let mut phase = StageResult::default();
         let mut seen = HashSet::new();
         for _ in 0..self.options.repeat.unwrap_or(1).max(program.run.repeat) {
-            let (log, finished) = self.start(program, folder, watch, &[], program.run.timeout())?;
+            let (log, finished) = self.start(launch, &[], program.run.timeout())?;
             let observed = classify::classify_run(&finished, &program.run.stdout);
             let outcome = observed.outcome.clone();
             self.check_health(outcome.may_harm_gpu())?;
@@ -317,32 +289,24 @@ impl Runner {
     /// Reruns under compute-sanitizer. The inner error says why that could not be done.
     fn sanitize(
         &self,
-        program: &Program,
-        folder: &Path,
-        watch: &Watch<'_>,
+        launch: &Launch<'_>,
         phase: &mut StageResult,
     ) -> Result<Result<Option<String>, String>> {
+        let program = launch.program;
         let Some(sanitizer) = self.find(&program.folders.toolkit, SANITIZER) else {
             return Ok(Err(format!("{SANITIZER} was not found")));
         };
         let limit = program.run.timeout() * 10;
-        let (log, finished) = self.start(
-            program,
-            folder,
-            watch,
-            &[sanitizer.display().to_string()],
-            limit,
-        )?;
+        let (log, finished) = self.start(launch, &[sanitizer.display().to_string()], limit)?;
         self.check_health(!finished.succeeded())?;
         let error = classify::swallowed_error(&log.output);
         // Only a scenario's own `sanitize` may change its verdict and its snapshot.
         if let (Ok(error), true) = (&error, program.run.sanitize) {
             let seen = error.as_deref().unwrap_or("no error");
             phase.facts.push(Fact::new(FactKind::Sanitizer, seen));
-            phase
-                .observed
-                .iter_mut()
-                .for_each(|observed| observed.diagnostic += &log.output);
+            for observed in &mut phase.observed {
+                observed.diagnostic += &log.output;
+            }
         }
         phase.commands.push(log);
         Ok(error.map_err(|why| format!("{SANITIZER} cannot watch it here: {why}")))
@@ -350,15 +314,13 @@ impl Runner {
 
     fn start(
         &self,
-        program: &Program,
-        folder: &Path,
-        watch: &Watch<'_>,
+        launch: &Launch<'_>,
         wrapper: &[String],
         limit: Duration,
     ) -> Result<(CommandLog, Finished)> {
         self.check_health(false)?;
-        let run = &program.run;
-        let expand = |word: &String| program.expand(word, self.gpu.sm);
+        let (program, run, folder) = (launch.program, &launch.program.run, launch.folder);
+        let expand = |word: &String| program.folders.expand(word, self.gpu.sm);
         let own = Path::new(".").join(&run.program);
         let built = folder.join(&own).is_file();
         let Some(path) = built.then(|| own.clone()).or_else(|| {
@@ -368,48 +330,34 @@ impl Runner {
             return Err(Error::input(RunError::NoProgram(run.program.clone())));
         };
         let mut library_path = program.library_path(self.gpu.sm);
-        library_path.push(self.gpu.driver_folder().display().to_string());
-        library_path.extend(
-            program
-                .host_libraries
-                .iter()
-                .map(|it| it.display().to_string()),
-        );
+        let hosts = program.host_libraries.iter().map(PathBuf::as_path);
+        let rest = chain([self.gpu.driver_folder()], hosts);
+        library_path.extend(rest.map(|it| it.display().to_string()));
 
         let mut env = BTreeMap::from([("LD_LIBRARY_PATH".to_owned(), join(library_path, ":"))]);
         if self.options.fast_start {
             env.insert("CUDA_DEVICE_MAX_CONNECTIONS".to_owned(), "1".to_owned());
         }
-        env.extend(
-            run.env
-                .iter()
-                .map(|(name, value)| (name.clone(), expand(value))),
-        );
+        for (name, value) in &run.env {
+            env.insert(name.clone(), expand(value));
+        }
         let mut argv = [wrapper, &[path.display().to_string()]].concat();
         argv.extend(run.args.iter().map(expand));
 
-        let command = self
-            .gpu
-            .attach(Command::new(&argv[0]).args(&argv[1..]).in_folder(folder));
+        let command = Command::new(&argv[0]).args(&argv[1..]).in_folder(folder);
+        let command = self.gpu.attach(command);
         let command = match run.env.contains_key("LD_DEBUG") {
             true => command,
             false => command
                 .env("LD_DEBUG", "libs")
-                .env("LD_DEBUG_OUTPUT", watch.loader_logs.join("log")),
+                .env("LD_DEBUG_OUTPUT", launch.loader_logs.join("log")),
         };
-        let finished = env
-            .iter()
-            .fold(command, |command, (name, value)| command.env(name, value))
-            .run_seeking(limit, &watch.signs)?;
+        let finished = command.envs(&env).run_seeking(limit, &launch.signs)?;
         if matches!(finished.ending, Ending::Signal(SIGKILL | SIGTERM)) {
             return Err(Error::machine(RunError::Killed));
         }
         let settings = env.iter().map(|(name, value)| format!("{name}={value}"));
-        let shown: Vec<String> = ["env".to_owned()]
-            .into_iter()
-            .chain(settings)
-            .chain(argv)
-            .collect();
+        let shown = Vec::from_iter(chain!(["env".to_owned()], settings, argv));
         Ok((CommandLog::new(None, &shown, &finished), finished))
     }
 
@@ -430,17 +378,12 @@ impl Runner {
 
 /// Fails if an unexpected result says more about the machine than about the link.
 fn blame_machine(observed: &Observed) -> Result<(), RunError> {
-    if observed
-        .outcome
-        .code()
-        .is_some_and(ErrorCode::blames_machine)
-    {
+    let code = observed.outcome.code();
+    if code.is_some_and(ErrorCode::blames_machine) {
         return Err(RunError::GpuUnusable(observed.summary()));
     }
-    let old = OLD_SYSTEM
-        .find(&observed.diagnostic)
-        .filter(|_| observed.outcome == Outcome::LoadError);
-    old.map_or(Ok(()), |line| {
-        Err(RunError::OldSystem(line.as_str().to_owned()))
-    })
+    match (OLD_SYSTEM.find(&observed.diagnostic), &observed.outcome) {
+        (Some(line), Outcome::LoadError) => Err(RunError::OldSystem(line.as_str().to_owned())),
+        _ => Ok(()),
+    }
 }

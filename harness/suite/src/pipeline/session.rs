@@ -1,8 +1,5 @@
 //! One invocation: it measures and judges a suite's variants, and keeps the results.
 
-use crate::store::Renames;
-use crate::store::Shard;
-use crate::store::results::journal::Journal;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Mutex;
@@ -11,8 +8,8 @@ use super::bundle::Packer;
 use super::{BuiltVariant, Machine, Strictness, Unusable, findings, judge};
 use crate::model::{Stage, Status, VariantResult, Verdict};
 use crate::scenario::{Scenario, Variant};
-use crate::store::results::saved;
-use crate::store::{OutputFile, ResultFile, Suite};
+use crate::store::results::{journal::Journal, saved};
+use crate::store::{OutputFile, Renames, ResultFile, Shard, Suite};
 use crate::toolchain::Toolchain;
 use base::support::error::BadFile;
 use base::support::{Error, Result, files, locked, notice};
@@ -90,19 +87,14 @@ impl Session {
         toolchain: &Toolchain,
         stages: Stages<'_>,
     ) -> Tested {
-        let case = self
-            .machine
-            .measure(&scenario.id, variant, toolchain, stages.last);
+        let (id, machine) = (&scenario.id, &self.machine);
+        let case = machine.measure(id, variant, toolchain, stages.last);
         let case = case.and_then(|case| match &self.packer {
             Some(packer) => locked(packer).add(&case, variant).map(|()| case),
             None => Ok(case),
         });
-        let name = format!(
-            "{} {} ({})",
-            scenario.id,
-            variant.name,
-            self.machine.builder.toolchain_environment(toolchain).lane()
-        );
+        let lane = machine.builder.toolchain_environment(toolchain).lane();
+        let name = format!("{id} {} ({lane})", variant.name);
         self.conclude(&name, case, Some(scenario), stages.compared)
     }
 
@@ -123,10 +115,8 @@ impl Session {
                 findings::after_failure(&mut case);
             }
             let kept = self.keep(&mut case, &mut verdict);
-            let file = scenario
-                .map(|it| &it.path)
-                .filter(|path| !self.suite.contains(path));
-            let file = file.map(|path| path.display().to_string());
+            let outside = scenario.filter(|it| !self.suite.contains(&it.path));
+            let file = outside.map(|it| it.path.display().to_string());
             VariantResult {
                 measured: case.measured,
                 verdict,
@@ -134,9 +124,7 @@ impl Session {
                 kept,
             }
         });
-        errors
-            .iter()
-            .for_each(|error| self.report(Some(name), error));
+        errors.iter().for_each(|it| self.report(Some(name), it));
         result.iter().for_each(|result| self.add(result));
         (result, errors)
     }
@@ -160,27 +148,19 @@ impl Session {
         errors: &mut Vec<Error>,
     ) -> Verdict {
         let (measured, store) = (&case.measured, &self.suite.snapshots);
-        let stages = measured
-            .rows()
-            .map(|(stage, ..)| stage)
-            .filter(|it| compared.contains(it));
+        let stages = measured.rows().map(|(stage, ..)| stage);
+        let stages = stages.filter(|it| compared.contains(it));
         let mut former = BTreeSet::new();
         let load = |stage| {
             let mut snapshot = store.load(stage, &measured.scenario)?;
-            former.extend(
-                self.renames
-                    .adopt(&mut snapshot, stage, &measured.subject(), scenario),
-            );
+            let (renames, subject) = (&self.renames, measured.subject());
+            former.extend(renames.adopt(&mut snapshot, stage, &subject, scenario));
             Ok((stage, snapshot))
         };
         let snapshots: Result<Vec<_>> = stages.map(load).collect();
         let readable = snapshots.as_deref().unwrap_or_default();
-        let mut verdict = judge(
-            measured,
-            &case.expectation,
-            readable,
-            self.options.strictness,
-        );
+        let strictness = self.options.strictness;
+        let mut verdict = judge(measured, &case.expectation, readable, strictness);
         let note = |name| {
             format!("it is compared with the snapshot of `{name}`, which `accept` moves to it")
         };
@@ -196,18 +176,14 @@ impl Session {
         let wanted = verdict.status == Status::Failed || self.options.keep;
         let (sandbox, measured) = (case.sandbox.take().filter(|_| wanted)?, &case.measured);
         let name = format!("{}@{}", measured.variant, measured.environment.lane());
-        let folder = self
-            .machine
-            .cache
-            .kept_folder()
-            .join(&measured.scenario)
-            .join(name);
-        let note = |error| {
-            verdict
-                .notes
-                .push(format!("its files could not be kept: {error}"))
+        let kept = self.machine.cache.kept_folder();
+        let folder = kept.join(&measured.scenario).join(name);
+        let Err(error) = sandbox.keep(&folder) else {
+            return Some(folder);
         };
-        sandbox.keep(&folder).map_err(note).ok().map(|()| folder)
+        let note = format!("its files could not be kept: {error}");
+        verdict.notes.push(note);
+        None
     }
 
     pub fn has_errors(&self) -> bool {

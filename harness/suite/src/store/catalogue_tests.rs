@@ -1,11 +1,12 @@
 //! What can be enforced of the rules for the catalogue in `docs/format.md`.
 
-use std::collections::HashSet;
 use std::sync::LazyLock;
+
+use itertools::{Itertools, iproduct};
 
 use crate::model::{Axis, KnownEnvironment, Outcome, PitfallId, Stage};
 use crate::scenario::{Arch, Expectation, Scenario, Variant};
-use crate::store::Suite;
+use crate::store::{Entry, Suite};
 use base::support::pattern;
 
 pattern!(ID = r"^[a-z]+(-[a-z]+)*/[a-z0-9]+(-[a-z0-9]+)*$");
@@ -16,21 +17,14 @@ fn suite() -> Suite {
 }
 
 static SCENARIOS: LazyLock<Vec<Scenario>> = LazyLock::new(|| {
-    let entries = suite().entries().unwrap();
-    entries
-        .iter()
-        .map(|entry| entry.load().unwrap_or_else(|invalid| panic!("{invalid}")))
-        .collect()
+    let load = |entry: &Entry| entry.load().unwrap_or_else(|invalid| panic!("{invalid}"));
+    suite().entries().unwrap().iter().map(load).collect()
 });
 
 #[track_caller]
 fn assert_each_scenario(is_true: impl Fn(&Scenario) -> bool) {
-    let broken: Vec<&str> = SCENARIOS
-        .iter()
-        .filter(|scenario| !is_true(scenario))
-        .map(|scenario| &*scenario.id)
-        .collect();
-    assert_eq!(broken, [""; 0]);
+    let broken = SCENARIOS.iter().filter(|scenario| !is_true(scenario));
+    assert_eq!(broken.map(|it| &it.id).collect_vec(), [""; 0]);
 }
 
 #[track_caller]
@@ -44,25 +38,17 @@ fn outcomes(variant: &Variant) -> impl Iterator<Item = &Outcome> {
 
 #[test]
 fn there_are_sixty_distinct_scenarios_in_families() {
-    let titles: HashSet<&str> = SCENARIOS.iter().map(|scenario| &*scenario.title).collect();
-    let experiments: HashSet<&str> = SCENARIOS
-        .iter()
-        .map(|scenario| &*scenario.variants[0].fingerprint)
-        .collect();
     assert!(SCENARIOS.len() >= 60);
-    assert_eq!([titles.len(), experiments.len()], [SCENARIOS.len(); 2]);
+    let repeated = |key: fn(&Scenario) -> &str| SCENARIOS.iter().map(key).duplicates().next();
+    assert_eq!(repeated(|it| &it.title), None);
+    assert_eq!(repeated(|it| &it.variants[0].fingerprint), None);
     assert_each_scenario(|scenario| ID.is_match(&scenario.id));
 }
 
 #[test]
 fn each_explains_itself_and_links_a_public_page() {
     assert_each_scenario(|scenario| scenario.why.is_some());
-    assert_each_scenario(|scenario| {
-        scenario
-            .references
-            .iter()
-            .any(|link| link.starts_with("https://"))
-    });
+    assert_each_scenario(|it| it.references.iter().any(|it| it.starts_with("https://")));
 }
 
 #[test]
@@ -70,12 +56,7 @@ fn each_shows_a_failure_and_a_fix_that_is_run() {
     assert_each_scenario(|scenario| {
         outcomes(&scenario.variants[0]).any(|outcome| *outcome != Outcome::Success)
     });
-    assert_each_scenario(|scenario| {
-        scenario
-            .variants
-            .iter()
-            .any(|variant| variant.fix.is_some())
-    });
+    assert_each_scenario(|scenario| scenario.variants.iter().any(|it| it.fix.is_some()));
     assert_each_variant(|variant| {
         variant.fix.is_none() || outcomes(variant).any(|outcome| *outcome == Outcome::Success)
     });
@@ -83,24 +64,15 @@ fn each_shows_a_failure_and_a_fix_that_is_run() {
 
 #[test]
 fn a_fix_differs_from_the_mistake() {
-    assert_each_scenario(|scenario| {
-        let fingerprints: HashSet<&str> = scenario
-            .variants
-            .iter()
-            .map(|variant| &*variant.fingerprint)
-            .collect();
-        fingerprints.len() == scenario.variants.len()
-    });
+    assert_each_scenario(|it| it.variants.iter().map(|it| &it.fingerprint).all_unique());
 }
 
 #[test]
 fn a_build_or_load_failure_pins_its_message() {
     let refusal = |outcome: &Outcome| outcome.is_build_failure() || *outcome == Outcome::LoadError;
     assert_each_variant(|variant| {
-        variant
-            .expect
-            .iter()
-            .all(|clause| clause.message.is_some() || !clause.outcomes.iter().any(refusal))
+        let mut clauses = variant.expect.iter();
+        clauses.all(|clause| clause.message.is_some() || !clause.outcomes.iter().any(refusal))
     });
 }
 
@@ -111,23 +83,15 @@ fn none_is_written_for_one_gpu_without_saying_so() {
         let specific = variant.steps.iter().any(|step| {
             step.arch.iter().all(names_one) || step.words().any(|word| ONE_GPU.is_match(word))
         });
-        !specific
-            || variant.requires.when.range(Axis::Sm).is_some()
-            || variant
-                .expect
-                .iter()
-                .any(|clause| clause.when.range(Axis::Sm).is_some())
+        let conditions = variant.expect.iter().map(|clause| &clause.when);
+        let mut conditions = conditions.chain([&variant.requires.when]);
+        !specific || conditions.any(|when| when.range(Axis::Sm).is_some())
     });
 }
 
 #[test]
 fn none_may_hold_the_gpu_for_long() {
-    assert_each_variant(|variant| {
-        variant
-            .run
-            .as_ref()
-            .is_none_or(|run| run.timeout().as_secs() <= 60)
-    });
+    assert_each_variant(|it| it.run.iter().all(|run| run.timeout().as_secs() <= 60));
 }
 
 /// `linkpit accept --prune` removes what this finds.
@@ -154,31 +118,24 @@ fn no_snapshot_is_orphaned_or_stale() {
 #[test]
 fn every_recorded_outcome_is_one_that_is_expected() {
     let store = suite().snapshots;
+    let is_expected = |variant: &Variant, environment, outcome: &Outcome| {
+        let (expectation, driver_cuda) = (Expectation::of(variant), None);
+        let clauses = expectation.clauses(KnownEnvironment {
+            environment: &environment,
+            driver_cuda,
+        });
+        *outcome == Outcome::Built || clauses.iter().any(|it| it.outcomes.contains(outcome))
+    };
     assert_each_scenario(|scenario| {
         let snapshots = Stage::BOTH.map(|stage| store.load(stage, &scenario.id).unwrap());
         snapshots
             .iter()
-            .flat_map(|snapshot| &snapshot.0)
+            .flat_map(|it| &it.0)
             .all(|(subject, rows)| {
-                let Some(expectation) = scenario.variant(&subject.variant).map(Expectation::of)
-                else {
-                    return true;
-                };
-                rows.iter().all(|(environment, observation)| {
-                    let clauses = expectation.clauses(KnownEnvironment {
-                        environment,
-                        driver_cuda: None,
-                    });
-                    let mut recorded = observation
-                        .results
-                        .iter()
-                        .map(|result| result.outcome.clone());
-                    recorded.all(|outcome| {
-                        outcome == Outcome::Built
-                            || clauses
-                                .iter()
-                                .any(|clause| clause.outcomes.contains(&outcome))
-                    })
+                let variant = scenario.variant(&subject.variant);
+                iproduct!(variant, rows).all(|(variant, (on, seen))| {
+                    let mut results = seen.results.iter();
+                    results.all(|it| is_expected(variant, on.clone(), &it.outcome))
                 })
             })
     });
@@ -188,21 +145,15 @@ fn every_recorded_outcome_is_one_that_is_expected() {
 fn each_variant_written_as_yaml_reads_back() {
     use crate::scenario::{Layout, testing::scenario, to_yaml};
     assert_each_variant(|variant| {
-        let yaml = to_yaml(
-            variant,
-            &Layout {
-                title: "t",
-                ..Layout::default()
-            },
-        )
-        .unwrap();
-        let read = scenario(&yaml).variants.remove(0);
-        *variant
-            == Variant {
-                name: variant.name.clone(),
-                fix: variant.fix.clone(),
-                ..read
-            }
+        let layout = Layout {
+            title: "t",
+            ..Layout::default()
+        };
+        let mut read = scenario(&to_yaml(variant, &layout).unwrap())
+            .variants
+            .remove(0);
+        (read.name, read.fix) = (variant.name.clone(), variant.fix.clone());
+        *variant == read
     });
 }
 

@@ -36,10 +36,8 @@ impl Renames {
             let ids = store.ids(stage).unwrap_or_default().into_iter();
             for id in ids.filter(|id| !current.contains(id) && !current.is_empty()) {
                 for (subject, rows) in store.load(stage, &id).unwrap_or_default().0 {
-                    orphans
-                        .entry((stage, subject.fingerprint))
-                        .or_default()
-                        .push((id.clone(), rows));
+                    let alike = orphans.entry((stage, subject.fingerprint)).or_default();
+                    alike.push((id.clone(), rows));
                 }
             }
         }
@@ -63,13 +61,8 @@ impl Renames {
         let mut found =
             Vec::from_iter(renamed.map(|(old, rows)| (old.variant.clone(), rows.clone())));
         let orphans = self.orphans.get_or_init(|| self.find_orphans());
-        found.extend(
-            orphans
-                .get(&(stage, subject.fingerprint.clone()))
-                .into_iter()
-                .flatten()
-                .cloned(),
-        );
+        let orphans = orphans.get(&(stage, subject.fingerprint.clone()));
+        found.extend(orphans.into_iter().flatten().cloned());
         let mut names = Vec::new();
         for (name, rows) in found {
             let own = snapshot.0.entry(subject.clone()).or_default();

@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use crate::model::{
     Environment, Fact, FactKind, Measurement, Observation, Stage, Subject, Summary,
@@ -77,11 +78,10 @@ impl ScenarioRows {
 
     /// Each run that is `wanted`, and each build that is and has no such run, in order of toolkit.
     pub fn last(&self, subject: &Subject, wanted: impl Fn(&Environment) -> bool) -> Vec<Last<'_>> {
-        let builds = self.build.0.get(subject);
         let (mut last, mut ran) = (Vec::new(), BTreeSet::new());
         for run @ (on, _) in self.run.rows(subject).filter(|(on, _)| wanted(on)) {
             let built_in = on.for_build();
-            let build = builds.and_then(|rows| rows.get(&built_in).map(AsRef::as_ref));
+            let build = self.build.row(subject, &built_in).map(AsRef::as_ref);
             // A run beside a failed build is of an earlier build, which no longer succeeds.
             if !build.is_some_and(Observation::is_build_failure) {
                 last.push(Last::Run(run, build));
@@ -104,13 +104,11 @@ impl ScenarioRows {
     /// What the compilers, the linkers and the loader said, in any environment.
     pub fn diagnostics(&self, variant: &Variant) -> BTreeSet<&Fact> {
         let subject = variant.subject();
-        let mut rows = Vec::from_iter(self.build.rows(&subject).chain(self.run.rows(&subject)));
+        let rows = self.build.rows(&subject).chain(self.run.rows(&subject));
         // Most rows share their observation with a neighbour.
-        rows.dedup_by_key(|(_, observation)| std::ptr::from_ref(*observation));
-        let facts = rows.iter().flat_map(|(_, observation)| &observation.facts);
-        facts
-            .filter(|fact| fact.kind == FactKind::Message)
-            .collect()
+        let rows = rows.dedup_by(|a, b| std::ptr::eq(a.1, b.1));
+        let facts = rows.flat_map(|(_, observation)| &observation.facts);
+        facts.filter(|it| it.kind == FactKind::Message).collect()
     }
 
     /// Each result, from the oldest, with the releases that gave it.

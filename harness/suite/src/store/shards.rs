@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use crate::store::{ResultFile, Shard};
 use base::support::{Version, join};
 
@@ -20,19 +22,15 @@ impl Extent {
         Self {
             shard: shard.unwrap_or(Shard { index: 1, count: 1 }),
             tried: tried.map(|on| (on.lane(), on.driver.clone())).collect(),
-            error: run
-                .errors
-                .first()
-                .map(|error| error.lines().take(1).collect()),
+            error: run.errors.first().map(|it| it.lines().take(1).collect()),
         }
     }
 
     /// Whether this is a whole run of all that `other` began.
     fn completes(&self, other: &Self) -> bool {
         let has = |(lane, driver): &(String, Option<Version>)| {
-            self.tried
-                .iter()
-                .any(|own| own.0 == *lane && (driver.is_none() || own.1 == *driver))
+            let mut tried = self.tried.iter();
+            tried.any(|own| own.0 == *lane && (driver.is_none() || own.1 == *driver))
         };
         self.error.is_none() && self.shard == other.shard && other.tried.iter().all(has)
     }
@@ -41,17 +39,16 @@ impl Extent {
 /// A sentence for each shard or run that stopped early and was not run again, and for what is missing.
 pub fn gaps(runs: &[Extent]) -> Vec<String> {
     let unfinished = runs.iter().filter_map(|run| {
-        let error = run
-            .error
-            .as_ref()
-            .filter(|_| !runs.iter().any(|it| it.completes(run)))?;
+        let error = run.error.as_ref()?;
+        if runs.iter().any(|it| it.completes(run)) {
+            return None;
+        }
         Some(match run.shard.count {
             1 => format!("a run is unfinished: {error}"),
             _ => format!("shard {} is unfinished: {error}", run.shard),
         })
     });
-    let unfinished: BTreeSet<String> = unfinished.collect();
-    unfinished.into_iter().chain(missing(runs)).collect()
+    unfinished.sorted().dedup().chain(missing(runs)).collect()
 }
 
 /// A sentence for each set of shards that `runs` have only part of.
@@ -70,11 +67,8 @@ fn missing(runs: &[Extent]) -> Vec<String> {
             empty.push((shard, run.error.is_none()));
         }
         for (toolkit, driver) in &run.tried {
-            let set = sets.entry((shard.count, Some(toolkit)));
-            set.or_default()
-                .entry(shard.index)
-                .or_default()
-                .extend(driver);
+            let set = sets.entry((shard.count, Some(toolkit))).or_default();
+            set.entry(shard.index).or_default().extend(driver);
         }
     }
     for (shard, sound) in empty {
@@ -121,7 +115,7 @@ fn missing(runs: &[Extent]) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::testing::environment;
+    use crate::model::testing::{environment, result};
 
     /// Each file is `SHARD [TOOLKIT DRIVER]`.
     fn lacking(files: &[&str]) -> Vec<String> {
@@ -130,10 +124,7 @@ mod tests {
             let mut run = ResultFile::start();
             run.shard = Some(words[0].to_owned());
             match words[1..] {
-                [toolkit, driver] => run.results.push(crate::model::testing::result(environment(
-                    toolkit,
-                    Some(driver),
-                ))),
+                [toolkit, driver] => run.results.push(result(environment(toolkit, Some(driver)))),
                 [error] => run.errors.push(error.to_owned()),
                 _ => {}
             }

@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
+use itertools::Itertools;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::scenario::{Invalid, Scenario};
@@ -55,11 +56,8 @@ impl FromStr for Shard {
     type Err = SuiteError;
 
     fn from_str(text: &str) -> Result<Self, SuiteError> {
-        let numbers = text
-            .split_once('/')
-            .and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
-        match numbers {
-            Some((index, count)) if (1..=count).contains(&index) && count <= 10_000 => {
+        match text.split('/').map(str::parse).collect_tuple() {
+            Some((Ok(index), Ok(count))) if (1..=count).contains(&index) && count <= 10_000 => {
                 Ok(Self { index, count })
             }
             _ => Err(SuiteError::BadShard),
@@ -104,21 +102,15 @@ fn matches(id: &str, filter: &str) -> bool {
 /// A file's name without `.yaml` or `.yml`, if it has one of those in any letter case.
 pub fn yaml_stem(name: &str) -> Option<&str> {
     let (stem, extension) = name.rsplit_once('.')?;
-    ["yaml", "yml"]
-        .iter()
-        .any(|known| known.eq_ignore_ascii_case(extension))
-        .then_some(stem)
+    matches!(&*extension.to_ascii_lowercase(), "yaml" | "yml").then_some(stem)
 }
 
 /// The ids among `ids` that `filter` picks: itself if it is one, else all that contain it.
 pub fn pick<'a>(filter: &str, ids: &[&'a str]) -> Result<Vec<&'a str>> {
-    let exact = ids.iter().find(|id| **id == filter).map(|id| vec![*id]);
-    let picked = exact.unwrap_or_else(|| {
-        ids.iter()
-            .copied()
-            .filter(|id| matches(id, filter))
-            .collect()
-    });
+    let picked = match ids.iter().find(|id| **id == filter) {
+        Some(exact) => vec![*exact],
+        None => Vec::from_iter(ids.iter().copied().filter(|id| matches(id, filter))),
+    };
     if picked.is_empty() {
         let near = nearest(filter, ids.iter().flat_map(|id| id.split('/').chain([*id])));
         let (filter, near) = (filter.to_owned(), near.map(str::to_owned));
@@ -187,17 +179,12 @@ impl Suite {
     /// The suite at `named`, or else the nearest folder upwards that has `scenarios/`, or else here.
     pub fn find(named: Option<&Path>) -> Result<Self> {
         if let Some(root) = named {
-            let found = root
-                .canonicalize()
-                .map_err(|error| Error::bad_file(root, error))?;
-            return Ok(Self::at(&found));
+            let found = root.canonicalize().map_err(|it| Error::bad_file(root, it));
+            return Ok(Self::at(&found?));
         }
         let here = std::env::current_dir().doing("find", Path::new("."))?;
-        Ok(Self::at(
-            here.ancestors()
-                .find(|folder| folder.join("scenarios").is_dir())
-                .unwrap_or(&here),
-        ))
+        let found = here.ancestors().find(|it| it.join("scenarios").is_dir());
+        Ok(Self::at(found.unwrap_or(&here)))
     }
 
     pub fn has_own_scenarios(&self) -> bool {
@@ -205,30 +192,26 @@ impl Suite {
     }
 
     pub fn scenarios_folder(&self) -> PathBuf {
-        self.built_in
-            .as_ref()
-            .unwrap_or(&self.root)
-            .join("scenarios")
+        let root = self.built_in.as_ref().unwrap_or(&self.root);
+        root.join("scenarios")
     }
 
     /// Whether a scenario's file is one of this suite's.
     pub fn contains(&self, file: &Path) -> bool {
-        self.scenarios_folder()
-            .canonicalize()
-            .is_ok_and(|folder| file.starts_with(folder))
+        let folder = self.scenarios_folder().canonicalize();
+        folder.is_ok_and(|folder| file.starts_with(folder))
     }
 
     /// Every scenario of the suite, in order of id.
     pub fn entries(&self) -> Result<Vec<Entry>> {
-        let folder = self.scenarios_folder();
-        if folder.is_dir() {
-            self.entries_in(&folder)
-        } else {
-            Ok(Vec::new())
-        }
+        self.entries_in(&self.scenarios_folder())
     }
 
+    /// None if it is no folder.
     fn entries_in(&self, folder: &Path) -> Result<Vec<Entry>> {
+        if !folder.is_dir() {
+            return Ok(Vec::new());
+        }
         let folder = folder.canonicalize().doing("find", folder)?;
         let base = self.base_of(&folder);
         let is_shown = |found: &DirEntry| !files::is_hidden(files::name_of(found.path()));
@@ -252,14 +235,9 @@ impl Suite {
 
     /// The folder that ids are relative to: `scenarios/`, or for a path outside that, its parent.
     fn base_of(&self, path: &Path) -> PathBuf {
-        let own = self
-            .scenarios_folder()
-            .canonicalize()
-            .ok()
-            .filter(|folder| path.starts_with(folder));
-        let other = path
-            .ancestors()
-            .find(|folder| folder.ends_with("scenarios"));
+        let own = self.scenarios_folder().canonicalize().ok();
+        let own = own.filter(|folder| path.starts_with(folder));
+        let other = path.ancestors().find(|it| it.ends_with("scenarios"));
         own.unwrap_or_else(|| other.or(path.parent()).unwrap_or(path).to_owned())
     }
 
@@ -275,18 +253,13 @@ impl Suite {
     pub fn select(&self, selection: &ScenarioFilter) -> Result<Vec<Entry>> {
         let all = self.entries()?;
         let ids: Vec<&str> = all.iter().map(|entry| entry.id.as_str()).collect();
-        let mut found = if selection.targets.is_empty() {
-            all.clone()
-        } else {
-            Vec::new()
+        let mut found = match selection.targets.is_empty() {
+            true => all.clone(),
+            false => Vec::new(),
         };
         for target in &selection.targets {
             let path = Path::new(target);
-            let in_folder = if path.is_dir() {
-                self.entries_in(path)?
-            } else {
-                Vec::new()
-            };
+            let in_folder = self.entries_in(path)?;
             if yaml_stem(target).is_some() {
                 let file = std::path::absolute(path).doing("find", path)?;
                 let folder = file
@@ -311,20 +284,14 @@ impl Suite {
             }
             found.extend(in_folder);
         }
+        found.retain(|entry| !selection.excludes(&entry.id));
         let mut chosen: BTreeMap<String, Entry> = BTreeMap::new();
-        for entry in found
-            .into_iter()
-            .filter(|entry| !selection.excludes(&entry.id))
-        {
-            let kept = chosen
-                .entry(entry.id.clone())
-                .or_insert_with(|| entry.clone());
+        for entry in found {
+            let kept = chosen.entry(entry.id.clone()).or_insert(entry.clone());
             kept.named |= entry.named;
             if kept.path != entry.path {
-                return Err(Error::bad_file(
-                    &entry.path,
-                    SuiteError::SameId(kept.path.clone()),
-                ));
+                let same = SuiteError::SameId(kept.path.clone());
+                return Err(Error::bad_file(&entry.path, same));
             }
         }
         if chosen.is_empty() {
@@ -334,10 +301,8 @@ impl Suite {
                 false => SuiteError::AllExcluded(folder),
             }));
         }
-        Ok(chosen
-            .into_values()
-            .filter(|entry| selection.in_shard(&entry.id))
-            .collect())
+        chosen.retain(|id, _| selection.in_shard(id));
+        Ok(chosen.into_values().collect())
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::error::ToolchainError;
 use super::packages::{CLANG, CLANG_PACKAGES};
 use super::{HostCompiler, Installer};
-use crate::model::Compiler;
+use crate::model::{Compiler, Host};
 use base::support::{Error, Result, Version, files};
 
 /// The first with `--gcc-install-dir` and `--no-default-config`.
@@ -72,12 +72,10 @@ impl Clang {
     }
 
     pub fn at(path: &Path, installer: &Installer, host: &HostCompiler) -> Result<Self> {
-        let own = HostCompiler::at(path)
-            .ok()
-            .filter(|it| it.identity.family == "clang" && it.identity.version.part(0) >= OLDEST);
-        let own = own.ok_or_else(|| {
-            Error::input(ToolchainError::NotACompiler(path.display().to_string()))
-        })?;
+        let suits = |it: &Host| it.family == "clang" && it.version.part(0) >= OLDEST;
+        let own = HostCompiler::at(path).ok().filter(|it| suits(&it.identity));
+        let refusal = || ToolchainError::NotACompiler(path.display().to_string());
+        let own = own.ok_or_else(|| Error::input(refusal()))?;
         // clang includes this header of cuRAND in every file, and needs nothing from it.
         let headers = installer.folder.join("clang.include");
         let stand_in = headers.join("curand_mtgp32_kernel.h");

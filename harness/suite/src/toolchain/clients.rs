@@ -9,19 +9,16 @@ use base::support::{Error, Result, abridge};
 
 const TIME_LIMIT: Duration = Duration::from_secs(2 * 3600);
 
+fn first_found<S: AsRef<std::ffi::OsStr>>(names: impl IntoIterator<Item = S>) -> Option<PathBuf> {
+    names.into_iter().find_map(|name| which::which(name).ok())
+}
+
 pub fn conda_client() -> Option<PathBuf> {
-    let on_path = ["micromamba", "mamba", "conda"]
-        .into_iter()
-        .find_map(|name| which::which(name).ok());
+    let on_path = first_found(["micromamba", "mamba", "conda"]);
     // A shell may know them only as functions, which these variables stand behind.
-    let set_up = || {
-        ["MAMBA_EXE", "CONDA_EXE"]
-            .into_iter()
-            .find_map(|name| which::which(std::env::var_os(name)?).ok())
-    };
-    on_path
-        .or_else(set_up)
-        .filter(|_| cfg!(target_arch = "x86_64"))
+    let set_up = ["MAMBA_EXE", "CONDA_EXE"].iter().flat_map(std::env::var_os);
+    let client = on_path.or_else(|| first_found(set_up));
+    client.filter(|_| cfg!(target_arch = "x86_64"))
 }
 
 fn run(what: &str, command: Command) -> Result<()> {
@@ -31,51 +28,29 @@ fn run(what: &str, command: Command) -> Result<()> {
     }
     if let Some(trouble) = machine_trouble(&finished) {
         let what = what.to_owned();
-        return Err(Error::machine(ToolchainError::InstallStopped {
-            what,
-            trouble,
-        }));
+        let stopped = ToolchainError::InstallStopped { what, trouble };
+        return Err(Error::machine(stopped));
     }
-    Err(failed(
-        what,
-        InstallFault::Refused(abridge(&finished.output(), 30)),
-    ))
+    let said = abridge(&finished.output(), 30);
+    Err(failed(what, InstallFault::Refused(said)))
 }
 
 /// `verb` is `create` or `install`.
 pub fn conda<S: AsRef<str>>(what: &str, verb: &str, prefix: &Path, packages: &[S]) -> Result<()> {
     let client = conda_client()
         .ok_or_else(|| failed(what, InstallFault::NoClient("micromamba, mamba or conda")))?;
-    let command = Command::new(client).args([
-        verb,
-        "--yes",
-        "--override-channels",
-        "--channel",
-        "conda-forge",
-    ]);
-    run(
-        what,
-        command
-            .args(["--prefix"])
-            .args([prefix])
-            .args(packages.iter().map(AsRef::as_ref)),
-    )
+    let command = Command::new(client).args([verb, "--yes", "--override-channels"]);
+    let command = command.args(["--channel", "conda-forge", "--prefix"]);
+    let packages = packages.iter().map(AsRef::as_ref);
+    run(what, command.args([prefix]).args(packages))
 }
 
 pub fn pip(what: &str, prefix: &Path, requirement: &str) -> Result<()> {
-    let program = ["pip3", "pip"]
-        .into_iter()
-        .find_map(|name| which::which(name).ok())
-        .map(Command::new);
+    let program = first_found(["pip3", "pip"]).map(Command::new);
     let module = || Some(Command::new(which::which("python3").ok()?).args(["-m", "pip"]));
     let command = program
         .or_else(module)
         .ok_or_else(|| failed(what, InstallFault::NoClient("pip")))?;
-    run(
-        what,
-        command
-            .args(["install", "--only-binary=:all:", "--target"])
-            .args([prefix])
-            .args([requirement]),
-    )
+    let command = command.args(["install", "--only-binary=:all:", "--target"]);
+    run(what, command.args([prefix]).args([requirement]))
 }

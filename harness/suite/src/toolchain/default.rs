@@ -15,8 +15,8 @@ pub struct BuildTarget {
 impl BuildTarget {
     pub fn of(sm: u32, gpu: Option<&Gpu>) -> Self {
         let driver_cuda = gpu
-            .filter(|gpu| gpu.sm == sm)
-            .map(|gpu| gpu.driver_cuda.clone());
+            .filter(|it| it.sm == sm)
+            .map(|it| it.driver_cuda.clone());
         Self { sm, driver_cuda }
     }
 
@@ -31,27 +31,24 @@ impl BuildTarget {
     }
 
     fn objection_to(&self, toolkit: &Toolkit) -> Option<String> {
-        let builds = toolkit
-            .architectures()
-            .is_none_or(|all| all.contains(&self.sm));
+        let all = toolkit.architectures();
+        let builds = all.is_none_or(|all| all.contains(&self.sm));
         self.objection(&toolkit.version, builds)
     }
 
     /// The default release, or the nearest to it that fits. One that is newer than the driver comes
     /// last, since the driver could not compile its PTX.
     fn release_to_install(&self) -> Option<Version> {
-        let fitting = releases().iter().filter(|it| {
+        let fits = |it: &&super::packages::PinnedRelease| {
             self.objection(&it.version(), it.builds_for(self.sm))
                 .is_none()
-        });
+        };
+        let fitting = releases().iter().filter(fits);
         let fitting = Vec::from_iter(fitting.map(|it| it.version().release()));
         let usual = Version::new(&DEFAULT_RELEASE);
         let newest = self.driver_cuda.iter().fold(&usual, Ord::min);
-        fitting
-            .iter()
-            .rfind(|it| *it <= newest)
-            .or(fitting.first())
-            .cloned()
+        let known = fitting.iter().rfind(|it| *it <= newest);
+        known.or(fitting.first()).cloned()
     }
 }
 
@@ -67,15 +64,12 @@ impl KnownToolkits {
     /// If none that suits can be had, it is the usual one, and its canary says what is wrong.
     pub(super) fn default_for(&mut self, target: &BuildTarget) -> Result<Toolkit> {
         let mut passed_over = Vec::new();
-        let mut chosen = self
-            .by_preference()
-            .into_iter()
-            .find(|toolkit| {
-                let objection = target.objection_to(toolkit);
-                passed_over.extend(objection.clone().map(|why| ((*toolkit).clone(), why)));
-                objection.is_none()
-            })
-            .cloned();
+        let suits = |toolkit: &Toolkit| {
+            let objection = target.objection_to(toolkit);
+            passed_over.extend(objection.clone().map(|why| (toolkit.clone(), why)));
+            objection.is_none()
+        };
+        let mut chosen = self.by_preference().into_iter().cloned().find(suits);
         let release = target.release_to_install().filter(|_| chosen.is_none());
         if let Some(release) = release.filter(|_| passed_over.is_empty() || !self.installer.offline)
         {
@@ -91,10 +85,8 @@ impl KnownToolkits {
         }
         match (chosen, passed_over.into_iter().next()) {
             (Some(chosen), Some((usual, why))) => {
-                notice(&format!(
-                    "using CUDA {} and not {}: {why}",
-                    chosen.version, usual.version
-                ));
+                let (version, usual) = (&chosen.version, usual.version);
+                notice(&format!("using CUDA {version} and not {usual}: {why}"));
                 Ok(chosen)
             }
             (Some(toolkit), None) | (None, Some((toolkit, _))) => Ok(toolkit),
@@ -109,7 +101,7 @@ mod tests {
 
     #[test]
     fn the_release_to_install_suits_the_gpu_and_its_driver() {
-        for (sm, driver_cuda, want) in [
+        for (sm, driver, want) in [
             (90, "", "13.0"),
             (90, "13.5", "13.0"),
             (90, "12.4", "12.4"),
@@ -120,15 +112,9 @@ mod tests {
             (80, "11.8", ""),
             (37, "", ""),
         ] {
-            let target = BuildTarget {
-                sm,
-                driver_cuda: driver_cuda.parse().ok(),
-            };
-            assert_eq!(
-                target.release_to_install(),
-                want.parse().ok(),
-                "sm_{sm} {driver_cuda}"
-            );
+            let driver_cuda = driver.parse().ok();
+            let release = BuildTarget { sm, driver_cuda }.release_to_install();
+            assert_eq!(release, want.parse().ok(), "sm_{sm} {driver}");
         }
     }
 }

@@ -1,26 +1,23 @@
 //! Finds the toolkits that are already on the machine.
 
-use std::collections::HashSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
+use itertools::{Itertools, chain};
+
 use super::{Installer, ToolchainError, Toolkit};
-use base::support::files::{entries, name_of};
+use base::support::files::{entries, entries_starting, name_of};
 use base::support::{Error, Result};
 
 /// The machine's own toolkits, as a shell would choose, and then linkpit's from the newest down.
 pub fn all(installer: &Installer) -> Vec<Toolkit> {
     let managed = installer.installed();
-    let mut seen: HashSet<PathBuf> = managed.iter().map(|toolkit| toolkit.root.clone()).collect();
     let roots = places().into_iter().flat_map(|place| roots_in(&place));
-    let roots = roots
-        .filter_map(|root| root.canonicalize().ok())
-        .filter(|root| seen.insert(root.clone()));
+    let roots = roots.flat_map(|root| root.canonicalize()).unique();
+    let roots = roots.filter(|root| managed.iter().all(|it| it.root != *root));
     // A folder with only part of a toolkit is passed over here; naming it says what it lacks.
-    roots
-        .filter_map(|root| Toolkit::at(&root).ok())
-        .chain(managed)
-        .collect()
+    let own = roots.flat_map(|root| Toolkit::at(&root)).collect();
+    [own, managed].concat()
 }
 
 /// The toolkit at a path that the user gave: its root, its nvcc, or a Python environment.
@@ -29,10 +26,9 @@ pub fn at(installer: &Installer, path: &Path) -> Result<Toolkit> {
         return Err(Error::input(ToolchainError::NotAToolkit(path.to_owned())));
     };
     let toolkit = Toolkit::at(&root)?;
-    Ok(installer
-        .installed()
-        .into_iter()
-        .find(|own| own.root == toolkit.root)
+    let mut managed = installer.installed().into_iter();
+    Ok(managed
+        .find(|it| it.root == toolkit.root)
         .unwrap_or(toolkit))
 }
 
@@ -42,58 +38,36 @@ fn places() -> Vec<PathBuf> {
             .filter(|place| !place.as_os_str().is_empty())
             .collect();
     }
-    let variable = |name: &&str| {
-        env::var_os(name)
-            .filter(|value| !value.is_empty())
-            .map(PathBuf::from)
-    };
-    let mut places: Vec<PathBuf> = ["CUDA_HOME", "CUDA_PATH"]
-        .iter()
-        .filter_map(variable)
-        .collect();
-    places.extend(which::which_all("nvcc").into_iter().flatten());
-    places.extend(["CONDA_PREFIX", "VIRTUAL_ENV"].iter().filter_map(variable));
-    for folder in ["/usr/local", "/opt"] {
-        places.extend(
-            entries(Path::new(folder))
-                .into_iter()
-                .filter(|path| name_of(path).starts_with("cuda")),
-        );
-    }
-    places.extend(
-        which::which("python3")
-            .ok()
-            .and_then(|python| Some(python.parent()?.parent()?.to_owned())),
+    let variable = |name| env::var_os(name).filter(|it| !it.is_empty());
+    let variables = |names: [&'static str; 2]| names.into_iter().filter_map(variable).map_into();
+    let places = chain!(
+        variables(["CUDA_HOME", "CUDA_PATH"]),
+        which::which_all("nvcc").into_iter().flatten(),
+        variables(["CONDA_PREFIX", "VIRTUAL_ENV"]),
+        entries_starting(Path::new("/usr/local"), "cuda"),
+        entries_starting(Path::new("/opt"), "cuda"),
+        which::which("python3").ok().and_then(prefix_of),
+        env::home_dir().map(|home| home.join(".local")),
     );
-    places.extend(env::home_dir().map(|home| home.join(".local")));
-    places
+    places.collect()
+}
+
+/// The folder whose `bin` the program is in.
+fn prefix_of(program: PathBuf) -> Option<PathBuf> {
+    Some(program.parent()?.parent()?.to_owned())
 }
 
 /// The folders with a `bin/nvcc` that `place` stands for.
 fn roots_in(place: &Path) -> Vec<PathBuf> {
     if place.is_file() {
-        let nvcc = place
-            .canonicalize()
-            .ok()
-            .filter(|path| name_of(path) == "nvcc");
-        return nvcc
-            .and_then(|nvcc| Some(nvcc.parent()?.parent()?.to_owned()))
-            .into_iter()
-            .collect();
+        let nvcc = place.canonicalize().ok().filter(|it| name_of(it) == "nvcc");
+        return Vec::from_iter(nvcc.and_then(prefix_of));
     }
-    let pythons = entries(&place.join("lib"))
-        .into_iter()
-        .filter(|path| name_of(path).starts_with("python"));
-    let sites =
-        pythons.flat_map(|python| ["site-packages", "dist-packages"].map(|name| python.join(name)));
-    let wheels = sites
-        .chain([place.to_owned()])
-        .flat_map(|site| entries(&site.join("nvidia")));
-    [place.to_owned()]
-        .into_iter()
-        .chain(wheels)
-        .filter(|root| root.join("bin/nvcc").is_file())
-        .collect()
+    let pythons = entries_starting(&place.join("lib"), "python").into_iter();
+    let sites = pythons.flat_map(|it| ["site-packages", "dist-packages"].map(|name| it.join(name)));
+    let wheels = chain(sites, [place.to_owned()]).flat_map(|site| entries(&site.join("nvidia")));
+    let roots = chain([place.to_owned()], wheels);
+    roots.filter(|it| it.join("bin/nvcc").is_file()).collect()
 }
 
 #[cfg(test)]

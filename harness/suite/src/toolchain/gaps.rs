@@ -1,6 +1,5 @@
 //! Fills the gaps in a toolkit's packaging, which must not be recorded as its behaviour.
 
-use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use super::clients::{conda, conda_client, pip};
@@ -17,15 +16,9 @@ pub fn complete_wheels(name: &str, root: &Path) -> Result<()> {
     if conda_client().is_none() {
         return Ok(());
     }
+    let package = ["--no-deps", packages::STUB_FOR_WHEELS];
     let stub = take_one_file(
-        |aside| {
-            conda(
-                name,
-                "create",
-                aside,
-                &["--no-deps", packages::STUB_FOR_WHEELS],
-            )
-        },
+        |aside| conda(name, "create", aside, &package),
         "targets/x86_64-linux/lib/stubs/libcuda.so",
         &lib.join("stubs/libcuda.so"),
     );
@@ -40,12 +33,8 @@ pub fn add_static_cufft(
     pinned: &[String],
 ) -> Result<()> {
     let install = |package: &str| {
-        conda(
-            name,
-            "install",
-            root,
-            &[pinned, &[package.to_owned()]].concat(),
-        )
+        let packages = [pinned, &[package.to_owned()]].concat();
+        conda(name, "install", root, &packages)
     };
     let lib = lib_folder(root).ok_or_else(|| failed(name, InstallFault::Lacks("runtime")))?;
     // It needs this library, which was part of the runtime's package until 13.0.
@@ -90,12 +79,8 @@ fn try_for(part: &str, attempt: Result<()>) -> Result<()> {
 fn add_linker_names(lib: &Path) -> Result<()> {
     for path in files::entries(lib) {
         let name = files::name_of(&path);
-        if let Some(link) = name
-            .split_once(".so.")
-            .map(|(stem, _)| lib.join(format!("{stem}.so")))
-            && !link.exists()
-        {
-            symlink(name, &link).doing("create", &link)?;
+        if let Some((stem, _)) = name.split_once(".so.") {
+            add_link(name, &lib.join(format!("{stem}.so")))?;
         }
     }
     Ok(())
@@ -104,15 +89,13 @@ fn add_linker_names(lib: &Path) -> Result<()> {
 /// Wheels have every library in `lib`, but the nvcc of early ones links from `lib64`, and for
 /// link-time optimisation nvlink opens `nvvm/lib64/libnvvm.so`.
 fn add_expected_paths(root: &Path) -> Result<()> {
-    for (link, target) in [
-        ("lib64", "lib"),
-        ("nvvm/lib64/libnvvm.so", "../../lib/libnvvm.so"),
-    ] {
-        let link = root.join(link);
-        files::create_parent(&link)?;
-        if !link.exists() {
-            symlink(target, &link).doing("create", &link)?;
-        }
+    add_link("lib", &root.join("lib64"))?;
+    add_link("../../lib/libnvvm.so", &root.join("nvvm/lib64/libnvvm.so"))
+}
+
+fn add_link(target: &str, link: &Path) -> Result<()> {
+    match link.exists() {
+        true => Ok(()),
+        false => files::link(target, link),
     }
-    Ok(())
 }

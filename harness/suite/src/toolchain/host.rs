@@ -1,7 +1,6 @@
 //! The host C++ compiler.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use super::error::{CompilerFault, ToolchainError};
 use crate::model::Host;
@@ -29,10 +28,9 @@ impl HostCompiler {
         };
         Self::found_by_cc().or_else(|error| {
             let usual = Self::at(&toolkits_own.unwrap_or("g++".into())).map_err(|_| error)?;
+            let (named, used) = (named.display(), usual.path.display());
             notice(&format!(
-                "CXX={} is no working g++ or clang++, so {} is used",
-                named.display(),
-                usual.path.display()
+                "CXX={named} is no working g++ or clang++, so {used} is used"
             ));
             Ok(usual)
         })
@@ -42,21 +40,11 @@ impl HostCompiler {
         let triple = format!("{}-unknown-linux-gnu", std::env::consts::ARCH);
         let mut build = cc::Build::new();
         // Never `cuda(true)`: that adds a device link, which hides the mistakes under test.
-        build
-            .cpp(true)
-            .target(&triple)
-            .host(&triple)
-            .opt_level(0)
-            .debug(false);
-        build
-            .cargo_metadata(false)
-            .cargo_warnings(false)
-            .emit_rerun_if_env_changed(false);
-        let tool = build.try_get_compiler();
-        Self::at(
-            tool.map_err(|error| Error::machine(ToolchainError::NoCompiler(error)))?
-                .path(),
-        )
+        build.cpp(true).target(&triple).host(&triple);
+        build.opt_level(0).debug(false).cargo_metadata(false);
+        build.cargo_warnings(false).emit_rerun_if_env_changed(false);
+        let tool = build.try_get_compiler().map_err(ToolchainError::NoCompiler);
+        Self::at(tool.map_err(Error::machine)?.path())
     }
 
     /// `name` is a path, or a program on `PATH`.
@@ -65,7 +53,7 @@ impl HostCompiler {
         let path = which::which(name).map_err(|_| unusable(CompilerFault::NotFound))?;
         let ask_with = |library_path: &[PathBuf], args: &[&str]| -> Result<String> {
             let command = with_library_path(Command::new(&path), library_path);
-            Ok(command.args(args).run(Duration::from_secs(60))?.stdout)
+            Ok(command.ask(args)?.stdout)
         };
         let macros = ["-E", "-dM", "-x", "c++", "/dev/null"];
         let (alone, mut library_path) = (identify(&ask_with(&[], &macros)?), inherited_libraries());
@@ -105,10 +93,8 @@ impl HostCompiler {
         if self.identity.family != "gcc" {
             return Ok(Vec::new());
         }
-        let (libgcc, sysroot) = (
-            self.ask("-print-libgcc-file-name")?,
-            self.ask("-print-sysroot")?,
-        );
+        let libgcc = self.ask("-print-libgcc-file-name")?;
+        let sysroot = self.ask("-print-sysroot")?;
         let mut switches = vec!["--no-default-config".to_owned()];
         let folder = Path::new(&libgcc).parent();
         switches.extend(folder.map(|it| format!("--gcc-install-dir={}", it.display())));
@@ -117,12 +103,8 @@ impl HostCompiler {
     }
 
     pub(super) fn ask(&self, switch: &str) -> Result<String> {
-        let command = self.equip(Command::new(&self.path)).args([switch]);
-        Ok(command
-            .run(Duration::from_secs(60))?
-            .stdout
-            .trim()
-            .to_owned())
+        let answer = self.equip(Command::new(&self.path)).ask(&[switch])?;
+        Ok(answer.stdout.trim().to_owned())
     }
 
     /// Gives a build command what this compiler needs in order to start.
@@ -160,31 +142,20 @@ fn with_library_path(command: Command, folders: &[PathBuf]) -> Command {
 /// takes neither's flags.
 fn identify(macros: &str) -> Option<Host> {
     let value = |name: &str| {
-        macros
-            .lines()
-            .find_map(|line| line.strip_prefix(&format!("#define {name} ")))
+        let start = format!("#define {name} ");
+        macros.lines().find_map(|line| line.strip_prefix(&start))
     };
     if value("__NVCOMPILER").is_some() {
         return None;
     }
-    [
-        (
-            "clang",
-            ["__clang_major__", "__clang_minor__", "__clang_patchlevel__"],
-        ),
-        ("gcc", ["__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"]),
-    ]
-    .into_iter()
-    .find_map(|(family, [major, minor, patch])| {
-        format!(
-            "{family} {}.{}.{}",
-            value(major)?,
-            value(minor)?,
-            value(patch)?
-        )
-        .parse()
-        .ok()
-    })
+    let read = |family, parts: [&str; 3]| {
+        let [major, minor, patch] = parts.map(value);
+        let text = format!("{family} {}.{}.{}", major?, minor?, patch?);
+        text.parse().ok()
+    };
+    let clangs = ["__clang_major__", "__clang_minor__", "__clang_patchlevel__"];
+    read("clang", clangs)
+        .or_else(|| read("gcc", ["__GNUC__", "__GNUC_MINOR__", "__GNUC_PATCHLEVEL__"]))
 }
 
 #[cfg(test)]

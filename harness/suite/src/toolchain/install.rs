@@ -6,6 +6,7 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::clients::{conda, conda_client, pip};
@@ -53,14 +54,9 @@ fn is_attempt(path: &Path) -> bool {
 
 /// The folder in or under `place` that contains a driver library.
 pub fn find_driver(place: &Path) -> Option<PathBuf> {
-    let folders = [
-        place.to_owned(),
-        place.join("cuda-compat"),
-        place.join("compat"),
-    ];
-    folders
-        .into_iter()
-        .find(|folder| folder.join("libcuda.so.1").exists())
+    let inside = ["cuda-compat", "compat"].map(|name| place.join(name));
+    let mut folders = [place.to_owned()].into_iter().chain(inside);
+    folders.find(|folder| folder.join("libcuda.so.1").exists())
 }
 
 impl Installer {
@@ -82,23 +78,15 @@ impl Installer {
 
     /// The names in the cache that start with `kind`, without it.
     fn slots(&self, kind: &str) -> Vec<String> {
-        let slots = files::entries(&self.folder);
-        slots
-            .iter()
-            .filter_map(|slot| files::name_of(slot).strip_prefix(kind).map(str::to_owned))
-            .collect()
+        let slots = files::entries_starting(&self.folder, kind).into_iter();
+        Vec::from_iter(slots.map(|it| files::name_of(&it)[kind.len()..].to_owned()))
     }
 
     /// The finished toolkits, from the newest down.
     pub fn installed(&self) -> Vec<Toolkit> {
         let finished = |release: String| self.finished_toolkit(&format!("cuda-{release}"));
-        let mut toolkits: Vec<Toolkit> = self
-            .slots("cuda-")
-            .into_iter()
-            .filter_map(finished)
-            .collect();
-        toolkits.sort_by(|a, b| b.version.cmp(&a.version));
-        toolkits
+        let toolkits = self.slots("cuda-").into_iter().filter_map(finished);
+        Vec::from_iter(toolkits.sorted_by(|a, b| b.version.cmp(&a.version)))
     }
 
     /// Where folders of links are kept.
@@ -128,12 +116,9 @@ impl Installer {
             return Err(failed(name, InstallFault::Offline));
         }
         let remove_all_but = |kept: Option<&PathBuf>| {
-            let attempts = files::entries(&slot)
-                .into_iter()
-                .filter(|path| is_attempt(path) && Some(path) != kept);
-            attempts
-                .into_iter()
-                .try_for_each(|path| files::remove_folder(&path))
+            let all = files::entries(&slot).into_iter();
+            let mut attempts = all.filter(|path| is_attempt(path) && Some(path) != kept);
+            attempts.try_for_each(|path| files::remove_folder(&path))
         };
         remove_all_but(old_prefix.as_ref())?;
         notice(&format!("installing {name} into {}", slot.display()));
@@ -154,14 +139,11 @@ impl Installer {
 
     /// The prefix with these packages of conda-forge, which are installed under `name` if need be.
     pub(super) fn packages<S: AsRef<str>>(&self, name: &str, packages: &[S]) -> Result<PathBuf> {
-        self.ensure(
-            name,
-            |_| true,
-            |prefix, _| {
-                conda(name, "create", prefix, packages)?;
-                Ok((Origin::Conda, Vec::new()))
-            },
-        )
+        let fill = |prefix: &Path, _| {
+            conda(name, "create", prefix, packages)?;
+            Ok((Origin::Conda, Vec::new()))
+        };
+        self.ensure(name, |_| true, fill)
     }
 
     /// The finished prefixes named `family-VERSION`, from the oldest up.
@@ -171,24 +153,16 @@ impl Installer {
             Some((version.parse().ok()?, prefix))
         };
         let slots = self.slots(&format!("{family}-")).into_iter();
-        let mut all: Vec<(Version, PathBuf)> = slots.filter_map(finished).collect();
-        all.sort();
-        all
+        slots.filter_map(finished).sorted().collect()
     }
 
     /// Installs what `request` asks for and does not yet have. Earlier extras are kept.
     pub fn toolkit(&self, request: &InstallRequest) -> Result<Toolkit> {
-        let releases = packages::releases();
-        let Some(release) = releases
-            .iter()
-            .rfind(|release| release.version().is(&request.version))
-        else {
+        let (releases, version) = (packages::releases(), request.version.clone());
+        let Some(release) = releases.iter().rfind(|it| it.version().is(&version)) else {
             let known = join(releases.iter().map(PinnedRelease::version), ", ");
-            let version = request.version.clone();
-            return Err(Error::input(ToolchainError::UnknownRelease {
-                version,
-                known,
-            }));
+            let unknown = ToolchainError::UnknownRelease { version, known };
+            return Err(Error::input(unknown));
         };
         let name = format!("cuda-{}", release.version().release());
         if request.origin.is_some_and(|origin| !release.is_on(origin)) {
@@ -196,10 +170,7 @@ impl Installer {
         }
         let will_do = |old: &Receipt| {
             request.origin.is_none_or(|origin| origin == old.origin)
-                && request
-                    .extras
-                    .iter()
-                    .all(|extra| old.extras.contains(extra))
+                && request.extras.iter().all(|it| old.extras.contains(it))
                 && self.finished_toolkit(&name).is_some()
         };
         self.ensure(&name, will_do, |prefix, old| {
@@ -207,13 +178,8 @@ impl Installer {
                 && (conda_client().is_some() || !release.is_on(Origin::Pip));
             let origin = request.origin.or(old.as_ref().map(|old| old.origin));
             let origin = origin.unwrap_or(if on_conda { Origin::Conda } else { Origin::Pip });
-            let mut extras = [
-                request.extras.clone(),
-                old.map(|old| old.extras).unwrap_or_default(),
-            ]
-            .concat();
-            extras.sort();
-            extras.dedup();
+            let extras = old.iter().flat_map(|it| &it.extras).chain(&request.extras);
+            let extras = extras.copied().sorted().dedup().collect_vec();
             self.fill_toolkit(&name, prefix, release, origin, &extras)
                 .map(|()| (origin, extras))
         })?;
@@ -262,10 +228,8 @@ impl Installer {
             return Ok(folder);
         }
         let name = format!("driver-{version}");
-        let prefix = self.packages(
-            &name,
-            &["--no-deps", &format!("cuda-compat-impl={version}")],
-        )?;
+        let package = format!("cuda-compat-impl={version}");
+        let prefix = self.packages(&name, &["--no-deps", &package])?;
         find_driver(&prefix).ok_or_else(|| failed(&name, InstallFault::Lacks("libcuda.so.1")))
     }
 }

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use itertools::{Itertools, chain, iproduct};
+
 use super::{Clang, HostCompiler, HostLinker, Installer, KnownToolkits, Toolchain, clang, linker};
 use crate::model::{Axis, Environment, Linker};
 use base::support::Result;
@@ -23,18 +25,17 @@ impl Lanes {
             let each = all.iter().map(|it| vec![it.clone()]);
             each.chain(all.is_empty().then(Vec::new)).collect()
         }
-        let mut each = Vec::new();
-        for compilers in singly(&self.compilers) {
-            for linkers in singly(&self.linkers) {
-                each.extend(singly(&self.opt_levels).into_iter().map(|opt_levels| Self {
-                    compilers: compilers.clone(),
-                    linkers: linkers.clone(),
-                    opt_levels,
-                    names_defaults: self.names_defaults,
-                }));
-            }
-        }
-        each
+        let all = iproduct!(
+            singly(&self.compilers),
+            singly(&self.linkers),
+            singly(&self.opt_levels)
+        );
+        Vec::from_iter(all.map(|(compilers, linkers, opt_levels)| Self {
+            compilers,
+            linkers,
+            opt_levels,
+            names_defaults: self.names_defaults,
+        }))
     }
 
     /// Whether `on` has one of the values on each axis that has any. A path names no recorded clang.
@@ -86,10 +87,7 @@ impl std::fmt::Display for Lanes {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let linkers = self.linkers.iter().map(|it| (*it).to_owned());
         let levels = self.opt_levels.iter().map(|it| format!("O{it}"));
-        f.write_str(&base::support::join(
-            self.compilers.iter().cloned().chain(linkers).chain(levels),
-            "+",
-        ))
+        f.write_str(&chain!(self.compilers.clone(), linkers, levels).join("+"))
     }
 }
 
@@ -101,63 +99,41 @@ pub struct Lane {
     pub opt_level: Option<u32>,
 }
 
-/// Replaces each lane with one for each distinct value, unless there are none.
-fn multiply<T: Clone, K: Ord>(
-    lanes: &mut Vec<Lane>,
-    mut values: Vec<T>,
-    key: fn(&T) -> K,
-    set: fn(&mut Lane, T),
-) {
-    values.sort_by_key(key);
-    values.dedup_by_key(|value| key(value));
-    if values.is_empty() {
-        return;
-    }
-    for lane in std::mem::take(lanes) {
-        lanes.extend(values.iter().map(|value| {
-            let mut lane = lane.clone();
-            set(&mut lane, value.clone());
-            lane
-        }));
-    }
+/// The distinct values in order or, if there are none, the default alone.
+fn choices<T, K: Ord>(mut values: Vec<Option<T>>, key: fn(&T) -> K) -> Vec<Option<T>> {
+    values.sort_by_key(|it| it.as_ref().map(key));
+    values.dedup_by_key(|it| it.as_ref().map(key));
+    values.resize_with(values.len().max(1), || None);
+    values
 }
 
 impl KnownToolkits {
     /// `toolchain` in each lane, with what is missing installed.
     pub fn in_lanes(&self, toolchain: &Toolchain, wanted: &Lanes) -> Result<Vec<Toolchain>> {
         let (installer, host) = (&self.installer, &toolchain.host);
-        let compilers = wanted
+        let clangs = wanted
             .compilers
             .iter()
             .map(|it| Clang::named(it, installer, host));
+        let clangs = choices(clangs.try_collect()?, |it| it.identity.clone());
         let linkers = wanted
             .linkers
             .iter()
-            .map(|it| HostLinker::named(it, installer, host));
-        let mut lanes = vec![Lane::default()];
-        multiply(
-            &mut lanes,
-            compilers.collect::<Result<_>>()?,
-            |it| it.as_ref().map(|it| it.identity.clone()),
-            |lane, it| lane.clang = it,
-        );
-        multiply(
-            &mut lanes,
-            linkers.collect::<Result<_>>()?,
-            |it| it.identity.clone(),
-            |lane, it| lane.linker = Some(it),
-        );
-        multiply(
-            &mut lanes,
-            wanted.opt_levels.clone(),
+            .map(|it| HostLinker::named(it, installer, host).map(Some));
+        let linkers = choices(linkers.try_collect()?, |it| it.identity.clone());
+        let levels = choices(
+            wanted.opt_levels.iter().map(|it| Some(*it)).collect(),
             |it| *it,
-            |lane, it| lane.opt_level = Some(it),
         );
-        let in_lane = |lane| Toolchain {
-            lane,
+        let in_lane = |(clang, linker, opt_level)| Toolchain {
+            lane: Lane {
+                clang,
+                linker,
+                opt_level,
+            },
             ..toolchain.clone()
         };
-        Ok(lanes.into_iter().map(in_lane).collect())
+        Ok(iproduct!(clangs, linkers, levels).map(in_lane).collect())
     }
 
     /// The lane with only the clang or the linker that a step names, if this machine has that.

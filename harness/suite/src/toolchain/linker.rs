@@ -1,7 +1,6 @@
 //! A host linker that is chosen by name.
 
 use std::path::PathBuf;
-use std::time::Duration;
 
 use super::error::ToolchainError;
 use super::links::folder_of;
@@ -34,9 +33,8 @@ fn pinned(family: &str) -> Option<(&'static str, &'static str, &'static str)> {
 pub fn install(installer: &Installer, family: &str) -> Result<PathBuf> {
     let (package, version, path) =
         pinned(family).ok_or_else(|| Error::machine(ToolchainError::NoBfd))?;
-    Ok(installer
-        .packages(&format!("{family}-{version}"), &[package])?
-        .join(path))
+    let prefix = installer.packages(&format!("{family}-{version}"), &[package])?;
+    Ok(prefix.join(path))
 }
 
 /// One that linkpit has installed, or else the host compiler's, or one on `PATH`.
@@ -56,9 +54,7 @@ impl HostLinker {
         let path = match find(installer, family, host) {
             Some(path) => path,
             None if installer.offline => {
-                return Err(Error::machine(ToolchainError::OfflineTool(
-                    family.to_owned(),
-                )));
+                return Err(Error::machine(ToolchainError::OfflineTool(family.into())));
             }
             None => install(installer, family)?,
         };
@@ -71,11 +67,8 @@ impl HostLinker {
         installer: &Installer,
         host: &HostCompiler,
     ) -> Result<Self> {
-        let ask = host.equip(Command::new(&path)).args(["--version"]);
-        let banner = ask.run(Duration::from_secs(60))?.stdout;
-        let version = VERSION
-            .captures(&banner)
-            .and_then(|found| found[1].parse().ok());
+        let banner = host.equip(Command::new(&path)).ask(&["--version"])?.stdout;
+        let version = VERSION.captures(&banner).and_then(|it| it[1].parse().ok());
         let version =
             version.ok_or_else(|| Error::machine(ToolchainError::BadLinker(path.clone())))?;
         // `-B` with its own folder would replace the assembler too.

@@ -57,9 +57,7 @@ impl KnownToolkits {
 
     /// The most preferred toolkit that `version` names.
     pub fn find(&self, version: &Version) -> Option<&Toolkit> {
-        self.toolkits
-            .iter()
-            .find(|toolkit| toolkit.version.is(version))
+        self.toolkits.iter().find(|it| it.version.is(version))
     }
 
     /// The toolchains for `--toolkit` values: versions, paths and `all`.
@@ -98,16 +96,13 @@ impl KnownToolkits {
             }
             same
         });
-        toolkits
-            .into_iter()
-            .map(|toolkit| self.toolchain(toolkit, host))
-            .collect()
+        let toolchain = |toolkit| self.toolchain(toolkit, host);
+        toolkits.into_iter().map(toolchain).collect()
     }
 
     pub fn toolchain(&self, toolkit: Toolkit, host: Option<&Path>) -> Result<Toolchain> {
         let pinned = toolkit
             .managed
-            .as_ref()
             .and_then(|_| self.installer.pinned_compiler());
         let host = match host.or(pinned.as_deref()) {
             Some(path) => HostCompiler::at(path)?,

@@ -32,15 +32,11 @@ pub fn set_apart(mut toolkit: Toolkit, links: &Path) -> Result<Toolkit> {
 /// Gives the toolkit a `home`, where conda or a wheel has left it none.
 pub fn give_home(mut toolkit: Toolkit, links: &Path) -> Result<Toolkit> {
     let root = &toolkit.root;
-    let Some(include) = toolkit
-        .include
-        .first()
-        .filter(|_| !root.join("lib64").exists())
-    else {
-        return Ok(toolkit);
-    };
     // Debian's is spread over /usr, where clang and build systems know to look.
-    if root.join("nvvm").is_dir() {
+    if let Some(include) = toolkit.include.first()
+        && !root.join("lib64").exists()
+        && root.join("nvvm").is_dir()
+    {
         let parts = [
             ("bin", toolkit.bin()),
             ("nvvm", root.join("nvvm")),

@@ -1,7 +1,6 @@
 //! One installed CUDA toolkit, in a system, conda or wheel layout.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use super::{Origin, ToolchainError};
 use base::support::process::Command;
@@ -48,17 +47,12 @@ impl Toolkit {
         let root = root.canonicalize().doing("find", root)?;
         let lacks = |what| Error::machine(ToolchainError::Incomplete(root.clone(), what));
         let nvcc = root.join("bin/nvcc");
-        let banner = Command::new(&nvcc)
-            .args(["--version"])
-            .run(Duration::from_secs(60))?
-            .output();
+        let banner = Command::new(&nvcc).ask(&["--version"])?.output();
         let version = NVCC_VERSION
             .captures(&banner)
             .and_then(|found| found[1].parse().ok());
-        let headers = [root.join(target()).join("include"), root.join("include")];
-        let headers = headers
-            .into_iter()
-            .find(|folder| folder.join("cuda_runtime.h").exists());
+        let mut headers = [root.join(target()).join("include"), root.join("include")].into_iter();
+        let headers = headers.find(|folder| folder.join("cuda_runtime.h").exists());
         let headers = headers.ok_or_else(|| lacks("cuda_runtime.h"))?;
         // From 13.0, Thrust and CUB are in a folder of their own, which nvcc adds by itself.
         let cccl = [headers.join("cccl"), root.join("cccl/include")]
@@ -77,11 +71,9 @@ impl Toolkit {
 
     /// The architectures that its nvcc builds for, if it says.
     pub fn architectures(&self) -> Option<Vec<u32>> {
-        let ask = Command::new(&self.nvcc).args(["--list-gpu-code"]);
-        let listed = ask.run(Duration::from_secs(60)).ok()?.stdout;
-        let numbers = listed
-            .lines()
-            .filter_map(|it| it.strip_prefix("sm_")?.parse().ok());
+        let listed = Command::new(&self.nvcc).ask(&["--list-gpu-code"]).ok()?;
+        let lines = listed.stdout.lines();
+        let numbers = lines.filter_map(|it| it.strip_prefix("sm_")?.parse().ok());
         Some(Vec::from_iter(numbers)).filter(|all| !all.is_empty())
     }
 
@@ -108,11 +100,8 @@ impl Toolkit {
 
     /// Whether `-l<name>` finds something in this toolkit.
     pub fn has_library(&self, name: &str) -> bool {
-        let has = |folder: &Path| {
-            ["so", "a"]
-                .iter()
-                .any(|end| folder.join(format!("lib{name}.{end}")).exists())
-        };
+        let files = ["so", "a"].map(|end| format!("lib{name}.{end}"));
+        let has = |folder: &Path| files.iter().any(|it| folder.join(it).exists());
         // The stubs of the other libraries link, but leave nothing to run with.
         has(&self.lib) || name == "cuda" && has(&self.stubs())
     }

@@ -219,15 +219,10 @@ impl Cache {
     /// Each entry with when it was last used and its size.
     fn entries(&self) -> Vec<(Option<SystemTime>, u64, PathBuf)> {
         let describe = |entry: PathBuf| {
-            let used = entry
-                .join(MANIFEST)
-                .metadata()
-                .and_then(|metadata| metadata.modified())
-                .ok();
-            let sizes = files::entries(&entry)
-                .into_iter()
-                .filter_map(|file| Some(file.metadata().ok()?.len()));
-            (used, sizes.sum(), entry)
+            let used = entry.join(MANIFEST).metadata().and_then(|it| it.modified());
+            let files = files::entries(&entry).into_iter();
+            let sizes = files.filter_map(|file| Some(file.metadata().ok()?.len()));
+            (used.ok(), sizes.sum(), entry)
         };
         leftovers::steps(&self.root).map(describe).collect()
     }
@@ -235,10 +230,7 @@ impl Cache {
     /// The number of entries, and their bytes.
     pub fn size(&self) -> (usize, u64) {
         let entries = self.entries();
-        (
-            entries.len(),
-            entries.iter().map(|(_, bytes, _)| bytes).sum(),
-        )
+        (entries.len(), entries.iter().map(|it| it.1).sum())
     }
 
     /// Removes the least recently used entries until the rest fit in `limit` bytes.
@@ -286,9 +278,8 @@ fn restore(
         .doing("write", &to)?;
     }
     // The time only orders evictions.
-    File::open(entry.join(MANIFEST))
-        .and_then(|file| file.set_modified(SystemTime::now()))
-        .ok();
+    let touch = |file: File| file.set_modified(SystemTime::now());
+    File::open(entry.join(MANIFEST)).and_then(touch).ok();
     result.logs.iter_mut().for_each(|log| log.cached = true);
     Ok(result)
 }

@@ -44,10 +44,8 @@ fn is_in_use(work: &Path) -> bool {
 
 /// Whether a process other than the one that works in `own` is using the cache.
 pub fn is_shared(root: &Path, own: &Path) -> bool {
-    let others = entries(&root.join("work")).into_iter();
-    others
-        .filter(|work| work != own)
-        .any(|work| is_in_use(&work))
+    let mut all = entries(&root.join("work")).into_iter();
+    all.any(|work| work != own && is_in_use(&work))
 }
 
 /// Removes what killed processes left behind.
@@ -79,9 +77,8 @@ fn named_by_digest(
 
 pub fn steps(root: &Path) -> impl Iterator<Item = PathBuf> {
     named_by_digest(root.join("steps"), 64, |names| {
-        names
-            .iter()
-            .all(|name| [MANIFEST, OUTSIDE].contains(name) || name.parse::<usize>().is_ok())
+        let is_own = |it: &&str| [MANIFEST, OUTSIDE].contains(it) || it.parse::<usize>().is_ok();
+        names.iter().all(is_own)
     })
 }
 
@@ -100,13 +97,9 @@ pub fn remove_all_but_steps(root: &Path) -> Result<()> {
 /// Returns whether there was any. A folder that this leaves empty goes too.
 fn remove_kept(folder: &Path) -> Result<bool> {
     let (lock, mut found) = (folder.join(KEPT_LOCK), false);
-    let is_marked = lock
-        .metadata()
-        .is_ok_and(|it| it.is_file() && it.len() == 0);
-    for below in entries(folder)
-        .iter()
-        .filter(|it| it.is_dir() && !it.is_symlink())
-    {
+    let is_marked = matches!(lock.metadata(), Ok(it) if it.is_file() && it.len() == 0);
+    let inside = entries(folder);
+    for below in inside.iter().filter(|it| it.is_dir() && !it.is_symlink()) {
         if is_marked && KEPT.is_match(name_of(below)) {
             files::remove_folder(below)?;
             found = true;

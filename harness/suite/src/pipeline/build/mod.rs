@@ -16,7 +16,7 @@ pub use sandbox::{HEADER, HEADER_NAME, Sandbox};
 use crate::model::{CommandLog, Fact, FactKind, Observed, Outcome, StageResult};
 use crate::pipeline::classify;
 use crate::pipeline::plan::{Argv, Tools};
-use crate::scenario::{FileName, Requires, Step, StepKind, Variant};
+use crate::scenario::{FileName, Step, StepKind, Variant};
 use base::support::process::{Command, Finished, Trouble, machine_trouble};
 use base::support::{Error, IoContext, Result, files, pattern};
 use cache::StepResult;
@@ -57,17 +57,13 @@ pattern!(HEAVY_HEADER = r"#\s*include\s*<(thrust|cub)/");
 
 /// Whether a variant is likely to take several times as long to build as most do.
 pub fn is_slow(variant: &Variant) -> bool {
-    let mut sources = variant.sources.iter();
-    let Requires {
-        libraries,
-        programs,
-        ..
-    } = &variant.requires;
+    let (mut sources, requires) = (variant.sources.iter(), &variant.requires);
     variant.uses_cmake()
-        || programs
+        || requires
+            .programs
             .iter()
             .any(|it| BUILD_SYSTEMS.contains(&it.as_str()))
-        || libraries.iter().any(|it| it.ends_with("_static"))
+        || requires.libraries.iter().any(|it| it.ends_with("_static"))
         || sources.any(|(_, source)| HEAVY_HEADER.is_match(&String::from_utf8_lossy(&source.bytes)))
 }
 
@@ -94,19 +90,18 @@ pub fn build(
             }
         };
         let output: String = result.logs.iter().map(|log| log.output.as_str()).collect();
-        let diagnostics =
-            classify::diagnostics(&output, &[cache.root(), &tools.toolkit_of(step).root]);
-        let said = diagnostics
-            .iter()
-            .map(|it| Fact::new(FactKind::Message, it));
-        phase
-            .facts
-            .extend(said.map(|it| it.about(step.name.as_str())));
+        let (name, folders) = (
+            step.name.as_str(),
+            [cache.root(), &tools.toolkit_of(step).root],
+        );
+        for said in classify::diagnostics(&output, &folders) {
+            phase
+                .facts
+                .push(Fact::new(FactKind::Message, said).about(name));
+        }
         phase.commands.extend(result.logs);
         if result.failed {
-            phase
-                .observed
-                .push(classify::build_failure(step.name.as_str(), &output));
+            phase.observed.push(classify::build_failure(name, &output));
             return Ok(phase);
         }
         for image in result.files.iter().filter(|file| step.name.covers(file)) {
@@ -115,13 +110,8 @@ pub fn build(
         }
     }
     // So that `message` can pin a warning of a scenario that only builds.
-    let diagnostic = phase
-        .commands
-        .iter()
-        .map(|log| log.output.as_str())
-        .collect();
     phase.observed.push(Observed {
-        diagnostic,
+        diagnostic: phase.commands.iter().map(|log| &*log.output).collect(),
         ..Observed::new(Outcome::Built)
     });
     Ok(phase)
@@ -153,19 +143,13 @@ fn run_step(
     };
     for argv in commands {
         let (finished, seen) = run_command(step, argv, tools, folder, scratch.path(), zones)?;
-        result.seen = result
-            .seen
-            .zip(seen)
-            .map(|(before, next)| before.then(next));
+        result.seen = result.seen.zip(seen).map(|(all, next)| all.then(next));
         if let Some(trouble) = machine_trouble(&finished) {
-            return Err(Error::machine(StepError::Stopped(
-                step.name.clone(),
-                trouble,
-            )));
+            let stopped = StepError::Stopped(step.name.clone(), trouble);
+            return Err(Error::machine(stopped));
         }
-        result
-            .logs
-            .push(CommandLog::new(Some(step.name.as_str()), argv, &finished));
+        let log = CommandLog::new(Some(step.name.as_str()), argv, &finished);
+        result.logs.push(log);
         result.failed = !finished.succeeded();
         if result.failed {
             result.seen = result.seen.filter(|_| !classify::may_not_recur(&finished));
@@ -177,11 +161,11 @@ fn run_step(
     }
     let is_storable = || step.kind != StepKind::Command || sandbox.can_be_copied();
     result.seen = result.seen.filter(|_| is_storable());
-    let new_files = files::walk(folder)?
-        .into_iter()
-        .filter(|file| !before.contains(file));
     let is_cmakes = |file: &String| file.contains("/CMakeFiles/") && file != step.name.as_str();
-    result.files = new_files.filter(|file| !is_cmakes(file)).collect();
+    result.files = files::walk(folder)?;
+    result
+        .files
+        .retain(|it| !before.contains(it) && !is_cmakes(it));
     Ok(result)
 }
 
@@ -200,16 +184,16 @@ fn run_command(
         true => folder.join(program),
         false => program.into(),
     };
-    let command = tools
-        .host
-        .equip(Command::new(program))
-        .args(args)
-        .in_folder(folder)
-        .env("TMPDIR", scratch);
+    let command = tools.host.equip(Command::new(program)).args(args);
+    let command = command.in_folder(folder).env("TMPDIR", scratch);
     let command = match step.kind {
         // CMake compiles from folders of its own, so `-I.` would not lead to linkpit.h.
         StepKind::Cmake => command.env("CPATH", sandbox::header_folder(scratch)?),
-        StepKind::Command => with_rust(command),
+        // So that cargo finds its toolchains, settings and downloads, though a step has no `HOME`.
+        StepKind::Command => {
+            let homes = [CARGO_HOME, RUSTUP_HOME].into_iter();
+            command.envs(homes.filter_map(|home| Some((home.0, rust_home(home)?))))
+        }
         _ => command,
     };
     let command = match tools.first_on_path(step) {
@@ -217,18 +201,13 @@ fn run_command(
             let rest = std::env::var_os("PATH").unwrap_or_default();
             let path =
                 std::env::join_paths([first].into_iter().chain(std::env::split_paths(&rest)));
-            command.env(
-                "PATH",
-                path.map_err(std::io::Error::other)
-                    .doing("search", folder)?,
-            )
+            let path = path.map_err(std::io::Error::other);
+            command.env("PATH", path.doing("search", folder)?)
         }
         None => command,
     };
-    let offline = OFFLINE.iter().filter(|_| tools.offline);
-    let command = offline.fold(command, |command, (name, value)| command.env(name, value));
-    let variables = tools.variables(step).into_iter();
-    let command = variables.fold(command, |command, (name, value)| command.env(&name, value));
+    let offline = OFFLINE.into_iter().filter(|_| tools.offline);
+    let command = command.envs(offline).envs(tools.variables(step));
     let signs = classify::build_signs();
     let kind = match step.kind {
         StepKind::Cmake | StepKind::Command => TraceMode::Step,
@@ -252,15 +231,6 @@ fn run_command(
 fn rust_home((variable, usual): (&str, &str)) -> Option<PathBuf> {
     let usual = std::env::home_dir().map(|home| home.join(usual));
     std::env::var_os(variable).map(Into::into).or(usual)
-}
-
-/// Lets cargo find its toolchains, settings and downloads, though a step has no `HOME`.
-fn with_rust(command: Command) -> Command {
-    let homes = [CARGO_HOME, RUSTUP_HOME].into_iter();
-    homes.fold(command, |command, home| match rust_home(home) {
-        Some(folder) => command.env(home.0, folder),
-        None => command,
-    })
 }
 
 /// On a full disk ptxas and fatbinary succeed with a truncated file, and cicc crashes. nvcc then

@@ -10,7 +10,6 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
@@ -18,7 +17,7 @@ use walkdir::os::unix::MetadataExt;
 
 use super::Cache;
 use super::inputs::depends_on_its_folder;
-use crate::scenario::{Source, StepKind, Variant};
+use crate::scenario::{Source, Step, StepKind, Variant};
 use base::support::{IoContext, Result, files};
 
 pub const HEADER_NAME: &str = "linkpit.h";
@@ -63,19 +62,17 @@ impl Sandbox {
         if !variant.sources.has(HEADER_NAME) {
             header_folder(sandbox.path())?;
         }
-        let compiling = variant
-            .steps
-            .iter()
-            .filter(|step| !matches!(step.kind, StepKind::Cmake | StepKind::Command));
+        let compiles = |step: &&Step| !matches!(step.kind, StepKind::Cmake | StepKind::Command);
+        let compiling = variant.steps.iter().filter(compiles);
         let compiled: HashSet<&str> = compiling
-            .flat_map(|step| step.inputs.iter().map(String::as_str))
+            .flat_map(|it| &it.inputs)
+            .map(|it| &**it)
             .collect();
         for (name, source) in variant.sources.iter() {
             let path = sandbox.path().join(name);
             files::create_parent(&path)?;
             if name.as_str().ends_with(".cu") || compiled.contains(name.as_str()) {
-                symlink(stable_copy(cache, name.as_str(), source)?, &path)
-                    .doing("create", &path)?;
+                files::link(stable_copy(cache, name.as_str(), source)?, &path)?;
             } else {
                 fs::write(&path, &source.bytes).doing("write", &path)?;
                 fs::set_permissions(&path, files::mode(source.executable)).doing("write", &path)?;
@@ -136,10 +133,8 @@ pub(super) fn header_folder(folder: &Path) -> Result<&Path> {
 
 fn stable_copy(cache: &Cache, name: &str, source: &Source) -> Result<PathBuf> {
     let id = files::digest_value(&(name, &*source.digest));
-    let path = cache
-        .sources_folder()
-        .join(&id[..24])
-        .join(files::name_of(Path::new(name)));
+    let folder = cache.sources_folder().join(&id[..24]);
+    let path = folder.join(files::name_of(Path::new(name)));
     if fs::read(&path).ok().as_deref() != Some(&source.bytes) {
         files::replace(&path, &source.bytes)?;
     }

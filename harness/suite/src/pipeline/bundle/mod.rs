@@ -87,7 +87,7 @@ pub struct Packed {
     left: Vec<FileName>,
 }
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 struct Manifest {
     /// The processor, such as `x86_64`.
     machine: String,

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use zstd::zstd_safe::{CParameter, Strategy};
 
 use super::{BundleError, Content, MAGIC, MANIFEST, Manifest, Packed, Tree, WINDOW_LOG, libraries};
@@ -45,6 +46,11 @@ fn file_name(name: &str) -> Result<FileName> {
         .map_err(|error| Error::input(BundleError::BadName(error)))
 }
 
+/// `None` too for a link that could lead out of its folder.
+fn link_target(link: &Path) -> Option<FileName> {
+    fs::read_link(link).ok()?.to_str()?.parse().ok()
+}
+
 impl Packer {
     pub fn create(output: &OutputFile, leave_large: bool) -> Result<Self> {
         let path = output.path();
@@ -65,9 +71,7 @@ impl Packer {
             folders: HashMap::new(),
             manifest: Manifest {
                 machine: std::env::consts::ARCH.to_owned(),
-                toolkits: Tree::new(),
-                canaries: Vec::new(),
-                cases: Vec::new(),
+                ..Manifest::default()
             },
         })
     }
@@ -81,22 +85,13 @@ impl Packer {
     /// A case with nothing to run goes in too, so that the target's results are the whole suite's.
     pub fn add(&mut self, case: &BuiltVariant, variant: &Variant) -> Result<()> {
         let mut packed = self.pack(case)?;
-        let line = base::support::join(variant.steps.iter().flat_map(|step| step.words()), " ");
-        let own_search = packed
-            .program
-            .as_ref()
-            .is_some_and(|program| program.run.library_path.is_some());
+        let line = variant.steps.iter().flat_map(|it| it.words()).join(" ");
+        let own_search = matches!(&packed.program, Some(it) if it.run.library_path.is_some());
         if own_search && RUN_PATH.is_match(&line) {
-            packed.program = None;
             let why = "cannot be bundled: its run path is a folder of the build machine";
-            let stop = Some(Stop::Skipped(why.to_owned()));
-            packed.result = as_built(
-                Measurement {
-                    stop,
-                    ..packed.result.measured
-                },
-                &case.expectation,
-            );
+            let mut measured = packed.result.measured;
+            measured.stop = Some(Stop::Skipped(why.to_owned()));
+            (packed.result, packed.program) = (as_built(measured, &case.expectation), None);
         }
         self.manifest.cases.push(packed);
         Ok(())
@@ -114,20 +109,13 @@ impl Packer {
             return Ok(packed);
         };
         let mut paths = Vec::new();
-        for name in files::walk(sandbox.path())?
-            .iter()
-            .filter(|name| !name.contains("/CMakeFiles/"))
-        {
+        let names = files::walk(sandbox.path())?;
+        for name in names.iter().filter(|name| !name.contains("/CMakeFiles/")) {
             let path = sandbox.path().join(name);
-            let content = match fs::read_link(&path)
-                .ok()
-                .and_then(|target| target.to_str()?.parse().ok())
-            {
+            let content = match link_target(&path) {
                 Some(target) => Content::Link(target),
                 None if path.is_file() => self.store(&path)?,
-                None => {
-                    return Err(Error::input(BundleError::LinkLeaves(name.clone())));
-                }
+                None => return Err(Error::input(BundleError::LinkLeaves(name.clone()))),
             };
             packed.files.insert(file_name(name)?, content);
             paths.push(path);
@@ -155,10 +143,8 @@ impl Packer {
         let next = format!("{}/lib", self.folders.len());
         let folder = self.folders.entry(lib.to_owned()).or_insert(next).clone();
         for library in libraries::needed_from(lib, program, built) {
-            let (path, name) = (
-                lib.join(&library),
-                file_name(&format!("{folder}/{library}"))?,
-            );
+            let path = lib.join(&library);
+            let name = file_name(&format!("{folder}/{library}"))?;
             let large =
                 self.leave_large && path.metadata().is_ok_and(|metadata| metadata.len() > LARGE);
             // A program loads a library by its SONAME, which the target's release will share.
@@ -166,18 +152,12 @@ impl Packer {
                 left.push(name.clone());
             }
             if !self.manifest.toolkits.contains_key(&name) {
-                let same_folder = fs::read_link(&path)
-                    .ok()
-                    .filter(|target| target.components().count() == 1 && !large);
-                let content = match same_folder
-                    .and_then(|target| target.to_str()?.parse::<FileName>().ok())
-                {
+                let is_beside = |it: &FileName| !it.as_str().contains('/') && !large;
+                let content = match link_target(&path).filter(is_beside) {
                     Some(target) if lib.join(&target).is_file() && !library.contains('/') => {
                         let real = self.store(&lib.join(&target))?;
-                        self.manifest
-                            .toolkits
-                            .entry(file_name(&format!("{folder}/{target}"))?)
-                            .or_insert(real);
+                        let name = file_name(&format!("{folder}/{target}"))?;
+                        self.manifest.toolkits.entry(name).or_insert(real);
                         Content::Link(target)
                     }
                     _ if large => Content::Left,
@@ -193,16 +173,11 @@ impl Packer {
         let digest = files::digest_file(path)?;
         let metadata = path.metadata().doing("read", path)?;
         if self.stored.insert(digest.clone()) {
-            self.append(
-                &digest,
-                metadata.len(),
-                File::open(path).doing("read", path)?,
-            )?;
+            let file = File::open(path).doing("read", path)?;
+            self.append(&digest, metadata.len(), file)?;
         }
-        Ok(Content::File {
-            digest,
-            executable: files::is_executable(&metadata),
-        })
+        let executable = files::is_executable(&metadata);
+        Ok(Content::File { digest, executable })
     }
 
     fn append(&mut self, name: &str, size: u64, data: impl Read) -> Result<()> {
@@ -240,8 +215,6 @@ fn as_built(measured: Measurement, expectation: &Expectation) -> VariantResult {
 }
 
 fn is_needed_by(built: &[PathBuf], library: &str) -> bool {
-    built
-        .iter()
-        .flat_map(|file| binary::needed(file).unwrap_or_default())
-        .any(|name| name == library)
+    let needed = built.iter().flat_map(|file| binary::needed(file));
+    needed.flatten().any(|name| name == library)
 }

@@ -2,13 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
-use std::os::unix::fs::{OpenOptionsExt, symlink};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
 use super::{BundleError, Content, DIGEST_LENGTH, MAGIC, MANIFEST, Manifest, Packed, Tree};
-use crate::model::Stop;
 use crate::pipeline::BuiltVariant;
 use crate::pipeline::build::{Cache, Sandbox};
 use crate::scenario::FileName;
@@ -57,10 +56,8 @@ impl Bundle {
         let has =
             |digest: &str| is_digest(digest) && folder.path().join("blobs").join(digest).is_file();
         let trees = cases().map(|case| &case.files).chain([&manifest.toolkits]);
-        if trees
-            .flat_map(Tree::values)
-            .any(|content| matches!(content, Content::File { digest, .. } if !has(digest)))
-        {
+        let is_lacking = |it: &Content| matches!(it, Content::File { digest, .. } if !has(digest));
+        if trees.flat_map(Tree::values).any(is_lacking) {
             return Err(refuse(BundleError::LacksFile));
         }
         let bundle = Self {
@@ -70,20 +67,15 @@ impl Bundle {
             folder,
         };
         bundle.lay_out(&manifest.toolkits, &bundle.toolkits())?;
-        for name in manifest
-            .toolkits
-            .iter()
-            .filter(|(_, content)| matches!(content, Content::Left))
-            .map(|(name, _)| name)
-        {
+        let toolkits = manifest.toolkits.iter();
+        for (name, _) in toolkits.filter(|(_, content)| matches!(content, Content::Left)) {
             let folders = inventory.toolkits.iter().map(|toolkit| toolkit.lib.clone());
             let search = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
             let mut copies = folders
                 .chain(std::env::split_paths(&search))
                 .map(|folder| folder.join(files::name_of(name.as_ref())));
             if let Some(copy) = copies.find(|copy| copy.is_absolute() && copy.is_file()) {
-                let link = bundle.toolkits().join(name);
-                symlink(copy, &link).doing("create", &link)?;
+                files::link(copy, &bundle.toolkits().join(name))?;
             }
         }
         Ok(bundle)
@@ -97,30 +89,21 @@ impl Bundle {
     fn lay_out(&self, tree: &Tree, folder: &Path) -> Result<()> {
         for (name, content) in tree {
             if name.folders().any(|above| tree.contains_key(above)) {
-                return Err(Error::bad_file(
-                    &self.path,
-                    BundleError::InsideFile(name.clone()),
-                ));
+                let reason = BundleError::InsideFile(name.clone());
+                return Err(Error::bad_file(&self.path, reason));
             }
             let path = folder.join(name);
             files::create_parent(&path)?;
             match content {
                 Content::File { digest, executable } => {
                     let mode = if *executable { 0o755 } else { 0o644 };
-                    let copy = || {
-                        let mut to = File::options()
-                            .write(true)
-                            .create_new(true)
-                            .mode(mode)
-                            .open(&path)?;
-                        io::copy(
-                            &mut File::open(self.folder.path().join("blobs").join(digest))?,
-                            &mut to,
-                        )
-                    };
+                    let blob = self.folder.path().join("blobs").join(digest);
+                    let mut new = File::options();
+                    new.write(true).create_new(true).mode(mode);
+                    let copy = || io::copy(&mut File::open(blob)?, &mut new.open(&path)?);
                     copy().doing("write", &path)?;
                 }
-                Content::Link(target) => symlink(target, &path).doing("create", &path)?,
+                Content::Link(target) => files::link(target, &path)?,
                 Content::Left => {}
             }
         }
@@ -128,25 +111,19 @@ impl Bundle {
     }
 
     pub fn case(&self, packed: &Packed, cache: &Cache) -> Result<BuiltVariant> {
-        let mut case = BuiltVariant {
-            measured: packed.result.measured.clone(),
-            expectation: packed.expectation.clone(),
-            program: None,
-            sandbox: None,
-            trouble: None,
-        };
+        let mut case =
+            BuiltVariant::new(packed.result.measured.clone(), packed.expectation.clone());
         let Some(mut program) = packed.program.clone() else {
             return Ok(case);
         };
         if let Some(absent) = packed
             .left
             .iter()
-            .find(|name| !self.toolkits().join(name).exists())
+            .find(|it| !self.toolkits().join(it).exists())
         {
             let name = files::name_of(absent.as_ref());
             let why = format!("needs {name}, which the bundle leaves to this machine");
-            case.measured.stop = Some(Stop::Skipped(why));
-            return Ok(case);
+            return Ok(case.skipped(why));
         }
         let folders = &mut program.folders;
         let second_libs = folders.second_libs.values_mut();
@@ -166,16 +143,12 @@ fn verified(path: &Path) -> Result<File> {
     let mut file = File::open(path).map_err(unreadable)?;
     let mut header = Vec::new();
     let length = (MAGIC.len() + DIGEST_LENGTH) as u64;
-    (&file)
-        .take(length)
-        .read_to_end(&mut header)
-        .map_err(unreadable)?;
+    let read = (&file).take(length).read_to_end(&mut header);
+    read.map_err(unreadable)?;
     let Some(digest) = header.strip_prefix(MAGIC) else {
-        let newer = header.starts_with(crate::store::outputs::BUNDLE_MARK.as_bytes());
-        let reason = if newer {
-            BundleError::Newer
-        } else {
-            BundleError::NotABundle
+        let reason = match header.starts_with(crate::store::outputs::BUNDLE_MARK.as_bytes()) {
+            true => BundleError::Newer,
+            false => BundleError::NotABundle,
         };
         return Err(Error::bad_file(path, reason));
     };

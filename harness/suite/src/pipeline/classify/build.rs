@@ -35,13 +35,11 @@ pub fn may_not_recur(step: &Finished) -> bool {
 
 /// Goes by the tool that refused, since one nvcc call may reach ptxas, nvlink and ld.
 pub fn build_failure(step: &str, output: &str) -> Observed {
+    let said = LINKER_ITSELF.find_iter(output);
+    let mut refusals = said.filter(|line| !line.as_str().contains("warning: "));
     let outcome = if DEVICE_LINKER.is_match(output) {
         Outcome::DeviceLinkError
-    } else if HOST_LINKER.is_match(output)
-        || LINKER_ITSELF
-            .find_iter(output)
-            .any(|line| !line.as_str().contains("warning: "))
-    {
+    } else if HOST_LINKER.is_match(output) || refusals.next().is_some() {
         Outcome::HostLinkError
     } else {
         Outcome::CompileError
@@ -71,29 +69,19 @@ mod tests {
 
     #[test]
     fn a_linker_that_is_run_by_itself_refuses_as_a_linker() {
-        for (output, want) in [
-            (
-                "ld: a.o: in function `f':\na.c:(.text+0x5): undefined reference to `g'",
-                Outcome::HostLinkError,
-            ),
-            (
-                "/my tools/ld.lld: error: undefined symbol: g",
-                Outcome::HostLinkError,
-            ),
-            (
-                "mold: error: duplicate symbol: a.o: b.o: g",
-                Outcome::HostLinkError,
-            ),
-            (
-                "/usr/bin/ld: warning: a.o: no stack note\nb.c:1:1: error: expected ';'",
-                Outcome::CompileError,
-            ),
-            (
-                "/src/a.c:1:1: error: no member named world: x",
-                Outcome::CompileError,
-            ),
+        let outcome = |output| build_failure("step", output).outcome;
+        for output in [
+            "ld: a.o: in function `f':\na.c:(.text+0x5): undefined reference to `g'",
+            "/my tools/ld.lld: error: undefined symbol: g",
+            "mold: error: duplicate symbol: a.o: b.o: g",
         ] {
-            assert_eq!(build_failure("step", output).outcome, want, "{output}");
+            assert_eq!(outcome(output), Outcome::HostLinkError, "{output}");
+        }
+        for output in [
+            "/usr/bin/ld: warning: a.o: no stack note\nb.c:1:1: error: expected ';'",
+            "/src/a.c:1:1: error: no member named world: x",
+        ] {
+            assert_eq!(outcome(output), Outcome::CompileError, "{output}");
         }
     }
 }

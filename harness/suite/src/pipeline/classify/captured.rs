@@ -24,37 +24,24 @@ fn captures() -> Vec<Capture> {
 
 #[test]
 fn real_output_gives_its_outcome() {
-    for Capture {
-        from,
-        stage,
-        ending,
-        output,
-        outcome,
-        ..
-    } in captures()
-    {
-        let finished = Finished {
-            ending,
-            stdout: String::new(),
-            stderr: output,
-            seconds: 0.0,
-        };
-        let observed = if stage == "build" {
+    for capture in captures() {
+        let (from, finished) = (
+            capture.from,
+            Finished::printing(capture.ending, "", &capture.output),
+        );
+        let observed = if capture.stage == "build" {
             assert_eq!(machine_trouble(&finished), None, "{from}");
             build_failure("step", &finished.stderr)
         } else {
             classify_run(&finished, &[])
         };
-        assert_eq!(observed.outcome, outcome, "{from}");
+        assert_eq!(observed.outcome, capture.outcome, "{from}");
     }
 }
 
 #[test]
 fn the_captures_cover_the_founding_reports() {
-    let outcomes: Vec<String> = captures()
-        .iter()
-        .map(|capture| capture.outcome.to_string())
-        .collect();
+    let captures = captures();
     for wanted in [
         "cudaErrorIllegalInstruction",
         "cudaErrorInvalidSymbol",
@@ -63,18 +50,16 @@ fn the_captures_cover_the_founding_reports() {
         "wrong-result",
         "success",
     ] {
-        assert!(outcomes.iter().any(|outcome| outcome == wanted), "{wanted}");
+        assert!(
+            captures.iter().any(|it| it.outcome.name() == wanted),
+            "{wanted}"
+        );
     }
 }
 
 #[test]
 fn the_sanitizer_names_the_error_that_the_program_swallowed() {
-    let report = captures()
-        .into_iter()
-        .find_map(|capture| capture.sanitizer)
-        .unwrap();
-    assert_eq!(
-        swallowed_error(&report),
-        Ok(Some("cudaErrorInvalidResourceHandle".to_owned()))
-    );
+    let report = captures().into_iter().find_map(|it| it.sanitizer).unwrap();
+    let error = swallowed_error(&report).unwrap().unwrap();
+    assert_eq!(error, "cudaErrorInvalidResourceHandle");
 }

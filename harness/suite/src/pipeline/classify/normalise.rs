@@ -1,7 +1,8 @@
 //! Reduces tool output to the diagnostics in it, free of all that differs from build to build.
 
-use std::collections::BTreeSet;
 use std::path::Path;
+
+use itertools::Itertools;
 
 use base::support::pattern;
 
@@ -48,12 +49,9 @@ fn normalise(line: &str) -> String {
     let line = LIBRARY_VERSION.replace_all(&line, "${1}_<version>_");
     let line = SPACES.replace_all(&line, " ").replace(" : ", ": ");
     // Whether ld names itself depends on its version and on the line before.
-    line.trim()
-        .trim_start_matches("ld: ")
-        .trim_start_matches(": ")
-        .chars()
-        .take(LONGEST_LINE)
-        .collect()
+    let line = line.trim().trim_start_matches("ld: ");
+    let line = line.trim_start_matches(": ");
+    line.chars().take(LONGEST_LINE).collect()
 }
 
 /// The distinct warnings and errors in `output`, sorted, since parallel tools print in any order.
@@ -64,11 +62,9 @@ pub fn diagnostics(output: &str, folders: &[&Path]) -> Vec<String> {
     let output = folders.fold(output.to_owned(), |text, folder| {
         text.replace(&format!("{}/", folder.display()), "/")
     });
-    let lines = output
-        .lines()
-        .filter(|line| DIAGNOSTIC.is_match(line) && !NOISE.is_match(line));
-    let distinct: BTreeSet<String> = lines.map(normalise).collect();
-    distinct.into_iter().take(MOST_LINES).collect()
+    let counts = |line: &&str| DIAGNOSTIC.is_match(line) && !NOISE.is_match(line);
+    let lines = output.lines().filter(counts).map(normalise);
+    lines.sorted().dedup().take(MOST_LINES).collect()
 }
 
 #[cfg(test)]

@@ -30,9 +30,7 @@ pub fn is_load_error(output: &str) -> bool {
 pub fn classify_run(finished: &Finished, stdout: &[String]) -> Observed {
     let output = finished.output();
     let printed: HashSet<&str> = finished.stdout.lines().map(str::trim_end).collect();
-    let missing = stdout
-        .iter()
-        .find(|line| !printed.contains(line.trim_end()));
+    let missing = stdout.iter().find(|it| !printed.contains(it.trim_end()));
     let right = RIGHT.is_match(&output);
     let proved = right || !stdout.is_empty() && missing.is_none();
     let clean = finished.succeeded() && proved;
@@ -41,6 +39,10 @@ pub fn classify_run(finished: &Finished, stdout: &[String]) -> Observed {
         false => output.lines().find_map(printed::error_in),
     };
 
+    let wrong_at = |at| Observed {
+        at: Some(at),
+        ..Observed::new(Outcome::WrongResult)
+    };
     let mut observed = if finished.ending == Ending::Timeout {
         Observed::new(Outcome::Timeout)
     } else if LOADER_FATAL.is_match(&output) {
@@ -50,20 +52,14 @@ pub fn classify_run(finished: &Finished, stdout: &[String]) -> Observed {
     } else if !clean && LOADER.is_match(&output) {
         Observed::new(Outcome::LoadError)
     } else if let Some(wrong) = WRONG.captures(&output) {
-        Observed {
-            at: Some(wrong[1].to_owned()),
-            ..Observed::new(Outcome::WrongResult)
-        }
+        wrong_at(wrong[1].to_owned())
     } else {
         let ended = |outcome| Observed {
             detail: finished.ending.detail(),
             ..Observed::new(outcome)
         };
         match (missing, finished.ending) {
-            (Some(line), _) => Observed {
-                at: Some(format!("stdout lacks `{line}`")),
-                ..Observed::new(Outcome::WrongResult)
-            },
+            (Some(line), _) => wrong_at(format!("stdout lacks `{line}`")),
             (None, Ending::Signal(_)) => ended(Outcome::Signal),
             (None, Ending::Exit(code)) if code != 0 => ended(Outcome::Exit),
             (None, _) => Observed::new(Outcome::Success),
@@ -73,7 +69,7 @@ pub fn classify_run(finished: &Finished, stdout: &[String]) -> Observed {
         .outcome
         .code()
         .into_iter()
-        .flat_map(|code| &code.messages);
+        .flat_map(|it| &it.messages);
     observed.diagnostic = messages.fold(output, |text, message| text + message + "\n");
     observed.proved = proved;
     observed.ending = Some(finished.ending);
@@ -130,10 +126,8 @@ pub fn swallowed_error(report: &str) -> Result<Option<String>, String> {
         "Unable to find injection",
         "Internal Sanitizer Error",
     ];
-    if let Some(line) = lines
-        .iter()
-        .find(|line| refusals.iter().any(|word| line.contains(word)))
-    {
+    let is_refusal = |line: &&&str| refusals.iter().any(|word| line.contains(word));
+    if let Some(line) = lines.iter().find(is_refusal) {
         return Err((*line).to_owned());
     }
     if lines.is_empty() {
@@ -152,22 +146,14 @@ pub fn swallowed_error(report: &str) -> Result<Option<String>, String> {
 
 #[cfg(test)]
 mod tests {
+    use itertools::Itertools;
     use proptest::prelude::*;
 
     use super::*;
 
     fn classify(ending: Ending, stdout: &str, stderr: &str, wanted: &[&str]) -> Observed {
-        let (stdout, stderr) = (stdout.to_owned(), stderr.to_owned());
-        let wanted: Vec<String> = wanted.iter().map(|line| (*line).to_owned()).collect();
-        classify_run(
-            &Finished {
-                ending,
-                stdout,
-                stderr,
-                seconds: 0.0,
-            },
-            &wanted,
-        )
+        let wanted = wanted.iter().copied().map_into().collect_vec();
+        classify_run(&Finished::printing(ending, stdout, stderr), &wanted)
     }
 
     #[test]
@@ -196,10 +182,8 @@ mod tests {
     #[test]
     fn a_wrong_result_keeps_how_the_program_ended() {
         let crashed = classify(Ending::Signal(11), "", "", &["42"]);
-        assert_eq!(
-            (crashed.outcome, crashed.ending),
-            (Outcome::WrongResult, Some(Ending::Signal(11)))
-        );
+        assert_eq!(crashed.outcome, Outcome::WrongResult);
+        assert_eq!(crashed.ending, Some(Ending::Signal(11)));
     }
 
     #[test]
@@ -241,11 +225,8 @@ mod tests {
             "parse: invalid argument",
             "CUDA_SUCCESS",
         ] {
-            assert_eq!(
-                classify(Ending::Exit(0), line, "", &[]).outcome,
-                Outcome::Success,
-                "{line}"
-            );
+            let observed = classify(Ending::Exit(0), line, "", &[]);
+            assert_eq!(observed.outcome, Outcome::Success, "{line}");
         }
         let observed = classify(Ending::Exit(0), "CUDA error: invalid argument", "", &[]);
         assert_eq!(observed.to_string(), "cudaErrorInvalidValue");
@@ -278,21 +259,15 @@ mod tests {
     #[test]
     fn stdout_is_matched_by_whole_lines() {
         assert!(classify(Ending::Exit(0), "x\n42\r\n", "", &["42"]).proved);
-        assert_eq!(
-            classify(Ending::Exit(0), "142\n", "", &["42"]).outcome,
-            Outcome::WrongResult
-        );
+        let longer = classify(Ending::Exit(0), "142\n", "", &["42"]);
+        assert_eq!(longer.outcome, Outcome::WrongResult);
         assert!(!classify(Ending::Exit(0), "", "", &[]).proved);
     }
 
     #[test]
     fn a_code_newer_than_the_table_keeps_its_number() {
-        let observed = classify(
-            Ending::Exit(1),
-            "",
-            "linkpit: error cudaError 4242 at sync",
-            &[],
-        );
+        let stderr = "linkpit: error cudaError 4242 at sync";
+        let observed = classify(Ending::Exit(1), "", stderr, &[]);
         assert_eq!(observed.to_string(), "cudaError(4242) at sync");
     }
 

@@ -75,10 +75,7 @@ impl Ledger {
             Dated::Wrongly { is_new } => (Timestamp::UNIX_EPOCH, is_new),
         };
         let stamp = Stamp(measured, digest(&observation));
-        let row = snapshot
-            .0
-            .get(&subject)
-            .and_then(|rows| rows.get(&environment));
+        let row = snapshot.row(&subject, &environment);
         // Once version control or insta has changed a row, its stamp is about another row.
         let old = self.stamps.get(&key);
         let old = old.filter(|old| row.is_some_and(|row| digest(row) == old.1));

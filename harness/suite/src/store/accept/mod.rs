@@ -6,7 +6,7 @@ mod preview;
 pub use preview::preview;
 
 use crate::store::Renames;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use crate::model::{Measurement, Stage};
 use crate::scenario::{Expectation, Scenario};
@@ -44,29 +44,23 @@ pub fn accept(suite: &Suite, runs: &[ResultFile]) -> Result<Accepted> {
     suite.snapshots.remove_unfinished();
     let (mut accepted, renames) = (Accepted::default(), Renames::new(suite));
     let own_runs = saved::own(&suite.runs);
-    let mut by_scenario: BTreeMap<&str, Vec<(Dated, &Measurement)>> = BTreeMap::new();
+    let mut results = Vec::new();
     for run in runs {
         let is_new = saved::add_accepted(&suite.runs, &own_runs, run);
         let is_new = is_new.map_err(|error| accepted.errors.push(error));
+        let is_new = is_new.unwrap_or(true);
         let dated = match run.is_future() {
-            true => Dated::Wrongly {
-                is_new: is_new.unwrap_or(true),
-            },
+            true => Dated::Wrongly { is_new },
             false => Dated::At(run.started),
         };
-        for result in run.measurements().filter(|result| result.build.is_some()) {
-            by_scenario
-                .entry(&result.scenario)
-                .or_default()
-                .push((dated, result));
-        }
+        let built = run.measurements().filter(|result| result.build.is_some());
+        results.extend(built.map(|result| (&result.scenario, (dated, result))));
     }
-    for (id, results) in by_scenario {
+    for (id, results) in base::support::grouped(results) {
         let Some(entry) = entries.get(id) else {
-            accepted.refused.push(format!(
-                "{id}: no such scenario in {}",
-                suite.scenarios_folder().display()
-            ));
+            let folder = suite.scenarios_folder();
+            let refusal = format!("{id}: no such scenario in {}", folder.display());
+            accepted.refused.push(refusal);
             continue;
         };
         let written = entry
@@ -79,20 +73,16 @@ pub fn accept(suite: &Suite, runs: &[ResultFile]) -> Result<Accepted> {
 }
 
 fn refusal(scenario: &Scenario, result: &Measurement) -> Option<String> {
-    let variant = scenario
-        .variant(&result.variant)
-        .filter(|variant| variant.fingerprint == result.fingerprint);
-    let Some(variant) = variant else {
+    let variant = scenario.variant(&result.variant);
+    let Some(variant) = variant.filter(|it| it.fingerprint == result.fingerprint) else {
         return Some("the variant has been edited since".to_owned());
     };
     let expectation = Expectation::of(variant);
     let Some((got, reason)) = expectation.unexpected(result) else {
         return expectation.unexpected_findings(result);
     };
-    Some(format!(
-        "expected {}, got {got}: {reason}",
-        expectation.expected(result.known())
-    ))
+    let expected = expectation.expected(result.known());
+    Some(format!("expected {expected}, got {got}: {reason}"))
 }
 
 fn write(
@@ -117,9 +107,8 @@ fn write(
     ];
     for (measured, result) in results {
         if let Some(reason) = refusal(scenario, result) {
-            accepted
-                .refused
-                .push(format!("{}: {reason}", result.name()));
+            let name = result.name();
+            accepted.refused.push(format!("{name}: {reason}"));
             continue;
         }
         for (stage, environment, observation) in result.rows() {
@@ -174,15 +163,12 @@ pub fn prune(suite: &Suite, accepted: &mut Accepted) -> Result<()> {
         accepted.errors.extend(pruned.err());
     }
     // A scenario that could not be read may be the new name of any of them.
-    for stage in Stage::BOTH
-        .into_iter()
-        .filter(|_| accepted.errors.len() == errors)
-    {
-        for id in store
-            .ids(stage)?
-            .into_iter()
-            .filter(|id| !entries.contains_key(id))
-        {
+    if accepted.errors.len() > errors {
+        return Ok(());
+    }
+    for stage in Stage::BOTH {
+        let ids = store.ids(stage)?.into_iter();
+        for id in ids.filter(|id| !entries.contains_key(id)) {
             store.save(stage, &id, &Snapshot::default())?;
             accepted.files.push((stage, id));
         }

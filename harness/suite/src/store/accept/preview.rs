@@ -27,11 +27,7 @@ pub fn preview(suite: &Suite, table: &mut BTreeMap<String, ScenarioRows>) -> Res
                     Entry::Vacant(place) => place.insert(Ledger::load(suite, stage, id)?),
                 };
                 let snapshot = table.entry(id.clone()).or_default().stage(stage);
-                let old = snapshot
-                    .0
-                    .get(&subject)
-                    .and_then(|rows| rows.get(&on))
-                    .cloned();
+                let old = snapshot.row(&subject, &on).cloned();
                 let key = (id.clone(), stage, subject.clone(), on.clone());
                 let (first, differs) = was.entry(key).or_insert((old, false));
                 let is_new = first.as_deref() != Some(&observation);

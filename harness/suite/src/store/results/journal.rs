@@ -21,11 +21,7 @@ pub struct Journal {
 }
 
 fn line(value: &impl Serialize) -> Vec<u8> {
-    [
-        serde_json::to_vec(value).unwrap_or_default(),
-        b"\n".to_vec(),
-    ]
-    .concat()
+    (serde_json::to_string(value).unwrap_or_default() + "\n").into()
 }
 
 impl Journal {
@@ -50,9 +46,8 @@ impl Journal {
 /// Saves the runs that were killed. A last line that was cut short is left out.
 pub fn recover(runs: &Path) {
     let read = |path: &Path| {
-        let file = File::open(path)
-            .ok()
-            .filter(|it| it.try_lock_shared().is_ok())?;
+        let file = File::open(path).ok()?;
+        file.try_lock_shared().ok()?;
         let mut lines = BufReader::new(file).lines().map_while(Result::ok);
         let mut run: ResultFile = serde_json::from_str(&lines.next()?).ok()?;
         run.results

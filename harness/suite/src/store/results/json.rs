@@ -43,15 +43,10 @@ struct ResultJson {
 
 impl Serialize for VariantResult {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Self {
-            measured,
-            verdict,
-            file,
-            kept,
-        } = self.clone();
+        let (measured, verdict) = (self.measured.clone(), self.verdict.clone());
         let json = ResultJson {
             scenario: measured.scenario,
-            file,
+            file: self.file.clone(),
             variant: measured.variant,
             toolkit: measured.environment.toolkit.clone(),
             driver: measured.environment.driver.clone(),
@@ -70,7 +65,7 @@ impl Serialize for VariantResult {
             driver_cuda: measured.driver_cuda,
             build: measured.build,
             run: measured.run,
-            kept,
+            kept: self.kept.clone(),
         };
         json.serialize(serializer)
     }
@@ -80,20 +75,15 @@ impl<'de> Deserialize<'de> for VariantResult {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let mut json = ResultJson::deserialize(from)?;
         // Before there was `checks`, only the reason told that `findings` had broken `finds`.
-        if json.checks.is_empty()
-            && json
-                .reason
-                .as_ref()
-                .is_some_and(|it| it.contains("`check` "))
-        {
+        let reason = json.reason.clone().unwrap_or_default();
+        if json.checks.is_empty() && reason.contains("`check` ") {
             json.checks.push(FiredRules::new(None, &json.findings));
         }
-        let reason = || json.reason.clone().unwrap_or_default();
         Ok(Self {
             measured: Measurement {
                 stop: match json.status {
-                    Status::Skipped => Some(Stop::Skipped(reason())),
-                    Status::NotRun => Some(Stop::NotRun(reason())),
+                    Status::Skipped => Some(Stop::Skipped(reason)),
+                    Status::NotRun => Some(Stop::NotRun(reason)),
                     Status::Passed | Status::Failed => None,
                 },
                 scenario: json.scenario,

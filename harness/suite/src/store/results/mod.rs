@@ -28,7 +28,7 @@ enum ResultFileError {
 
 pub const FORMAT: u32 = 1;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Default, Serialize, Deserialize)]
 pub struct ResultFile {
     pub format: u32,
     /// The version of linkpit that wrote it.
@@ -58,13 +58,8 @@ impl ResultFile {
             format: FORMAT,
             linkpit: env!("CARGO_PKG_VERSION").to_owned(),
             started: Timestamp::now(),
-            seconds: 0.0,
             batch: std::env::var("NEXTEST_RUN_ID").ok(),
-            gpu: None,
-            shard: None,
-            fast_start: false,
-            errors: Vec::new(),
-            results: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -128,9 +123,8 @@ impl ResultFile {
 
 /// Now, and as much as two sound clocks may differ by.
 pub fn latest_possible() -> Timestamp {
-    let now = Timestamp::now();
-    now.checked_add(SignedDuration::from_mins(10))
-        .unwrap_or(now)
+    let (now, skew) = (Timestamp::now(), SignedDuration::from_mins(10));
+    now.checked_add(skew).unwrap_or(now)
 }
 
 /// Gives `take` the runs in result files and in folders of them, each once, from the oldest up. One

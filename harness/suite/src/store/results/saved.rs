@@ -14,11 +14,8 @@ fn time_name(time: jiff::Timestamp) -> String {
 }
 
 pub(super) fn path_of(runs: &Path, run: &ResultFile) -> PathBuf {
-    runs.join(format!(
-        "{}-{}.json",
-        time_name(run.started),
-        std::process::id()
-    ))
+    let (time, process) = (time_name(run.started), std::process::id());
+    runs.join(format!("{time}-{process}.json"))
 }
 
 pub fn add(runs: &Path, run: &ResultFile) -> Result<PathBuf> {
@@ -63,10 +60,7 @@ pub fn last(runs: &Path) -> Result<Vec<ResultFile>> {
     let mut last: Vec<ResultFile> = Vec::new();
     for path in own(runs).iter().rev() {
         let file = ResultFile::read(path)?;
-        if last
-            .first()
-            .is_some_and(|newest| newest.batch != file.batch)
-        {
+        if last.first().is_some_and(|it| it.batch != file.batch) {
             break;
         }
         let alone = file.batch.is_none();
@@ -80,8 +74,7 @@ pub fn last(runs: &Path) -> Result<Vec<ResultFile>> {
 
 /// The result files in a folder, in order of name.
 pub fn in_folder(runs: &Path) -> Vec<PathBuf> {
-    files::entries(runs)
-        .into_iter()
-        .filter(|path| files::name_of(path).ends_with(".json"))
-        .collect()
+    let mut paths = files::entries(runs);
+    paths.retain(|path| files::name_of(path).ends_with(".json"));
+    paths
 }

@@ -6,7 +6,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
 use super::Snapshot;
 use crate::model::{Environment, Observation, Subject};
@@ -52,10 +51,7 @@ pub fn merge(base: &Snapshot, ours: &Snapshot, theirs: &Snapshot) -> Merged {
                 [ours, theirs]
             }
         };
-        for (snapshot, side) in [&mut merged.ours, &mut merged.theirs]
-            .into_iter()
-            .zip(sides)
-        {
+        for (snapshot, side) in std::iter::zip([&mut merged.ours, &mut merged.theirs], sides) {
             if let Some((subject, row)) = side {
                 let rows = snapshot.0.entry((*subject).clone()).or_default();
                 rows.insert((*on).clone(), Arc::clone(row));
@@ -68,7 +64,7 @@ pub fn merge(base: &Snapshot, ours: &Snapshot, theirs: &Snapshot) -> Merged {
 /// `None` where there is no git.
 fn git(folder: &Path, arguments: &[&str]) -> Option<Finished> {
     let command = Command::new("git").inherit_all().in_folder(folder);
-    command.args(arguments).run(Duration::from_secs(60)).ok()
+    command.ask(arguments).ok()
 }
 
 /// Makes this program the merge driver of snapshots in the clone that `folder` is in, unless the user
@@ -100,11 +96,8 @@ mod tests {
     fn snapshot(rows: &str) -> Snapshot {
         let mut snapshot = Snapshot::default();
         for (toolkit, result) in rows.split(' ').filter_map(|row| row.split_once('=')) {
-            snapshot.set(
-                Subject::new("base", "f"),
-                environment(toolkit, None),
-                observation(&[result]),
-            );
+            let on = environment(toolkit, None);
+            snapshot.set(Subject::new("base", "f"), on, observation(&[result]));
         }
         snapshot
     }
@@ -114,10 +107,8 @@ mod tests {
         let merged =
             |ours, theirs| merge(&snapshot("1=a 2=a 3=a"), &snapshot(ours), &snapshot(theirs));
         let apart = merged("1=b 2=a 3=a 4=a", "1=a 3=c 5=a");
-        assert_eq!(
-            (apart.ours, apart.conflicts.len()),
-            (snapshot("1=b 3=c 4=a 5=a"), 0)
-        );
+        assert_eq!(apart.ours, snapshot("1=b 3=c 4=a 5=a"));
+        assert!(apart.conflicts.is_empty());
         assert_eq!(merged("1=b 2=a", "2=a 3=a").ours, snapshot("1=b 2=a"));
         let clashing = merged("1=b 4=a 5=a", "1=c 4=b 6=a");
         assert_eq!(clashing.conflicts.len(), 2);

@@ -54,10 +54,10 @@ impl Comparison {
             ),
             Self::UnlikeNearest { nearest, changes } => {
                 let differs = what_differs(&environment.differing_axes(nearest));
-                let heading = format!(
-                    "the {stage} differs from the nearest snapshot, {nearest} ({differs}):"
-                );
-                format!("{heading}\n{}", changes.join("\n"))
+                let changes = changes.join("\n");
+                format!(
+                    "the {stage} differs from the nearest snapshot, {nearest} ({differs}):\n{changes}"
+                )
             }
             Self::Stale => format!("the {stage} snapshot is stale: the variant has been edited"),
             Self::Unrecorded => format!("the {stage} has no snapshot yet"),
@@ -72,6 +72,10 @@ impl Snapshot {
     ) -> impl Iterator<Item = (&'a Environment, &'a Observation)> + use<'a> {
         let rows = self.0.get(subject).into_iter().flatten();
         rows.map(|(on, observation)| (on, &**observation))
+    }
+
+    pub fn row(&self, subject: &Subject, on: &Environment) -> Option<&Arc<Observation>> {
+        self.0.get(subject)?.get(on)
     }
 
     pub fn compare(
@@ -117,21 +121,15 @@ mod tests {
     fn recorded() -> Snapshot {
         let mut snapshot = Snapshot::default();
         for (toolkit, results) in [("12.4", &["a", "b"][..]), ("13.0", &["c"])] {
-            snapshot.set(
-                Subject::new("base", "f1"),
-                environment(toolkit, Some("580.1")),
-                saw(results),
-            );
+            let on = environment(toolkit, Some("580.1"));
+            snapshot.set(Subject::new("base", "f1"), on, saw(results));
         }
         snapshot
     }
 
     fn compare(fingerprint: &str, toolkit: &str, driver: &str, result: &str) -> Comparison {
-        recorded().compare(
-            &Subject::new("base", fingerprint),
-            &environment(toolkit, Some(driver)),
-            &saw(&[result]),
-        )
+        let on = environment(toolkit, Some(driver));
+        recorded().compare(&Subject::new("base", fingerprint), &on, &saw(&[result]))
     }
 
     #[test]
@@ -146,13 +144,10 @@ mod tests {
 
     #[test]
     fn a_comparison_says_when_several_parts_moved() {
-        let remark = compare("f1", "13.1", "595.1", "a")
-            .remark(Stage::Run, &environment("13.1", Some("595.1")));
-        assert!(
-            remark
-                .unwrap()
-                .contains("more than one part differs: toolkit, driver")
-        );
+        let on = environment("13.1", Some("595.1"));
+        let remark = compare("f1", "13.1", "595.1", "a").remark(Stage::Run, &on);
+        let several = "more than one part differs: toolkit, driver";
+        assert!(remark.unwrap().contains(several));
     }
 
     #[test]
@@ -161,13 +156,7 @@ mod tests {
         let (old, new) = (Subject::new("base", "f1"), Subject::new("base", "f2"));
         snapshot.set(old.clone(), environment("12.4", Some("580.1")), saw(&["z"]));
         snapshot.set(new.clone(), environment("13.0", Some("580.1")), saw(&["y"]));
-        assert_eq!(
-            snapshot.0[&old].values().collect::<Vec<_>>(),
-            [&Arc::new(saw(&["z"]))]
-        );
-        assert_eq!(
-            snapshot.0[&new].values().collect::<Vec<_>>(),
-            [&Arc::new(saw(&["y"]))]
-        );
+        itertools::assert_equal(snapshot.0[&old].values(), [&Arc::new(saw(&["z"]))]);
+        itertools::assert_equal(snapshot.0[&new].values(), [&Arc::new(saw(&["y"]))]);
     }
 }

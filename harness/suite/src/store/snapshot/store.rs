@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::merge::Merged;
 use super::{Snapshot, text};
 use crate::model::Stage;
@@ -48,16 +50,10 @@ impl SnapshotStore {
     /// The ids that have a file.
     pub fn ids(&self, stage: Stage) -> Result<Vec<String>> {
         let folder = self.folder.join(stage.name());
-        let names = if folder.is_dir() {
-            files::walk(&folder)?
-        } else {
-            Vec::new()
-        };
-        Ok(names
-            .iter()
-            .filter(|name| !files::is_hidden(name))
-            .filter_map(|name| name.strip_suffix(".snap").map(str::to_owned))
-            .collect())
+        let names = folder.is_dir().then(|| files::walk(&folder)).transpose()?;
+        let names = names.iter().flatten().filter(|it| !files::is_hidden(it));
+        let ids = names.filter_map(|name| name.strip_suffix(".snap"));
+        Ok(ids.map_into().collect())
     }
 
     /// The ids that have a file in either stage.
@@ -78,30 +74,21 @@ impl SnapshotStore {
         }
         let corrupt = |why| Error::bad_file(&path, SnapshotError::Corrupt(why));
         let whole = whole.map_err(|error| corrupt(Corruption::Io(error)))?;
-        if whole
-            .lines()
-            .any(|line| line.starts_with("<<<<<<<") || line.starts_with(">>>>>>>"))
-        {
+        let is_marker = |line: &str| line.starts_with("<<<<<<<") || line.starts_with(">>>>>>>");
+        if whole.lines().any(is_marker) {
             return Err(Error::bad_file(&path, SnapshotError::Conflict));
         }
         // insta's own reader takes a damaged header for an older format, and so loses the body.
-        let mut lines = whole
-            .trim_start_matches('\u{feff}')
-            .trim_start()
-            .lines()
-            .map(str::trim_end);
+        let whole = whole.trim_start_matches('\u{feff}').trim_start();
+        let mut lines = whole.lines().map(str::trim_end);
         if lines.next() != Some("---") || !lines.any(|line| line == "---") {
             return Err(corrupt(Corruption::NoHeader));
         }
-        let body = lines.collect::<Vec<_>>().join("\n");
+        let body = lines.join("\n");
         text::parse(&body).map_err(|error| {
-            let rest = body
-                .get(error.span.start..)
-                .and_then(|rest| rest.lines().next());
-            corrupt(Corruption::Yaml {
-                line: rest.unwrap_or("").to_owned(),
-                error,
-            })
+            let rest = body.get(error.span.start..).unwrap_or("");
+            let line = rest.lines().next().unwrap_or("").to_owned();
+            corrupt(Corruption::Yaml { error, line })
         })
     }
 

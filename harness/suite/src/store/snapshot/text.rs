@@ -7,6 +7,7 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::{Rows, Snapshot};
 use crate::model::{Environment, Observation, Subject};
@@ -19,29 +20,19 @@ const FORMAT: &str = "1";
 impl fmt::Display for Snapshot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "format: {FORMAT}")?;
-        let mut subjects: Vec<(&Subject, &Rows)> = self.0.iter().collect();
-        subjects.sort_by_key(|(subject, _)| subject.variant != BASE);
-        for (subject, rows) in subjects {
-            writeln!(
-                f,
-                "{}:",
-                scalar(&format!("{} {}", subject.variant, subject.fingerprint))
-            )?;
+        for (subject, rows) in self.0.iter().sorted_by_key(|(it, _)| it.variant != BASE) {
+            let key = format!("{} {}", subject.variant, subject.fingerprint);
+            writeln!(f, "{}:", scalar(&key))?;
             // Rows are in order of toolkit, so the groups are in the order in which they appeared.
             let mut groups: IndexMap<&Observation, BTreeMap<String, Vec<&Version>>> =
                 IndexMap::new();
             for (environment, observation) in rows {
                 let platforms = groups.entry(observation).or_default();
-                platforms
-                    .entry(environment.platform())
-                    .or_default()
-                    .push(&environment.toolkit);
+                let toolkits = platforms.entry(environment.platform()).or_default();
+                toolkits.push(&environment.toolkit);
             }
             for (Observation { results, facts }, platforms) in groups {
-                let list = join(
-                    results.iter().map(|result| scalar(&result.to_string())),
-                    ", ",
-                );
+                let list = results.iter().map(|it| scalar(&it.to_string())).join(", ");
                 match results.len() {
                     1 => writeln!(f, "  - result: {list}")?,
                     _ => writeln!(f, "  - result: [{list}]")?,
@@ -166,18 +157,11 @@ fn read_group<'a>(
                 listed.push(toolkit.map_err(|error| node.error(error.to_string()))?);
             }
         }
-        listed.sort();
-        listed.dedup();
-        let row = |toolkit| {
-            (
-                Environment {
-                    toolkit,
-                    ..platform.clone()
-                },
-                observation.clone(),
-            )
-        };
-        rows.extend(listed.into_iter().map(row));
+        for toolkit in listed.into_iter().sorted().dedup() {
+            let mut on = platform.clone();
+            on.toolkit = toolkit;
+            rows.push((on, observation.clone()));
+        }
     }
     Ok(())
 }
@@ -214,37 +198,21 @@ base 3fa9c1d2:
             "[ 12.0.76 , 12.10.1, ]",
             "\n      - 12.10.1\n      - 12.0.76",
         ] {
-            assert_eq!(
-                parse(&TEXT.replace("[12.0.76, 12.10.1]", list)),
-                parse(TEXT)
-            );
+            let other = TEXT.replace("[12.0.76, 12.10.1]", list);
+            assert_eq!(parse(&other), parse(TEXT));
         }
         let numbers = TEXT.replace("\n      - \"app: runtime: static\"", " [1, 2]");
-        assert!(
-            parse(&numbers)
-                .unwrap()
-                .to_string()
-                .contains("- 1\n      - 2\n")
-        );
+        let written = parse(&numbers).unwrap().to_string();
+        assert!(written.contains("- 1\n      - 2\n"));
         assert!(parse(&TEXT.replace("76, ", "76 ")).is_err());
     }
 
     #[test]
     fn a_contradictory_misspelt_or_newer_file_is_refused() {
-        let misspelt = parse(&TEXT.replace("success", "sucess")).unwrap_err();
-        assert_eq!(misspelt.message, "unknown outcome `sucess`");
-        assert!(
-            parse(&TEXT.replace("13.0.88", "12.0.76"))
-                .unwrap_err()
-                .message
-                .contains("two results")
-        );
-        assert!(
-            parse(&TEXT.replace("format: 1", "format: 2"))
-                .unwrap_err()
-                .message
-                .contains("format 1 only")
-        );
+        let refusal = |old, new| parse(&TEXT.replace(old, new)).unwrap_err().message;
+        assert_eq!(refusal("success", "sucess"), "unknown outcome `sucess`");
+        assert!(refusal("13.0.88", "12.0.76").contains("two results"));
+        assert!(refusal("format: 1", "format: 2").contains("format 1 only"));
     }
 
     proptest! {
