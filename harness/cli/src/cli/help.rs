@@ -1,11 +1,13 @@
 //! `--help`: the commands by job, an example of each, and only the flags that each uses.
 
 use clap::builder::styling::Styles;
-use clap::{Arg, Command};
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{Arg, ArgMatches, Command};
 
 use base::support::terminal::{GOOD, LABEL};
 
-/// A command, the flags of those that it accepts and has no use for, and an example.
+/// A command, the flags that it shares with others and has no use for, and an example.
 type Entry = (
     &'static str,
     &'static [&'static [&'static str]],
@@ -65,7 +67,7 @@ const ENDING: &str =
 Exit codes: 0 all passed; 1 a result or finding is bad; 2 bad input, or nothing matched; \
 3 the environment is unusable, or everything was skipped.";
 
-/// `cli` with its help in place. What it accepts does not change.
+/// `cli` with its help in place.
 pub fn added_to(mut cli: Command) -> Command {
     let styles = Styles::styled().header(GOOD).usage(GOOD).literal(LABEL);
     let global = Vec::from_iter(cli.get_arguments().filter(|it| it.is_global_set()).cloned());
@@ -88,6 +90,26 @@ pub fn added_to(mut cli: Command) -> Command {
     let template = "{about-with-newline}\n{usage-heading} {usage}{after-help}";
     let cli = cli.styles(styles).help_template(template);
     cli.after_help(listing + ENDING)
+}
+
+/// `cli`'s matches, unless a flag was typed that the command has no use for. The global ones go with
+/// any command, and a `LINKPIT_*` variable may be meant for another.
+pub fn matches(mut cli: Command) -> Result<ArgMatches, clap::Error> {
+    let matches = cli.try_get_matches_from_mut(std::env::args_os())?;
+    if let Some((name, own)) = matches.subcommand()
+        && let Some(command) = cli.find_subcommand(name)
+    {
+        let mut unused = command
+            .get_arguments()
+            .filter(|it| it.is_hide_set() && !it.is_global_set());
+        let is_typed =
+            |it: &&Arg| own.value_source(it.get_id().as_str()) == Some(ValueSource::CommandLine);
+        if let Some(flag) = unused.find(is_typed).and_then(Arg::get_long) {
+            let message = format!("`{name}` has no use for --{flag}; leave it out\n");
+            return Err(clap::Error::raw(ErrorKind::UnknownArgument, message));
+        }
+    }
+    Ok(matches)
 }
 
 fn described(command: Command, global: &[Arg], unused: &[&str], example: &str) -> Command {

@@ -107,7 +107,7 @@ enum Command {
 }
 
 pub fn main() -> ExitCode {
-    let matches = match help::added_to(Cli::command()).try_get_matches() {
+    let matches = match help::matches(help::added_to(Cli::command())) {
         Ok(matches) => matches,
         // It quotes the arguments.
         Err(error) if error.context().next().is_some() => {
