@@ -1,4 +1,4 @@
-//! What released versions wrote still opens, and what they took is still taken.
+//! What released versions wrote still opens, and the flags that they used are still taken.
 
 use std::process::Command;
 
@@ -6,14 +6,17 @@ use serde_json::Value;
 
 use crate::support::{CHECKOUT, Fixture, Ran};
 
-/// A copy of `released/format-1` as the suite.
-fn format_1() -> Fixture {
+/// Each folder of `released/`, the flags of its lane, and its other folders of scenarios.
+const RELEASES: [(&str, &str, &str); 2] = [
+    ("format-1", "", "every-key catalogue/scenarios"),
+    ("0e194a4", "--opt-level 2", "new-keys"),
+];
+
+/// A copy of that folder as the suite.
+fn released(name: &str) -> Fixture {
     let fixture = Fixture::fake_with_gpu();
     let mut copy = Command::new("cp");
-    copy.args([
-        "-R",
-        &format!("{CHECKOUT}/harness/tests/released/format-1/."),
-    ]);
+    copy.args(["-R", &format!("{CHECKOUT}/harness/tests/released/{name}/.")]);
     Ran::of(copy.arg(fixture.path(""))).exits(0);
     fixture
 }
@@ -47,48 +50,54 @@ fn assert_keeps(old: &Value, new: &Value, machines_own: &[&str], place: &str) {
 
 #[test]
 fn scenarios_keep_their_meaning_and_fingerprints() {
-    let fixture = format_1();
-    let listed = fixture.linkpit("list scenarios every-key catalogue/scenarios --json");
-    let old = stored(&fixture, "list.json");
-    assert_keeps(&old, &listed.exits(0).json(), &["file"], "");
+    for (name, _, more) in RELEASES {
+        let fixture = released(name);
+        let listed = fixture.linkpit(&format!("list scenarios {more} --json"));
+        let old = stored(&fixture, "list.json");
+        assert_keeps(&old, &listed.exits(0).json(), &["file"], "");
+    }
 }
 
 #[test]
 fn a_run_and_a_bundle_give_the_stored_fields_and_meet_the_stored_snapshots() {
-    let fixture = format_1();
-    let old = stored(&fixture, "results.json");
-    let machines_own = [
-        "linkpit", "started", "seconds", "command", "cached", "host", "notes",
-    ];
-    for line in ["run --strict --json", "run bundle.lpb --strict --json"] {
-        let new = fixture.linkpit(line).exits(0).json();
-        assert_keeps(&old, &new, &machines_own, line);
+    for (name, lane, _) in RELEASES {
+        let fixture = released(name);
+        let old = stored(&fixture, "results.json");
+        let machines_own = [
+            "linkpit", "started", "seconds", "command", "cached", "host", "notes",
+        ];
+        for line in [lane, "bundle.lpb"].map(|it| format!("run {it} --strict --json")) {
+            let new = fixture.linkpit(&line).exits(0).json();
+            assert_keeps(&old, &new, &machines_own, &line);
+        }
     }
 }
 
 #[test]
 fn a_result_file_gives_the_stored_snapshots_and_is_kept_whole() {
-    let fixture = format_1();
-    let snapshots =
-        || ["build", "run"].map(|stage| format!("snapshots/{stage}/fake/outcomes.snap"));
-    let old = snapshots().map(|name| fixture.read(&name));
-    let same = fixture.linkpit("diff snapshots results.json --exit-code");
-    same.exits(0).says("No change in 9 variants");
-    std::fs::remove_dir_all(fixture.path("snapshots")).unwrap();
-    fixture.linkpit("accept results.json").exits(0);
-    assert_eq!(snapshots().map(|name| fixture.read(&name)), old);
+    for (name, ..) in RELEASES {
+        let fixture = released(name);
+        let snapshots =
+            || ["build", "run"].map(|stage| format!("snapshots/{stage}/fake/outcomes.snap"));
+        let old = snapshots().map(|name| fixture.read(&name));
+        let same = fixture.linkpit("diff snapshots results.json --exit-code");
+        same.exits(0).says("No change in 9 variants");
+        std::fs::remove_dir_all(fixture.path("snapshots")).unwrap();
+        fixture.linkpit("accept results.json").exits(0);
+        assert_eq!(snapshots().map(|name| fixture.read(&name)), old);
 
-    let mut kept = std::fs::read_dir(fixture.path(".linkpit/runs/accepted")).unwrap();
-    let kept = stored(
-        &fixture,
-        kept.next().unwrap().unwrap().path().to_str().unwrap(),
-    );
-    assert_keeps(&stored(&fixture, "results.json"), &kept, &[], "");
+        let mut kept = std::fs::read_dir(fixture.path(".linkpit/runs/accepted")).unwrap();
+        let kept = stored(
+            &fixture,
+            kept.next().unwrap().unwrap().path().to_str().unwrap(),
+        );
+        assert_keeps(&stored(&fixture, "results.json"), &kept, &[], "");
+    }
 }
 
 #[test]
 fn snapshots_from_a_real_gpu_open() {
-    let diff = format_1().linkpit("diff 12.6 12.8 --suite catalogue");
+    let diff = released("format-1").linkpit("diff 12.6 12.8 --suite catalogue");
     diff.exits(0).says(
         "cudaErrorInvalidDeviceFunction at launch → cudaErrorInvalidResourceHandle at launch",
     );
@@ -96,7 +105,7 @@ fn snapshots_from_a_real_gpu_open() {
 
 #[test]
 fn a_baseline_still_hides_its_finding() {
-    let fixture = format_1();
+    let fixture = released("format-1");
     let mut cc = fixture.command_of("cc");
     Ran::of(cc.args(["-shared", "-fPIC", "unlinked.c", "-o", "libunlinked.so"])).exits(0);
     let check = |more: &str| fixture.linkpit(&format!("check libunlinked.so --sm 90 {more}"));
@@ -107,11 +116,81 @@ fn a_baseline_still_hides_its_finding() {
 }
 
 #[test]
-fn every_flag_and_variable_is_still_taken() {
-    let fixture = format_1();
+fn the_settings_of_check_mean_what_they_did_in_either_file() {
+    let fixture = released("0e194a4");
+    fixture.shell("for it in known suppressed excluded new; do cc -shared -fPIC unlinked.c -o lib$it.so; done");
+    let (old, old_sarif) = (
+        stored(&fixture, "checked.json"),
+        stored(&fixture, "found.sarif"),
+    );
+    let files = "libexcluded.so libknown.so libnew.so libsuppressed.so";
+    for (settings, sarif) in [
+        ("", "found.sarif"),
+        ("--config python/pyproject.toml", "python/found.sarif"),
+    ] {
+        fixture.write(sarif, "");
+        let ran = fixture.linkpit(&format!("check {files} {settings} --json checked.json"));
+        ran.exits(1).says("libnew.so: warning[missing-device-link]");
+        let wording = ["message", "fix", "notes"];
+        assert_keeps(&old, &stored(&fixture, "checked.json"), &wording, settings);
+        let results = |log: &Value| log["runs"][0]["results"].clone();
+        let new = results(&stored(&fixture, sarif));
+        assert_keeps(&results(&old_sarif), &new, &["message", "ruleIndex"], sarif);
+    }
+}
+
+#[test]
+fn the_dates_of_accepted_rows_still_keep_an_older_run_out() {
+    let fixture = released("0e194a4");
+    fixture.shell("mkdir .linkpit; mv dates .linkpit");
+    let mut older = stored(&fixture, "results.json");
+    older["started"] = "2020-01-01T00:00:00Z".into();
+    fixture.write("older.json", &older.to_string());
+    let accept = || fixture.linkpit("accept older.json").exits(0);
+    assert!(
+        accept()
+            .stdout
+            .lines()
+            .any(|it| it.starts_with("0 rows accepted"))
+    );
+    fixture.shell("rm -r .linkpit");
+    accept().says("16 rows accepted");
+}
+
+/// The flags that a command once took and did nothing with.
+const RETIRED: [(&str, &str); 4] = [
+    ("doctor", "--strict --no-skips --keep --cache-size=1G"),
+    (
+        "bisect a --from 12.0 --to 13.0",
+        "--strict --no-skips --toolkit=12.4 --jobs=2",
+    ),
+    (
+        "reduce a --output b.yaml",
+        "--strict --no-skips --keep --no-cache --sanitize",
+    ),
+    ("explore", "--strict --no-skips"),
+];
+
+#[test]
+fn a_flag_that_a_command_has_no_use_for_is_refused_and_its_variable_is_not() {
+    let mut fixture = Fixture::fake_with_gpu();
+    for (command, flags) in RETIRED {
+        for flag in flags.split(' ') {
+            let name = flag.split('=').next().unwrap();
+            let ran = fixture.linkpit(&format!("{command} {flag}"));
+            ran.exits(2).says(&format!("has no use for {name};"));
+        }
+    }
+    fixture.set("LINKPIT_STRICT", "1");
+    fixture.linkpit("doctor --offline").exits(0);
+}
+
+#[test]
+fn every_other_flag_and_variable_is_still_taken() {
+    let fixture = released("format-1");
     for line in fixture.read("flags.txt").lines() {
         let (command, flags) = line.split_once(':').unwrap();
-        // The help leaves out what a command accepts and has no use for, and `run` uses all of that.
+        // The help leaves out what a command has no use for, and `run` uses all of that.
         let help = |command| {
             fixture
                 .linkpit(&format!("{command} --help"))
@@ -119,7 +198,9 @@ fn every_flag_and_variable_is_still_taken() {
                 .stdout
         };
         let help = help(command) + &help("run");
-        for word in flags.split_whitespace() {
+        let retired = RETIRED.iter().find(|it| it.0.starts_with(command));
+        let is_kept = |word: &&str| retired.is_none_or(|it| !it.1.contains(word));
+        for word in flags.split_whitespace().filter(is_kept) {
             if word.starts_with('-') {
                 let said = fixture.linkpit(&format!("{command} {word} --help"));
                 let is_known = said.code == 0 || said.stderr.contains("a value is required");
