@@ -3,7 +3,7 @@
 
 Needs a linkpit binary and a toolkit, and no cargo or network. The parts `extensions`,
 `unrelated` and `overhead` need PyTorch in the Python that --python names. With no GPU it measures what the
-loader alone can show. docs/tracing.md explains the rows.
+loader alone can show. docs/figures.md explains the rows.
 """
 
 import argparse
@@ -24,15 +24,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-PARTS = ["catalogue", "explore", "extensions", "unrelated", "overhead"]
+PARTS = ["catalogue", "extensions", "unrelated", "overhead"]
 # Their programs fault in a different way from run to run, and some hang.
 LEFT_OUT = "function-pointers/"
+RIGHT, WRONG, POSSIBLE, MISSED = "cause shown and right", "shown and wrong", "only listed as possible", "missed"
 RUN_SECONDS = 60
 # The driver makes one context at a time.
 AT_ONCE = 4
 BLAMING = ("link", "possible-link")
-# The rule for a scenario that cannot name it in `finds`, since what it finds depends on the machine.
-ALSO_FINDS = {"dynamic-loading/shared-runtime-not-on-the-path": "library-not-found"}
 # What linkpit's own runs of a program are given.
 INHERITED = ["PATH", "HOME", "TMPDIR", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "LINKPIT_CACHE"]
 # Where `trace` looks for CUPTI.
@@ -151,7 +150,7 @@ class Case:
     folder: Path
     env: dict[str, str]
     fails: bool
-    # The rules and the scenario that name its mistake. Empty if nothing does.
+    # The pitfalls that are its mistake. Empty if none is.
     causes: set[str]
 
 
@@ -167,10 +166,13 @@ class Score:
         return ", ".join(filter(None, parts)) or "no diagnosis"
 
     def cause(self) -> str | None:
-        return self.diagnosis.get("cause") or self.diagnosis.get("scenario")
+        return self.diagnosis.get("cause")
 
-    def is_right(self) -> bool:
-        return self.cause() in self.case.causes
+    def grade(self) -> str:
+        if self.cause():
+            return RIGHT if self.cause() in self.case.causes else WRONG
+        possible = {it["pitfall"] for it in self.diagnosis.get("possible", [])}
+        return POSSIBLE if possible & self.case.causes else MISSED
 
     def is_watched(self) -> bool:
         return any(it["cupti"]["state"] == "watching" for it in self.diagnosis.get("processes", []))
@@ -251,17 +253,14 @@ class Bench:
         self.save(title, scores)
         failing = [it for it in scores if it.case.fails]
         healthy = [it for it in scores if not it.case.fails]
-        missed = [it for it in failing if not it.is_right()]
         blamed = [it for it in healthy if it.diagnosis.get("verdict") != "healthy"]
         changed = [it for it in scores if it.is_changed]
-        for what, listed in (("missed", missed), ("blamed", blamed), ("changed", changed)):
-            for it in listed:
-                wanted = f"; wanted {', '.join(sorted(it.case.causes)) or 'what check does not find'}"
-                print(f"  {what}: {it.case.name}: {it.said()}{wanted if what == 'missed' else ''}")
-        right = len(failing) - len(missed)
-        wrong = [it for it in missed if it.cause() and it.diagnosis["verdict"] in BLAMING]
-        print(f"{title}: right cause first: {share(right, len(failing))}")
-        print(f"{title}: another cause first: {share(len(wrong), len(failing))}")
+        graded = {grade: [it for it in failing if it.grade() == grade] for grade in (RIGHT, WRONG, POSSIBLE, MISSED)}
+        for what, listed in (graded | {"blamed": blamed, "changed": changed}).items():
+            for it in listed if what != RIGHT else []:
+                print(f"  {what}: {it.case.name}: {it.said()}")
+        for grade, listed in graded.items():
+            print(f"{title}: {grade}: {share(len(listed), len(failing))}")
         print(f"{title}: healthy programs blamed: {share(len(blamed), len(healthy))}")
         print(f"{title}: outcomes changed: {share(len(changed), len(scores))}")
         print(f"{title}: with CUDA calls watched: {share(sum(it.is_watched() for it in scores), len(scores))}")
@@ -270,28 +269,18 @@ class Bench:
         return ["--toolkit", self.options.toolkit] if self.options.toolkit else []
 
     def catalogue(self) -> None:
-        """A scenario's causes are itself, and the rules that its `finds` names."""
-        causes = {}
+        """A scenario's causes are the pitfalls that name it, and the rules that its `finds` names."""
+        causes: dict[str, set[str]] = {}
         for scenario in self.json_of("list", "--catalogue")["scenarios"]:
             lists = re.findall(r"\bfinds: *(\[[^\]]*\]|[\w-]+)", Path(scenario["file"]).read_text())
-            lists.append(ALSO_FINDS.get(scenario["id"], ""))
-            causes[scenario["id"]] = {scenario["id"], *re.findall(r"[\w-]+", " ".join(lists))}
+            causes[scenario["id"]] = set(re.findall(r"[\w-]+", " ".join(lists)))
+        pages = self.json_of("list", "--rules")
+        for pitfall in pages["rules"] + pages["other-pitfalls"]:
+            for name in pitfall["scenarios"]:
+                causes[name] |= {pitfall["rule"], pitfall["found-as"] or pitfall["rule"]}
         choice = [*self.options.filter, "--catalogue", "--exclude", LEFT_OUT, *self.toolkit()]
         results = self.json_of("run", *choice, "--keep", "--fast-start")["results"]
         self.report("catalogue", [self.case_of(it, causes[it["scenario"]]) for it in results])
-
-    def explore(self) -> None:
-        """Nobody knows a seed's mistake, so its causes are the worst that `check` finds in its files."""
-        results = self.json_of("explore", "--seeds", self.options.seeds, *self.toolkit(), "--keep", "--fast-start")
-        cases = []
-        for result in results["results"]:
-            findings = result.get("findings", [])
-            errors = [it for it in findings if it["severity"] == "error"]
-            if not result["run"]:
-                continue
-            cases.append(self.case_of(result, {it["rule"] for it in errors or findings}))
-        failing = [it for it in cases if it and it.fails][: self.options.most]
-        self.report("explore", failing + [it for it in cases if it and not it.fails][: self.options.most])
 
     def extensions(self) -> None:
         about = run([self.options.python, "-c", ABOUT_TORCH], 300)
@@ -382,8 +371,6 @@ def main() -> None:
     add("--parts", nargs="+", choices=PARTS, default=PARTS)
     add("--toolkit", help="as for `linkpit run`")
     add("--filter", nargs="+", default=[], help="only these scenarios of the catalogue")
-    add("--seeds", default="100000..101000", help="seeds that no rule was tuned on")
-    add("--most", type=int, default=200, help="how many failing seeds are traced, and how many that work")
     add("--python", default=sys.executable, help="one that has PyTorch")
     add("--cupti", type=Path, help="as for `linkpit trace`")
     add("--preview", action="store_true", help="as for `linkpit trace`")

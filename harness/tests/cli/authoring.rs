@@ -1,4 +1,4 @@
-//! `new`, `validate`, `completions`, and the files in the checkout that linkpit generates.
+//! `new`, `validate`, `completions`, and the hint under a failed run.
 
 use std::path::Path;
 
@@ -149,32 +149,6 @@ fn bash_completes_a_command() {
     assert_eq!(ran.stdout, "validate\n");
 }
 
-#[track_caller]
-fn assert_fresh(file: &str, command: &str) {
-    let line = format!("{command} --suite '{CHECKOUT}'");
-    let made = Fixture::fake().linkpit(&line).exits(0).stdout;
-    let kept = std::fs::read_to_string(Path::new(CHECKOUT).join(file)).unwrap();
-    assert!(
-        made.lines().eq(kept.lines()),
-        "{file} is out of date: cargo run -q -- {command} > {file}"
-    );
-}
-
-#[test]
-fn the_schema_is_fresh() {
-    assert_fresh("scenario.schema.json", "schema");
-}
-
-#[test]
-fn the_index_by_symptom_is_fresh() {
-    assert_fresh("docs/symptoms.md", "list --by-symptom");
-}
-
-#[test]
-fn the_rules_pages_are_fresh() {
-    assert_fresh("docs/rules.md", "list --rules");
-}
-
 #[test]
 fn the_sanitizer_reports_what_a_program_swallowed() {
     let fixture = Fixture::fake_with_gpu();
@@ -292,7 +266,7 @@ fn a_failure_leads_with_its_reason_and_names_the_pitfall() {
     );
     fixture.scenario("a", &yaml("rdc: true"));
     let ran = fixture.linkpit("run").exits(1);
-    ran.says("see:      Relocatable objects linked by the host compiler");
+    ran.says("cause:    Relocatable code whose device link is nowhere");
     fixture.scenario("a", &yaml("flags: -arch=compute_10"));
     fixture
         .linkpit("run")

@@ -17,6 +17,7 @@ mod exploring;
 mod exporting;
 mod faults;
 mod gating;
+mod generated;
 mod importing;
 mod keeping;
 mod lanes;

@@ -13,7 +13,7 @@ fn a_rules_id_in_any_case_prints_its_page() {
     fixture.scenario("device-link/archive-in-two-libraries", own);
     let page = fixture.linkpit("explain duplicate-registration").exits(0);
     let page = page
-        .says("# duplicate-registration\n\nOne object in two device links")
+        .says("# duplicate-registration\n\nOne `-rdc` object in two device links")
         .says("extern __device__ int twice(int);")
         .says("-rdc=true")
         .says("```diff\n");

@@ -421,3 +421,19 @@ fn a_python_module_that_is_missing_is_named() {
         .exits(3)
         .says("needs the Python module no_such_module");
 }
+
+#[test]
+fn the_hint_under_a_failure_says_how_far_its_cause_is_known() {
+    let fixture = Fixture::fake_with_gpu();
+    for (error, hint) in [
+        (
+            "no kernel image is available for execution on the device",
+            "cause:    No machine code",
+        ),
+        ("invalid device function", "may be:   "),
+    ] {
+        let script = format!("echo '{error}'; exit 1");
+        fixture.scenario("a", &script_scenario(&script, "expect: success"));
+        fixture.linkpit("run").exits(1).says(hint);
+    }
+}

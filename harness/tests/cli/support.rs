@@ -23,13 +23,19 @@ pub struct Ran {
     pub stderr: String,
 }
 
-/// Where linkpit installs toolkits for this user, so that the tests download none twice.
-fn users_toolkits() -> PathBuf {
-    let variable = |name| std::env::var_os(name).map(PathBuf::from);
+fn variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).map(PathBuf::from)
+}
+
+fn users_cache() -> PathBuf {
     let caches =
         variable("XDG_CACHE_HOME").unwrap_or_else(|| std::env::home_dir().unwrap().join(".cache"));
-    let cache = variable("LINKPIT_CACHE").unwrap_or_else(|| caches.join("linkpit"));
-    variable("LINKPIT_INSTALL_DIR").unwrap_or_else(|| cache.join("toolkits"))
+    variable("LINKPIT_CACHE").unwrap_or_else(|| caches.join("linkpit"))
+}
+
+/// Where linkpit installs toolkits for this user, so that the tests download none twice.
+fn users_toolkits() -> PathBuf {
+    variable("LINKPIT_INSTALL_DIR").unwrap_or_else(|| users_cache().join("toolkits"))
 }
 
 /// A scenario for the fake toolkit, whose program is the shell script `script`.
@@ -153,6 +159,10 @@ impl Fixture {
         );
         std::os::unix::fs::symlink(library, folder.join("libcuda.so.1")).unwrap();
         folder
+    }
+
+    pub fn share_cache(&mut self) {
+        self.set("LINKPIT_CACHE", users_cache());
     }
 
     pub fn set(&mut self, variable: &'static str, value: impl Into<OsString>) {

@@ -44,7 +44,21 @@ impl Traced {
     #[track_caller]
     fn shows(self, scenario: &str) -> Self {
         assert_eq!(self.json["scenario"], scenario, "{}", self.ran.stderr);
-        self.says(&format!("linkpit explain {scenario}"))
+        let see = format!("linkpit explain {}", self.json["cause"].as_str().unwrap());
+        self.says(&see)
+    }
+
+    /// The scenario of the likeliest pitfall, where none is shown to be the cause.
+    #[track_caller]
+    fn suggestion(&self) -> Option<&str> {
+        assert_eq!(self.json["cause"], Value::Null, "{}", self.ran.stderr);
+        self.json["possible"][0]["scenario"].as_str()
+    }
+
+    #[track_caller]
+    fn suggests(self, scenario: &str) -> Self {
+        assert_eq!(self.suggestion(), Some(scenario), "{}", self.ran.stderr);
+        self.says("could be: ").says("see: linkpit explain ")
     }
 }
 

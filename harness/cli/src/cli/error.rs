@@ -36,7 +36,7 @@ pub enum Usage {
     LongLog(u64),
     #[error("{0} is a file; to explain its text: linkpit explain < {0}")]
     TextIsFile(String),
-    #[error("none of the {0} known pitfalls matches this text{code}", code = join(.1.map(|it| format!(" (it names {it})")), ""))]
+    #[error("none of the {0} scenarios matches this text{code}", code = join(.1.map(|it| format!(" (it names {it})")), ""))]
     NoPitfall(usize, Option<&'static str>),
 }
 

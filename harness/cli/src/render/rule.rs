@@ -215,7 +215,9 @@ impl<'a> Page<'a> {
             "explanation": rule.explanation,
             "fix": rule.fix,
             "scenario": rule.scenarios.first(),
-        "release": rule.release.map(release),
+        "scenarios": rule.scenarios,
+            "found-as": rule.found_as,
+            "release": rule.release.map(release),
             "example": example,
         })
     }

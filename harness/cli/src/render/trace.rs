@@ -30,6 +30,11 @@ pub fn lines(diagnosis: &Diagnosis) -> Vec<String> {
         "could be",
         Vec::from_iter(diagnosis.possible().map(Finding::headline)).into_iter(),
     ));
+    let likeliest = diagnosis
+        .possible()
+        .next()
+        .filter(|_| diagnosis.cause().is_none());
+    lines.extend(likeliest.map(|it| ("see", format!("linkpit explain {}", it.rule))));
     lines.extend(some_of(
         "also",
         diagnosis.other_findings.iter().map(Finding::headline),

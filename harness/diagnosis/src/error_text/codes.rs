@@ -10,7 +10,7 @@ const ASSERTION: &str = r"block: \[[0-9,]+\], thread: \[[0-9,]+\] Assertion";
 
 pattern!(NAMED = &format!(r"(?i)\b({ENUM_NAME})\b(=?)"));
 // Of a library that the table lacks, or newer than the table.
-pattern!(UNLISTED = r"^(cudaError|CUDA_ERROR_|CU[A-Z]+_STATUS_)");
+pattern!(UNLISTED = r"^(cudaError[A-Z][[:word:]]*|(CUDA_ERROR|CU[A-Z]+_STATUS)_[A-Z0-9_]+)$");
 pattern!(
     NUMBERED = r"(?:(?i:\bcuda ?(runtime |driver )?(?:api )?error(?:_t)?)|\b(cu(?:da)?)[A-Z]\w+(?:\(.*\))? (?:failed(?: with)?(?: error)?|returned error))(?i: code| number)?[ :=(#]{1,3}([0-9]{1,4})(?:$|[^\w.%/]|\.$|\. )"
 );

@@ -8,7 +8,7 @@ pub const PITFALL: Pitfall = Pitfall {
     fix: "Add -lstdc++ to the link.",
     usual_cause_of: &[(
         Phase::Link.says(&[
-            "undefined <reference to( symbol)?|symbol:> <__cxa_guard_|__gxx_personality|_zdlpv>",
+            r"undefined <reference to( symbol)?|symbol:> <(__cxa_guard_|__gxx_personality|_zdlpv)\S*>",
         ]),
         1,
     )],

@@ -78,7 +78,7 @@ pub struct Case<'a> {
 
 impl Case<'_> {
     pub fn lead(&self) -> Option<Lead> {
-        let of_start = [self.of_load(), self.of_gpu()];
+        let of_start = [self.of_load(), self.of_late_binding(), self.of_gpu()];
         let of_start = of_start
             .into_iter()
             .filter(|_| self.ending != Ending::Exit(0));
@@ -174,6 +174,18 @@ impl Case<'_> {
             Some(Failure::Load(failure.clone())),
             ranking,
         ))
+    }
+
+    /// The loader ends a process with 127 at the first call of a function that it cannot bind.
+    fn of_late_binding(&self) -> Option<Lead> {
+        let loaded = self.run.observation.libraries.iter();
+        let ranking = self.rank(&Evidence {
+            signs: vec![Sign::Load],
+            files: loaded.map(|it| it.path.display().to_string()).collect(),
+            ..Evidence::default()
+        });
+        (self.ending == Ending::Exit(127) && ranking.causes().next().is_some())
+            .then(|| Lead::new(Gravity::Fatal, Verdict::Link, None, ranking))
     }
 
     fn of_gpu(&self) -> Option<Lead> {
@@ -296,7 +308,6 @@ impl Case<'_> {
         // What fits a failure says nothing of a command that was stopped from outside.
         let has_failed = self.has_crashed() || matches!(self.ending, Ending::Exit(1..));
         let signs = [
-            (Sign::Load, self.ending == Ending::Exit(127)),
             (Sign::Start, has_failed && !is_watched),
             (Sign::Silent, has_gpu && (is_watched || !has_failed)),
             (Sign::Crash, self.has_crashed()),

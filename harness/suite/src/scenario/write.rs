@@ -54,6 +54,7 @@ pub fn to_yaml(variant: &Variant, layout: &Layout<'_>) -> Result<String, NotText
         ("build", block(steps)),
         ("run", Some(whole_run(variant))),
         ("expect", Some(expect(variant))),
+        ("exempt", exemptions(variant)),
         ("variants", block(variants)),
     ];
     let parts = parts.into_iter().filter_map(|(key, value)| {
@@ -134,6 +135,7 @@ fn changes(
         ),
         ("run", run),
         ("expect", Some(expect(other))),
+        ("exempt", exemptions(other)),
     ];
     Ok(block(present(parts)))
 }
@@ -309,6 +311,11 @@ fn requires(requires: &Requires) -> Vec<Entry> {
         words("python", &requires.python),
     ];
     conditions(&requires.when).chain(lists).collect()
+}
+
+fn exemptions(variant: &Variant) -> Option<String> {
+    let all = variant.exempt.iter();
+    map(all.map(|(key, why)| (key.as_str(), Some(scalar(why)))))
 }
 
 fn clause(clause: &Clause) -> String {

@@ -250,8 +250,8 @@ fn a_merged_kernel_stub_is_seen_in_the_bindings_of_a_program_that_succeeds() {
 
     // No call is watched, so its success does not show that a kernel ran.
     trace(&fixture, "--sm 80 -- ./host n:./left.so")
-        .is(0, "possible-link")
-        .blames("no-image-for-gpu");
+        .is(0, "unknown")
+        .suggests("architectures/machine-code-for-another-gpu");
 
     let failing = "-- sh -c './host n:./left.so; exit 1'";
     let line = format!("--sm 80 {failing}");

@@ -21,7 +21,7 @@ fn a_null_entry_point_is_blamed_only_for_a_crash_that_follows_at_once() {
     then("raise(SIGSEGV);")
         .is(-1, "possible-link")
         .says("cuGetProcAddress_v2 for `cuNew` in app found no function")
-        .shows("driver-api/entry-point-at-too-old-a-version");
+        .suggests("driver-api/entry-point-at-too-old-a-version");
     then(r#"RUNTIME("cudaMalloc", 0, 0); raise(SIGSEGV);"#).is(-1, "unknown");
     then("return 1;").is(1, "unknown");
     then("").is(0, "healthy");
@@ -49,7 +49,7 @@ fn a_kernel_that_is_not_found_is_explained_by_its_name_and_its_compiler() {
         let body =
             format!(r#"cuInit(); DRIVER("cuModuleGetFunction", 500, 0, 0, "{name}"); return 1;"#);
         let traced = run(&fixture, &body, flags).is(1, "possible-link");
-        assert_eq!(traced.json["scenario"].as_str(), scenario);
+        assert_eq!(traced.suggestion(), scenario);
     }
 }
 
@@ -69,7 +69,7 @@ fn a_failing_call_of_nvjitlink_is_seen_linked_or_looked_up() {
     add(3)
         .is(3, "possible-link")
         .says("nvJitLinkAddData in app failed with NVJITLINK_ERROR_INVALID_INPUT")
-        .shows("lto/intermediate-code-for-a-newer-gpu");
+        .suggests("lto/intermediate-code-for-a-newer-gpu");
 
     let plan = r#"int plan() {
         int (*link)() = dlsym(dlopen("libnvJitLink.so.13", RTLD_NOW), "__nvJitLinkComplete_13_0");
@@ -78,7 +78,7 @@ fn a_failing_call_of_nvjitlink_is_seen_linked_or_looked_up() {
     build(&fixture, "libcufft.so.12", plan, "");
     run(&fixture, "int plan(); return plan();", "-l:libcufft.so.12")
         .is(1, "possible-link")
-        .shows("libraries/cufft-lto-callback-without-rdc");
+        .suggests("libraries/cufft-lto-callback-without-rdc");
     run(&fixture, "int plan(); plan();", "-l:libcufft.so.12").is(0, "healthy");
 }
 
@@ -105,7 +105,7 @@ fn what_the_calling_file_contains_and_what_was_closed_decide() {
             r#"cuInit(); void *it = dlopen("{library}", RTLD_NOW); void (*work)(int) = dlsym(it, "work"); {rest} return 1;"#
         );
         let traced = run(&fixture, &body, "");
-        traced.json["scenario"].as_str().map(str::to_owned)
+        traced.suggestion().map(str::to_owned)
     };
     let copy = r#"RUNTIME("cudaMemcpy", 1, 0);"#;
     let closed = format!("dlclose(it); {copy}");
@@ -138,7 +138,7 @@ fn what_the_calling_file_contains_and_what_was_closed_decide() {
 }
 
 #[test]
-fn a_call_after_shutdown_is_blamed_only_if_all_was_well_until_then() {
+fn a_call_after_shutdown_is_suggested_only_if_all_was_well_until_then() {
     let fixture = with_cupti();
     let ending = |status| {
         let source = format!(
@@ -149,9 +149,9 @@ fn a_call_after_shutdown_is_blamed_only_if_all_was_well_until_then() {
         trace(&fixture, "--sm 90 -- ./app")
     };
     ending(0)
-        .is(1, "possible-link")
-        .shows("lifetime/static-handle-released-at-exit");
-    ending(1).is(1, "unknown");
+        .is(1, "unknown")
+        .suggests("lifetime/static-handle-released-at-exit");
+    assert_eq!(ending(1).is(1, "unknown").suggestion(), None);
 }
 
 #[test]

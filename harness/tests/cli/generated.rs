@@ -1,0 +1,71 @@
+//! The files that linkpit writes of itself. `INSTA_UPDATE=always` writes them again.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use crate::support::{CHECKOUT, Fixture, write};
+
+#[track_caller]
+fn assert_fresh(file: &str, made: &str) {
+    let path = Path::new(CHECKOUT).join(file);
+    if std::env::var("INSTA_UPDATE").is_ok_and(|it| it == "always") {
+        write(&path, made);
+    }
+    let kept = std::fs::read_to_string(path).unwrap_or_default();
+    assert!(
+        made.lines().eq(kept.lines()),
+        "{file} is out of date: INSTA_UPDATE=always cargo test --test cli generated -- --include-ignored"
+    );
+}
+
+#[test]
+fn the_schema_the_index_by_symptom_and_each_pitfalls_page() {
+    for (file, command) in [
+        ("scenario.schema.json", "schema"),
+        ("docs/symptoms.md", "list --by-symptom"),
+        ("docs/rules.md", "list --rules"),
+    ] {
+        let ran = Fixture::fake().linkpit(&format!("{command} --suite '{CHECKOUT}'"));
+        assert_fresh(file, &ran.exits(0).stdout);
+    }
+}
+
+#[test]
+#[ignore = "needs `linkpit toolkit install 13.0`"]
+fn what_each_rule_says_of_its_scenario() {
+    let mut fixture = Fixture::real();
+    // The catalogue's own trials have built all of this.
+    fixture.share_cache();
+    let pages = fixture.linkpit("list --rules --json").exits(0).json();
+    let text = |value: &serde_json::Value| value.as_str().unwrap().to_owned();
+    let rules = pages["rules"].as_array().unwrap().iter();
+    let rules = BTreeMap::from_iter(rules.map(|it| (text(&it["rule"]), text(&it["scenario"]))));
+    let scenarios = Vec::from_iter(rules.values().cloned()).join(" ");
+    let line = format!("build --json --toolkit 13.0 --arch sm_90 --catalogue {scenarios}");
+    let ran = fixture.linkpit(&line).exits(0).json();
+    for (rule, scenario) in &rules {
+        let results = ran["results"].as_array().unwrap().iter();
+        let results = results.filter(|it| it["scenario"] == **scenario);
+        let findings = results.filter_map(|it| it["findings"].as_array()).flatten();
+        let said = findings.filter(|it| it["rule"] == **rule);
+        let said = said.map(|it| {
+            format!(
+                "{}[{rule}]: {}\n",
+                text(&it["severity"]),
+                text(&it["message"])
+            )
+        });
+        let said = String::from_iter(BTreeSet::from_iter(said));
+        // With none, its scenario needs more than a plain toolkit.
+        let is_skipped =
+            |it: &&serde_json::Value| it["scenario"] == **scenario && it["status"] == "skipped";
+        let has_skips = ran["results"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|it| is_skipped(&it));
+        if !(said.is_empty() && has_skips) {
+            assert_fresh(&format!("harness/tests/cli/findings/{rule}.txt"), &said);
+        }
+    }
+}
