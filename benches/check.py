@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures `linkpit check` and `linkpit inspect`. docs/performance.md explains the rows.
+"""Measures `linkpit check` and `linkpit inspect`. docs/figures.md explains the rows.
 
 Needs a linkpit binary, and no cargo, GPU or network.
 """

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Scores `linkpit explain` on the error texts of public reports. docs/explaining.md describes the sets.
+"""Scores `linkpit explain` on the error texts of public reports. docs/figures.md describes the sets.
 
 A line of either file has the name of a group, the report's cause, the text, and its source. The cause
 is given by each name that `explain` has for it, or as `other` if it has none. A fifth field says it in words.

@@ -2,7 +2,7 @@
 """Measures linkpit against LLVM's lit, which drives the scripts of `linkpit export`.
 
 Needs a linkpit binary, a toolkit, GNU time and `pip install lit`. It works on a
-copy of the catalogue with a cache of its own. docs/performance.md explains the rows.
+copy of the catalogue with a cache of its own. docs/figures.md explains the rows.
 """
 
 import argparse

@@ -3,7 +3,7 @@
 
 Needs a linkpit binary and a toolkit, and no cargo or network. The parts `extensions`,
 `unrelated` and `overhead` need PyTorch in the Python that --python names. With no GPU it measures what the
-loader alone can show. docs/tracing.md explains the rows.
+loader alone can show. docs/figures.md explains the rows.
 """
 
 import argparse

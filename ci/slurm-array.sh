@@ -5,7 +5,7 @@
 #   sbatch --array=1-8 --gpus=1 ci/slurm-array.sh 8 results run all.lpb --require-gpu
 #
 # The number of shards is an argument, and not the size of the array, so that
-# `--array=3` repeats one of them. See docs/cluster.md.
+# `--array=3` repeats one of them. See docs/ci.md.
 #
 #SBATCH --job-name=linkpit
 #SBATCH --cpus-per-task=4
