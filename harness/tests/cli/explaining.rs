@@ -137,7 +137,7 @@ fn it_learns_from_the_snapshots_and_calls_only_a_recorded_fix_verified() {
         v: { fix: Align it., sources: { app.cu: \"echo 'linkpit: right x' >&2\" }, expect: success }";
     fixture.scenario("mine/a", &script_scenario(script, rest));
     let ask = || fixture.linkpit("explain other.cu: warning: the flux capacitor is unaligned");
-    ask().exits(2).says("known pitfalls matches");
+    ask().exits(2).says("scenarios matches");
 
     fixture.linkpit("build").exits(0);
     fixture.linkpit("accept").exits(0);
@@ -154,7 +154,7 @@ fn text_that_is_no_link_error_matches_nothing() {
     let fixture = Fixture::fake();
     for text in ["error", "'TypeError: list indices must be integers'"] {
         let ran = fixture.linkpit(&format!("explain {text}")).exits(2);
-        ran.says("known pitfalls matches");
+        ran.says("scenarios matches");
     }
     fixture.linkpit("explain").exits(2).says("give an error");
     explain_log(&fixture, &vec![b'x'; (16 << 20) + 1])

@@ -23,7 +23,7 @@ pub struct Args {
     /// Print a Markdown index of the scenarios by symptom
     #[arg(long, conflicts_with = "json")]
     by_symptom: bool,
-    /// Print the page of every rule of `check`, as Markdown
+    /// Print the page of every pitfall, with the rules of `check`, as Markdown
     #[arg(long, conflicts_with_all = ["by_symptom", "targets"])]
     rules: bool,
     #[command(flatten)]

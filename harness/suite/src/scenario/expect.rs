@@ -1,7 +1,6 @@
 //! The `expect` value: what the author says will happen.
 
 use std::collections::BTreeMap;
-
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -9,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::reader::Reader;
 use super::when::{self, When};
 use crate::model::{Outcome, PitfallId};
-use base::support::join;
 use base::support::yaml::Node;
+use base::support::{join, nearest};
 
 pub const CLAUSE_KEYS: &[&str] = &["outcome", "when", "message", "at", "finds"];
 /// Clauses, of which the first that applies wins.
@@ -120,10 +119,21 @@ pub fn read_exemptions(reader: &mut Reader<'_>, node: &Node) -> BTreeMap<String,
 
 fn read_finds(reader: &mut Reader<'_>, node: &Node) -> Vec<PitfallId> {
     let read = |item: &Node| {
-        let rule = PitfallId::find(&reader.text(item)?, PitfallId::rules());
-        let help = Some("`linkpit list --rules` has them all".to_owned());
-        rule.map_err(|error| reader.report_with(&item.span, error.to_string(), help))
-            .ok()
+        let name = reader.text(item)?.trim().to_lowercase();
+        let rule = PitfallId::find(&name, PitfallId::rules()).ok();
+        if rule.is_none() {
+            let names = || PitfallId::rules().map(PitfallId::name);
+            let is_slip = |near: &&str| strsim::osa_distance(near, &name) <= 2;
+            let help =
+                reader
+                    .has_room_for_help()
+                    .then(|| match nearest(&name, names()).filter(is_slip) {
+                        Some(near) => format!("did you mean `{near}`?"),
+                        None => suggest(&name, names(), "the rules are listed in docs/rules.md"),
+                    });
+            reader.report_with(&item.span, format!("`check` has no rule `{name}`"), help);
+        }
+        rule
     };
     node.items().iter().filter_map(read).collect()
 }

@@ -256,8 +256,8 @@ fn a_merged_kernel_stub_is_seen_in_the_bindings_of_a_program_that_succeeds() {
     let failing = "-- sh -c './host n:./left.so; exit 1'";
     let line = format!("--sm 80 {failing}");
     trace(&fixture, &line)
-        .is(1, "possible-link")
-        .blames("no-image-for-gpu");
+        .is(1, "unknown")
+        .suggests("architectures/machine-code-for-another-gpu");
     crate::support::write(&fixture.aside("sick"), "");
     trace(&fixture, failing)
         .is(1, "not-link")
