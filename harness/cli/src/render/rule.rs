@@ -289,7 +289,7 @@ fn facts(rule: PitfallId) -> String {
             .map(|it| format!("`check` reports it as `{it}`.")),
         (!rule.is_link_problem).then(|| "It is no link problem.".to_owned()),
         (!errors.is_empty()).then(|| format!("It can give {}.", errors.join(", "))),
-        rule.when.map(|it| format!("How to tell: {it}")),
+        (!rule.when.is_empty()).then(|| format!("How to tell: {}", rule.when)),
         rule.preview
             .map(|why| format!("Runs only under `--preview`. {why}")),
         list("Needs", rule.requires, " and "),

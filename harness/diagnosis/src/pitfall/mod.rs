@@ -18,6 +18,8 @@ include!(concat!(env!("OUT_DIR"), "/pitfalls.rs"));
 
 use std::fmt;
 
+use itertools::chain;
+
 pub use id::UnknownPitfall;
 pub use sign::{ErrorText, Phase, Sign};
 
@@ -33,7 +35,7 @@ pub struct Pitfall {
     /// Why that is a mistake and when it is found, in paragraphs of Markdown.
     pub explanation: &'static str,
     /// How a user can tell it from the other causes of the same error.
-    pub when: Option<&'static str>,
+    pub when: &'static str,
     /// Those of the catalogue that show it, the plainest first.
     pub scenarios: &'static [&'static str],
     /// Plain text, since every finding repeats it.
@@ -46,7 +48,9 @@ pub struct Pitfall {
     /// Whether the user chooses it even for NVIDIA's libraries, by how and where they are installed.
     pub is_of_installation: bool,
 
-    /// The failures of which it is a usual cause, each with its place among those, from 1.
+    /// The failures that nearly always mean it.
+    pub sole_cause_of: &'static [Sign],
+    /// Those that have several usual causes, each with its place among them, from 1.
     pub usual_cause_of: &'static [(Sign, u8)],
     /// The failures that it can also give.
     pub can_give: &'static [Sign],
@@ -74,12 +78,13 @@ pub struct Pitfall {
 const DEFAULT: Pitfall = Pitfall {
     summary: "",
     explanation: "",
-    when: None,
+    when: "",
     scenarios: &[],
     fix: "",
     installed_fix: "Try another version of {package}, and send this finding to its maintainers: the mistake is in how it was built.",
     is_link_problem: true,
     is_of_installation: false,
+    sole_cause_of: &[],
     usual_cause_of: &[],
     can_give: &[],
     outranks: &[],
@@ -142,13 +147,13 @@ impl Pitfall {
 
     /// Its place among the usual causes of `sign`.
     pub fn place_for(&self, sign: Sign) -> Option<u8> {
-        let found = self.usual_cause_of.iter().find(|(own, _)| own.is(sign));
-        found.map(|(_, place)| *place)
+        let found = self.usual_cause_of.iter().find(|(own, _)| *own == sign);
+        (found.map(|(_, place)| *place)).or(self.sole_cause_of.contains(&sign).then_some(1))
     }
 
     pub fn signs(&self) -> impl Iterator<Item = Sign> {
         let usual = self.usual_cause_of.iter().map(|(sign, _)| sign);
-        usual.chain(self.can_give).copied()
+        chain!(self.sole_cause_of, usual, self.can_give).copied()
     }
 
     pub fn gives(&self, sign: Sign) -> bool {

@@ -2,11 +2,12 @@
 
 pub use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+pub use super::PitfallId::*;
 pub use super::Sign::*;
 pub(super) use super::texts::*;
 pub use super::unloadable::Unloadable;
 pub(super) use super::{DEFAULT, Detector};
-pub use super::{Need, Phase, Pitfall, PitfallId};
+pub use super::{Need, Phase, Pitfall};
 pub use crate::Severity;
 pub use crate::check::finding::{Groups, Hit, Names, named};
 pub use crate::check::nvcc::*;

@@ -1,5 +1,7 @@
 //! The ways in which a failure shows.
 
+use itertools::Itertools;
+
 use super::PitfallId;
 use base::model::ErrorCode;
 
@@ -55,9 +57,7 @@ impl Sign {
     /// The commonest first.
     pub fn usual_causes(self) -> Vec<PitfallId> {
         let placed = PitfallId::all().filter_map(|it| Some((it.place_for(self)?, it)));
-        let mut placed = Vec::from_iter(placed.filter(|_| self != Self::Unwatched));
-        placed.sort();
-        placed.into_iter().map(|(_, it)| it).collect()
+        placed.sorted().map(|(_, it)| it).collect()
     }
 
     pub fn is_vague(self) -> bool {

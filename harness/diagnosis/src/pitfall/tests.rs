@@ -65,15 +65,15 @@ fn each_says_what_to_do_and_can_be_found() {
 
 #[test]
 fn the_usual_causes_of_a_sign_have_an_order_and_can_be_told_apart() {
-    for (sign, _) in PitfallId::all().flat_map(|it| it.record().usual_cause_of) {
+    for sign in PitfallId::all().flat_map(|it| it.record().signs()) {
         let causes = sign.usual_causes();
-        let places = causes.iter().filter_map(|it| it.place_for(*sign));
+        let places = causes.iter().filter_map(|it| it.place_for(sign));
         assert!(
             places.is_sorted_by(|a, b| a < b) && causes.len() <= 5,
             "{sign:?}"
         );
         assert!(
-            causes.len() == 1 || causes.iter().all(|it| it.when.is_some()),
+            causes.len() <= 1 || causes.iter().all(|it| !it.when.is_empty()),
             "{sign:?}"
         );
     }

@@ -4,6 +4,6 @@ pub const PITFALL: Pitfall = Pitfall {
     summary: "Device LTO in a toolkit whose libnvvm has been moved.",
     scenarios: &["lto/back-end-not-found"],
     fix: "Keep libnvvm in the toolkit's nvvm folder, where nvlink is told to look.",
-    usual_cause_of: &[(Phase::Link.says(&["elflink linker library load error"]), 1)],
+    sole_cause_of: &[Phase::Link.says(&["elflink linker library load error"])],
     ..DEFAULT
 };

@@ -4,12 +4,9 @@ pub const PITFALL: Pitfall = Pitfall {
     summary: "The program uses instructions that this CPU lacks.",
     fix: "Rebuild it on this machine, or without -march=native.",
     is_link_problem: false,
-    usual_cause_of: &[(
-        Phase::Run.says(&[
-            "illegal instruction (core dumped)",
-            "signal: illegal instruction",
-        ]),
-        1,
-    )],
+    sole_cause_of: &[Phase::Run.says(&[
+        "illegal instruction (core dumped)",
+        "signal: illegal instruction",
+    ])],
     ..DEFAULT
 };

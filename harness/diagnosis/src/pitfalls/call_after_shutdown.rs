@@ -13,7 +13,7 @@ It fires when such a destructor frees memory, destroys a stream or an event, or 
 its destructor runs before the shutdown.",
     scenarios: &["lifetime/free-in-a-global-destructor"],
     fix: "Release device resources before main returns.",
-    usual_cause_of: &[(Status("cudaErrorCudartUnloading"), 1)],
+    sole_cause_of: &[Status("cudaErrorCudartUnloading")],
     preview: Some("It fires on PyTorch or JAX, which work."),
     requires: &[Need::X86HostCode, Need::SymbolTable],
     detectors: &[Detector::File(check)],

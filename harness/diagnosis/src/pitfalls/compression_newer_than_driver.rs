@@ -17,9 +17,7 @@ driver passes over. Which drivers read it is not documented, and only three were
 A file that loads only in part may be choosing among tuned modules, and gets at most a
 warning. So does a member of an archive, and a library whose folder has another build of
 it that does load.",
-    when: Some(
-        "It was built with CUDA 12.8 or later, and `nvidia-smi` shows a CUDA version before 12.4.",
-    ),
+    when: "It was built with CUDA 12.8 or later, and `nvidia-smi` shows a CUDA version before 12.4.",
     scenarios: &["architectures/compression-newer-than-driver"],
     fix: "Build without -concat and with -compress-mode=speed, or update the driver.",
     installed_fix: "Update the driver, or install a build of {package} for an older CUDA.",
@@ -29,7 +27,7 @@ it that does load.",
         (Status("cudaErrorInvalidSource"), 3),
     ],
     can_give: &[Status("cudaErrorNoKernelImageForDevice")],
-    outranks: &[PitfallId::NoImageForGpu],
+    outranks: &[NoImageForGpu],
     worst: Severity::Error,
     requires: &[Need::Gpu, Need::Driver],
     detectors: &[Detector::FileAmong(check)],

@@ -8,9 +8,7 @@ current. Modules and functions from a context that the program created are not v
 there.
 
 It fires when one executable or library calls both `cuCtxCreate` and `cudaSetDevice`.",
-    when: Some(
-        "The program uses several GPUs, threads or contexts, or mixes the driver API with a framework.",
-    ),
+    when: "The program uses several GPUs, threads or contexts, or mixes the driver API with a framework.",
     scenarios: &["driver-api/function-from-another-context"],
     fix: "Use the primary context, with cuDevicePrimaryCtxRetain in place of cuCtxCreate.",
     usual_cause_of: &[

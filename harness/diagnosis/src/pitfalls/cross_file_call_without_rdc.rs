@@ -2,12 +2,10 @@ use super::prelude::*;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "A device function called from another file without relocatable device code.",
-    when: Some("The file that defines it is compiled without -rdc=true, or is not in the link."),
+    when: "The file that defines it is compiled without -rdc=true, or is not in the link.",
     scenarios: &["device-link/cross-file-call-without-rdc"],
     fix: "Compile the caller and the callee with -rdc=true.",
-    usual_cause_of: &[
-        (Phase::Compile.says(&["unresolved extern function"]), 1),
-        (UNDEFINED_ON_DEVICE, 1),
-    ],
+    sole_cause_of: &[Phase::Compile.says(&["unresolved extern function"])],
+    usual_cause_of: &[(UNDEFINED_ON_DEVICE, 1)],
     ..DEFAULT
 };

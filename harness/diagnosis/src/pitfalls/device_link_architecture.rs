@@ -13,20 +13,16 @@ It fires when a file has kernels that its device link left out in this way. It i
 error if the link kept no kernel and the driver cannot step in: the objects have nothing
 for the GPU, their PTX is newer than the driver, or `CUDA_DISABLE_PTX_JIT` is set.
 Otherwise it is a warning.",
-    when: Some("The device link has other -arch or -gencode flags than the compiles."),
+    when: "The device link has other -arch or -gencode flags than the compiles.",
     scenarios: &["architectures/device-link-for-another-architecture"],
     fix: "Give the device link the same -arch or -gencode options as the compiles.",
-    usual_cause_of: &[(Phase::Link.says(&[r"sm arch (<\w+>) not found in"]), 1)],
+    sole_cause_of: &[Phase::Link.says(&[r"sm arch (<\w+>) not found in"])],
     can_give: &[
         Status("cudaErrorNoKernelImageForDevice"),
         Status("cudaErrorUnsupportedPtxVersion"),
         Wrong,
     ],
-    outranks: &[
-        PitfallId::NoImageForGpu,
-        PitfallId::PtxNewerThanDriver,
-        PitfallId::KernelWithoutCode,
-    ],
+    outranks: &[NoImageForGpu, PtxNewerThanDriver, KernelWithoutCode],
     worst: Severity::Error,
     sees_less_without: &[Need::Gpu, Need::Driver],
     detectors: &[Detector::File(check)],

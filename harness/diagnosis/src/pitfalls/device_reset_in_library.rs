@@ -8,7 +8,7 @@ frees everyone's memory, and resets everyone's device variables.
 
 It fires when a shared library calls `cudaDeviceReset`, and another file in the process
 uses CUDA.",
-    when: Some("Something in the process has called cudaDeviceReset or destroyed the context."),
+    when: "Something in the process has called cudaDeviceReset or destroyed the context.",
     scenarios: &["lifetime/library-resets-the-device"],
     fix: "Have the library free what it allocated, and leave the context alone.",
     usual_cause_of: &[

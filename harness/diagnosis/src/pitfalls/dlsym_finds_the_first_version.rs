@@ -4,7 +4,7 @@ use base::support::pattern;
 pub const PITFALL: Pitfall = Pitfall {
     summary: "A driver function fetched with dlsym under its documented name.",
     explanation: "That is the function's first version, from before CUDA 3.2, which refuses a modern context. cuda.h renames it with a macro, which dlsym and ctypes do not see.",
-    when: Some("The program fetches driver functions with dlsym, by names with no _v2."),
+    when: "The program fetches driver functions with dlsym, by names with no _v2.",
     scenarios: &["driver-api/dlsym-finds-the-first-version"],
     fix: "Ask for the name that ends in _v2, or use cuGetProcAddress.",
     usual_cause_of: &[

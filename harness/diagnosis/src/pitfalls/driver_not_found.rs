@@ -2,17 +2,14 @@ use super::prelude::*;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "No NVIDIA driver is installed, or the container was not given it.",
-    when: Some("`nvidia-smi` fails in the same shell or container."),
+    when: "`nvidia-smi` fails in the same shell or container.",
     fix: "Install the driver, or start the container with `--gpus all`. The toolkit does not bring libcuda.so.1.",
+    sole_cause_of: &[Phase::Load.says(&[
+        r"<\blib(cuda|nvidia-ml)>.so<(\.1)?>: cannot open shared object",
+        "unable to dynamically load the cuda shared library",
+        "found no nvidia driver on your system",
+    ])],
     usual_cause_of: &[
-        (
-            Phase::Load.says(&[
-                r"<\blib(cuda|nvidia-ml)>.so<(\.1)?>: cannot open shared object",
-                "unable to dynamically load the cuda shared library",
-                "found no nvidia driver on your system",
-            ]),
-            1,
-        ),
         (Status("cudaErrorInsufficientDriver"), 2),
         (Status("cudaErrorNoDevice"), 2),
         (Status("cudaErrorUnknown"), 2),

@@ -17,9 +17,7 @@ It is a warning if that cannot be told, or if one link is a member of an archive
 
 Copies that bind locally, through `-Bsymbolic` or a version script, are fine. So is a
 copy whose code never runs, because the loader sends its callers to the other.",
-    when: Some(
-        "It is built with -rdc, and one static library is linked into two shared ones, or into one and the program.",
-    ),
+    when: "It is built with -rdc, and one static library is linked into two shared ones, or into one and the program.",
     scenarios: &[
         "device-link/archive-in-two-libraries",
         "device-link/symbol-copy-from-unregistered-library",
@@ -32,12 +30,12 @@ copy whose code never runs, because the loader sends its callers to the other.",
     ],
     can_give: &[Crash, Wrong],
     outranks: &[
-        PitfallId::MixedRuntimes,
-        PitfallId::IncompleteRegistration,
-        PitfallId::ForeignRuntimeLaunch,
-        PitfallId::MergedLaunchHelper,
-        PitfallId::VariablePerDeviceLink,
-        PitfallId::SplitSingleton,
+        MixedRuntimes,
+        IncompleteRegistration,
+        ForeignRuntimeLaunch,
+        MergedLaunchHelper,
+        VariablePerDeviceLink,
+        SplitSingleton,
     ],
     worst: Severity::Error,
     sees_less_without: &[Need::X86HostCode, Need::SymbolTable],

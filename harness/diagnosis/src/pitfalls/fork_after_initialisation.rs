@@ -8,16 +8,11 @@ A child process cannot use CUDA once its parent has. Its calls fail with
 `cudaErrorInitializationError`.
 
 It fires when one function calls both the runtime and `fork`, and does not `exec`.",
-    when: Some("The error is in a child process, such as a data loader's or a server's worker."),
+    when: "The error is in a child process, such as a data loader's or a server's worker.",
     scenarios: &["lifetime/fork-after-initialisation"],
     fix: "Start the child as a new program, with exec after the fork, or fork before the first CUDA call.",
-    usual_cause_of: &[
-        (
-            Phase::Run.says(&["cannot re-initialize cuda in forked subprocess"]),
-            1,
-        ),
-        (Status("cudaErrorInitializationError"), 1),
-    ],
+    sole_cause_of: &[Phase::Run.says(&["cannot re-initialize cuda in forked subprocess"])],
+    usual_cause_of: &[(Status("cudaErrorInitializationError"), 1)],
     preview: Some("It cannot see whether the fork comes first, which is one of its fixes."),
     requires: &[Need::X86HostCode, Need::SymbolTable],
     detectors: &[Detector::File(check)],

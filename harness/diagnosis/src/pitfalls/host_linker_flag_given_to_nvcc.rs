@@ -4,9 +4,8 @@ pub const PITFALL: Pitfall = Pitfall {
     summary: "LDFLAGS written for gcc reach a link that nvcc drives.",
     scenarios: &["toolchain/host-linker-flag-given-to-nvcc"],
     fix: "Pass the option with -Xlinker.",
-    usual_cause_of: &[(
-        Phase::Compile.says(&["nvcc fatal : unknown option <-?wl,|-?(fpic|pthread|rdynamic)>"]),
-        1,
-    )],
+    sole_cause_of: &[
+        Phase::Compile.says(&["nvcc fatal : unknown option <-?wl,|-?(fpic|pthread|rdynamic)>"])
+    ],
     ..DEFAULT
 };

@@ -8,7 +8,7 @@ virtual function of an object from the host faults.
 
 It fires when a file has one class's vtable on both sides, and its device code calls
 through a pointer. Where each object is constructed is not seen.",
-    when: Some("A kernel calls a virtual function of an object that the host constructed."),
+    when: "A kernel calls a virtual function of an object that the host constructed.",
     scenarios: &["function-pointers/object-constructed-on-host"],
     fix: "Construct in a kernel any object whose virtual functions a kernel calls.",
     usual_cause_of: &[

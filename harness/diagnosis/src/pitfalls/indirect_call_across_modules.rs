@@ -9,9 +9,7 @@ A device function's address is good only in its own module: one source file or, 
 It fires on a module that calls through a pointer, or calls a virtual function, and
 either takes no function's address itself, or is in one file with a module that takes
 addresses and never calls them. Where a pointer comes from cannot be seen.",
-    when: Some(
-        "A kernel calls through a pointer, or a virtual function, from another file or library.",
-    ),
+    when: "A kernel calls through a pointer, or a virtual function, from another file or library.",
     scenarios: &["function-pointers/table-across-files"],
     fix: "Compile the caller and the callee with -rdc=true, and put them in one device link.",
     usual_cause_of: &[

@@ -7,7 +7,7 @@ A kernel's host stub has the kernel's own name, so a plain call from C++ links. 
 then finds no launch configuration, and the kernel does not run.
 
 It fires when a host function calls a kernel and has no `<<<>>>` launch.",
-    when: Some("A C++ file calls the kernel with no <<<...>>>."),
+    when: "A C++ file calls the kernel with no <<<...>>>.",
     scenarios: &["host-link/kernel-called-as-a-function"],
     fix: "Launch it with <<<>>> from a CUDA file, or with cudaLaunchKernel.",
     usual_cause_of: &[(Status("cudaErrorMissingConfiguration"), 2)],

@@ -4,9 +4,6 @@ pub const PITFALL: Pitfall = Pitfall {
     summary: "A kernel defined in a header that two files include.",
     scenarios: &["visibility/kernel-defined-in-header"],
     fix: "Make the kernel static, so that each file has its own.",
-    usual_cause_of: &[(
-        Phase::Link.says(&[r"multiple definition of <(\S+ \S+ )?>__device_stub_"]),
-        1,
-    )],
+    sole_cause_of: &[Phase::Link.says(&[r"multiple definition of <(\S+ \S+ )?>__device_stub_"])],
     ..DEFAULT
 };

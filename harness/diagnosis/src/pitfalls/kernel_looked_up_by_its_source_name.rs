@@ -3,7 +3,7 @@ use super::prelude::*;
 pub const PITFALL: Pitfall = Pitfall {
     summary: "A C++ kernel looked up by the name it has in the source.",
     explanation: "The name is not mangled. A module lists a C++ kernel under its mangled name, and the driver compares strings.",
-    when: Some(r#"The program looks the kernel up by name, and it is not extern "C"."#),
+    when: r#"The program looks the kernel up by name, and it is not extern "C"."#,
     scenarios: &["driver-api/kernel-looked-up-by-its-source-name"],
     fix: "Look up the name that `cuobjdump -symbols` shows, or declare the kernel extern \"C\".",
     usual_cause_of: &[(Status("cudaErrorSymbolNotFound"), 2)],

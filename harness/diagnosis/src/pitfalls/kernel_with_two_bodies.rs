@@ -14,7 +14,7 @@ Different machine code may still do the same thing.",
     scenarios: &["visibility/template-kernel-with-two-bodies"],
     fix: "Build every copy with the same macros and architectures, or make the difference part of the kernel's name.",
     can_give: &[Wrong],
-    outranks: &[PitfallId::FunctionWithTwoBodies],
+    outranks: &[FunctionWithTwoBodies],
     sees_less_without: &[Need::X86HostCode, Need::SymbolTable],
     detectors: &[
         Detector::File(within_an_image),

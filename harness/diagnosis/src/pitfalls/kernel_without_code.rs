@@ -11,9 +11,7 @@ It fires when a template kernel is instantiated only where `__CUDA_ARCH__` is un
 or when a file registers a kernel that none of its modules contains. It is a warning if
 the stub was inlined, so that the kernel cannot be named, or if the file has several
 architectures, of which only one is read.",
-    when: Some(
-        "The kernel is a template, and its launch or its arguments depend on __CUDA_ARCH__.",
-    ),
+    when: "The kernel is a template, and its launch or its arguments depend on __CUDA_ARCH__.",
     scenarios: &["device-link/kernel-launched-only-on-host-pass"],
     fix: "Let the host pass and every device pass see the same kernels: do not hide one, or its launch, behind __CUDA_ARCH__.",
     usual_cause_of: &[

@@ -8,7 +8,7 @@ Kernels are registered by constructors that run before `main`, in link order. Un
 
 It fires when an initialiser that runs before then can reach a kernel launch, or a
 symbol function such as `cudaMemcpyToSymbol`.",
-    when: Some("The error comes before main, from a global's constructor."),
+    when: "The error comes before main, from a global's constructor.",
     scenarios: &["lifetime/launch-before-registration"],
     fix: "Launch on first use, after main has begun.",
     usual_cause_of: &[(Status("cudaErrorInvalidResourceHandle"), 4)],

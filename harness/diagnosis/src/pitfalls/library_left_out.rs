@@ -2,9 +2,7 @@ use super::prelude::*;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "The file or library that defines the symbol is not in the link, or comes too early.",
-    when: Some(
-        "`nm -C` finds the definition in none of the files that follow its user on the link line.",
-    ),
+    when: "`nm -C` finds the definition in none of the files that follow its user on the link line.",
     fix: "Add it to the link, after the objects that use it.",
     usual_cause_of: &[
         (UNDEFINED_VERSION_OF_CUDA, 2),

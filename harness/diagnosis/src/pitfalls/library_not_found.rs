@@ -14,21 +14,15 @@ the toolkit's, cuDNN and NCCL are reported, and only if they are not among the f
 being checked: a framework loads NVIDIA's wheels before its own libraries. The same goes
 for a program for another processor. If a script starts the program with a library
 path of its own, give that with `--library-path`.",
-    when: Some("The file exists, and adding its folder to LD_LIBRARY_PATH cures it."),
+    when: "The file exists, and adding its folder to LD_LIBRARY_PATH cures it.",
     scenarios: &["dynamic-loading/runpath-not-inherited"],
     fix: "Install the library, or give the file that asks for it a run path of its own, such as -Wl,-rpath,'$ORIGIN'.",
     installed_fix: "Install the package that has the library with {installer}, in the same environment as {package}.",
     is_of_installation: true,
-    usual_cause_of: &[
-        (Status("NVRTC_ERROR_BUILTIN_OPERATION_FAILURE"), 1),
-        (NO_SHARED_OBJECT, 1),
-    ],
+    sole_cause_of: &[Status("NVRTC_ERROR_BUILTIN_OPERATION_FAILURE")],
+    usual_cause_of: &[(NO_SHARED_OBJECT, 1)],
     can_give: &[Load],
-    outranks: &[
-        PitfallId::OlderLibrary,
-        PitfallId::MissingDeviceLink,
-        PitfallId::UndefinedSymbol,
-    ],
+    outranks: &[OlderLibrary, MissingDeviceLink, UndefinedSymbol],
     detectors: &[Detector::Process(needed), Detector::Process(opened)],
     ..DEFAULT
 };

@@ -12,18 +12,12 @@ not run, and the caller sees no error.
 It is an error where the second file is seen to call the stub, or to give it to a helper
 that does. It is a warning if the host code cannot be followed. An optimised build often
 inlines the stub, and then works. Kernels with hidden visibility are never merged.",
-    when: Some(
-        "Two shared libraries instantiate the same kernel template, such as one of CUB or Thrust.",
-    ),
+    when: "Two shared libraries instantiate the same kernel template, such as one of CUB or Thrust.",
     scenarios: &["visibility/template-kernel-in-two-libraries"],
     fix: "Hide the kernels with -Xcompiler -fvisibility=hidden or make them static, or link both sides to the shared runtime.",
     usual_cause_of: &[(Status("cudaErrorMissingConfiguration"), 1)],
     can_give: &[Silent, Status("cudaErrorInvalidConfiguration")],
-    outranks: &[
-        PitfallId::ForeignRuntimeLaunch,
-        PitfallId::KernelWithTwoBodies,
-        PitfallId::MergedOnceFlag,
-    ],
+    outranks: &[ForeignRuntimeLaunch, KernelWithTwoBodies, MergedOnceFlag],
     worst: Severity::Error,
     sees_less_without: &[Need::X86HostCode, Need::SymbolTable],
     detectors: &[Detector::Process(check)],

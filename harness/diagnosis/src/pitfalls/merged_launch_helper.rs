@@ -10,9 +10,7 @@ handed to that file's runtime, which does not know them.
 
 It fires when code that can run passes a kernel to such a function, and the copy that it
 gets uses another runtime.",
-    when: Some(
-        "Several libraries link the runtime statically, and share kernels or launch helpers.",
-    ),
+    when: "Several libraries link the runtime statically, and share kernels or launch helpers.",
     scenarios: &["runtime-copies/kernel-pointer-reaches-another-runtime"],
     fix: "Compile with -fvisibility-inlines-hidden or -fvisibility=hidden, or link both sides to the shared runtime.",
     usual_cause_of: &[

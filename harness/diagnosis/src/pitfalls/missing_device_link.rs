@@ -18,21 +18,16 @@ clang's `-fgpu-rdc` objects link without a device link, and their device code is
 left out. That is an error.",
     scenarios: &["device-link/missing-device-link"],
     fix: "Link with nvcc, or run nvcc -dlink on the objects and add its output to the link. With clang, link with --offload-link, and archives with --whole-archive.",
-    usual_cause_of: &[(
-        Phase::Link.says(&["undefined <reference to|symbol:> __cudaregisterlinkedbinary"]),
-        1,
-    )],
+    sole_cause_of: &[
+        Phase::Link.says(&["undefined <reference to|symbol:> __cudaregisterlinkedbinary"])
+    ],
     can_give: &[
         Load,
         Status("cudaErrorInvalidDeviceFunction"),
         Status("cudaErrorInvalidResourceHandle"),
         Status("cudaErrorInvalidSymbol"),
     ],
-    outranks: &[
-        PitfallId::UndefinedSymbol,
-        PitfallId::IncompleteRegistration,
-        PitfallId::KernelWithoutCode,
-    ],
+    outranks: &[UndefinedSymbol, IncompleteRegistration, KernelWithoutCode],
     worst: Severity::Error,
     sees_less_without: &[Need::X86HostCode, Need::SymbolTable],
     detectors: &[

@@ -8,7 +8,7 @@ systems keep CUDA flags apart from C++ flags, so the macro often reaches only on
 compiler.
 
 It fires when a file with kernels imports functions of both layouts.",
-    when: Some("`nm -DC` shows the same function in the library, with or without `__cxx11`."),
+    when: "`nm -DC` shows the same function in the library, with or without `__cxx11`.",
     scenarios: &["host-link/string-abi-differs"],
     fix: "Give nvcc and the host compiler the same value of _GLIBCXX_USE_CXX11_ABI.",
     usual_cause_of: &[

@@ -15,9 +15,7 @@ since no user can change it.
 
 It is an error when a runtime is of a later major version than the driver, even one that
 is needed and was not found. Every call then fails with `cudaErrorInsufficientDriver`.",
-    when: Some(
-        "`nvcc --version` differs from the runtime that is loaded, such as `torch.version.cuda`.",
-    ),
+    when: "`nvcc --version` differs from the runtime that is loaded, such as `torch.version.cuda`.",
     scenarios: &["mixed-versions/structure-from-newer-headers"],
     fix: "Build everything in the process with one major version of CUDA, which the driver supports.",
     installed_fix: "Install {package} and the other CUDA packages for one major version of CUDA, which the driver supports.",

@@ -13,9 +13,7 @@ PTX. The driver's version matters only for sm_87 and sm_88.
 A file that loads only in part may be choosing among tuned modules, and gets at most a
 warning. So does a member of an archive, and a library whose folder has another build of
 it that does load.",
-    when: Some(
-        "It was built on or for another GPU. `cuobjdump -lelf -lptx FILE` lacks the GPU's architecture.",
-    ),
+    when: "It was built on or for another GPU. `cuobjdump -lelf -lptx FILE` lacks the GPU's architecture.",
     scenarios: &[
         "architectures/machine-code-for-another-gpu",
         "architectures/relocatable-code-for-another-gpu",
@@ -23,14 +21,14 @@ it that does load.",
     fix: "Install a build that includes the GPU, or rebuild with its architecture in -gencode, CMAKE_CUDA_ARCHITECTURES or TORCH_CUDA_ARCH_LIST. `nvidia-smi --query-gpu=compute_cap --format=csv` gives it.",
     installed_fix: "Install a build of {package} that supports this GPU, or build it from source. A new GPU needs a build for a newer CUDA, and an old one may need an older.",
     is_of_installation: true,
+    sole_cause_of: &[
+        Status("cudaErrorNoKernelImageForDevice"),
+        Phase::Run
+            .says(&["is not compatible with the current pytorch installation"])
+            .as_a_warning(),
+        Status("cudaErrorJitCompilationDisabled"),
+    ],
     usual_cause_of: &[
-        (Status("cudaErrorNoKernelImageForDevice"), 1),
-        (
-            Phase::Run
-                .says(&["is not compatible with the current pytorch installation"])
-                .as_a_warning(),
-            1,
-        ),
         (Status("cudaErrorInvalidPtx"), 2),
         (Status("cudaErrorInvalidKernelImage"), 2),
         (Status("cudaErrorInvalidSource"), 2),
@@ -40,13 +38,9 @@ it that does load.",
         (Status("CUBLAS_STATUS_NOT_INITIALIZED"), 4),
         (Status("CUBLAS_STATUS_EXECUTION_FAILED"), 4),
         (LIBRARY_FAILS, 4),
-        (Status("cudaErrorJitCompilationDisabled"), 1),
     ],
     can_give: &[Wrong],
-    outranks: &[
-        PitfallId::DuplicateRegistration,
-        PitfallId::KernelWithoutCode,
-    ],
+    outranks: &[DuplicateRegistration, KernelWithoutCode],
     worst: Severity::Error,
     requires: &[Need::Gpu],
     sees_less_without: &[Need::Driver],

@@ -5,7 +5,7 @@ pub const PITFALL: Pitfall = Pitfall {
     explanation: "The module has no such instance of the template. NVRTC sees no launch, so it instantiates only what it is told to.",
     scenarios: &["driver-api/nvrtc-template-never-instantiated"],
     fix: "Name the instance with nvrtcAddNameExpression, and look up what nvrtcGetLoweredName gives.",
-    outranks: &[PitfallId::KernelLookedUpByItsSourceName],
+    outranks: &[KernelLookedUpByItsSourceName],
     detectors: &[Detector::Call(is_given_away)],
     ..DEFAULT
 };

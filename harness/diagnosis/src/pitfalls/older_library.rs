@@ -17,27 +17,22 @@ name has the symbol, later on the search path or among those being checked.
 It is a warning if a newer file is being checked but is not on the search path, since
 something else may load it first. If a script starts the program with a library path of
 its own, give that with `--library-path`.",
-    when: Some(
-        "There are two copies of the library, and `LD_DEBUG=libs` or `-Wl,--trace` shows the wrong one.",
-    ),
+    when: "There are two copies of the library, and `LD_DEBUG=libs` or `-Wl,--trace` shows the wrong one.",
     scenarios: &["mixed-versions/older-runtime-found-first"],
     fix: "Take the other copy's folder out of LD_LIBRARY_PATH, where a system toolkit hides pip's libraries, or install the version that the program was built with.",
     installed_fix: "Install {package} and what it depends on in one command, so that their versions agree; {checker}. Try without LD_LIBRARY_PATH too.",
     is_of_installation: true,
+    sole_cause_of: &[Phase::Load.says(&[
+        r"undefined symbol: <\w+>, version lib<cu|nv>",
+        r"symbol <\w+,?> version lib<(cu|nv)\S+> not defined in file",
+        r"version lib<(cu|nv)\S+> not found",
+        "but source was compiled with",
+        "but jax was built against version",
+        "cudnn version incompatibility",
+    ])],
     usual_cause_of: &[
         (UNDEFINED_VERSION_OF_CUDA, 1),
         (UNDEFINED_LIBRARY_FUNCTION, 2),
-        (
-            Phase::Load.says(&[
-                r"undefined symbol: <\w+>, version lib<cu|nv>",
-                r"symbol <\w+,?> version lib<(cu|nv)\S+> not defined in file",
-                r"version lib<(cu|nv)\S+> not found",
-                "but source was compiled with",
-                "but jax was built against version",
-                "cudnn version incompatibility",
-            ]),
-            1,
-        ),
         (UNBOUND_LIBRARY_FUNCTION, 1),
         (UNBOUND_SYMBOL, 4),
         (Status("CUBLAS_STATUS_NOT_INITIALIZED"), 2),
@@ -45,7 +40,7 @@ its own, give that with `--library-path`.",
         (LIBRARY_FAILS, 2),
     ],
     can_give: &[Load],
-    outranks: &[PitfallId::MissingDeviceLink, PitfallId::UndefinedSymbol],
+    outranks: &[MissingDeviceLink, UndefinedSymbol],
     worst: Severity::Error,
     detectors: &[Detector::Process(check)],
     ..DEFAULT

@@ -4,9 +4,6 @@ pub const PITFALL: Pitfall = Pitfall {
     summary: "The compiler was killed, most often for lack of memory.",
     fix: "Build with fewer jobs (-j, MAX_JOBS).",
     is_link_problem: false,
-    usual_cause_of: &[(
-        Phase::Compile.says(&["killed signal terminated program"]),
-        1,
-    )],
+    sole_cause_of: &[Phase::Compile.says(&["killed signal terminated program"])],
     ..DEFAULT
 };

@@ -13,15 +13,13 @@ CUDA release than the driver supports. A launch then fails with
 A file that loads only in part may be choosing among tuned modules, and gets at most a
 warning. So does a member of an archive, and a library whose folder has another build of
 it that does load.",
-    when: Some("The toolkit that built it is newer than the CUDA version that `nvidia-smi` shows."),
+    when: "The toolkit that built it is newer than the CUDA version that `nvidia-smi` shows.",
     scenarios: &["architectures/ptx-newer-than-driver"],
     fix: "Ship machine code for the GPU, or build with a toolkit no newer than the driver, or update the driver.",
     installed_fix: "Update the driver, or install a build of {package} for an older CUDA.",
     is_of_installation: true,
-    usual_cause_of: &[
-        (Status("cudaErrorUnsupportedPtxVersion"), 1),
-        (Status("cudaErrorInvalidPtx"), 1),
-    ],
+    sole_cause_of: &[Status("cudaErrorUnsupportedPtxVersion")],
+    usual_cause_of: &[(Status("cudaErrorInvalidPtx"), 1)],
     worst: Severity::Error,
     requires: &[Need::Gpu, Need::Driver],
     detectors: &[Detector::FileAmong(check)],

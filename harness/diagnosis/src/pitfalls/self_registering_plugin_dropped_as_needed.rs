@@ -2,9 +2,7 @@ use super::prelude::*;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "--as-needed drops a library of GPU operators that register themselves.",
-    when: Some(
-        "The plugin's library is on the link line, but `readelf -d PROGRAM` does not list it.",
-    ),
+    when: "The plugin's library is on the link line, but `readelf -d PROGRAM` does not list it.",
     scenarios: &["host-link/self-registering-plugin-dropped-as-needed"],
     fix: "Link the operators with --no-as-needed.",
     usual_cause_of: &[(NO_TENSORRT_PLUGIN, 2)],

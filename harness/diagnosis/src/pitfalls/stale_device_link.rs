@@ -9,7 +9,7 @@ device link is not, the old code runs.
 
 It fires when a function's instructions in the device link are not those of its object
 in the same file. It is silent under `-dlto`, which generates the code afresh.",
-    when: Some("A clean build cures it, or an object of the device link is not in the host link."),
+    when: "A clean build cures it, or an object of the device link is not in the host link.",
     scenarios: &["device-link/stale-device-link-object"],
     fix: "Make the device link depend on every object and archive that it reads.",
     usual_cause_of: &[(UNDEFINED_FATBIN_WRAPPER, 1)],

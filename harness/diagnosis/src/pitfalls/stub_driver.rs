@@ -9,17 +9,15 @@ driver. Every call to one fails.
 It is an error if the loader would pick a stub. It is a warning if a run path names a
 `stubs` folder, or if a stub is on the search path under the name `libcuda.so`, which
 only `dlopen` asks for.",
-    when: Some("A `stubs` folder is in LD_LIBRARY_PATH or in the program's run path."),
+    when: "A `stubs` folder is in LD_LIBRARY_PATH or in the program's run path.",
     scenarios: &["dynamic-loading/stub-driver-on-the-rpath"],
     fix: "Name the stubs' folder with -L or -rpath-link, and keep it out of the run path and LD_LIBRARY_PATH.",
     installed_fix: "Take the stubs folder out of LD_LIBRARY_PATH.",
     is_of_installation: true,
-    usual_cause_of: &[
-        (Status("cudaErrorInsufficientDriver"), 3),
-        (Status("cudaErrorStubLibrary"), 1),
-    ],
+    sole_cause_of: &[Status("cudaErrorStubLibrary")],
+    usual_cause_of: &[(Status("cudaErrorInsufficientDriver"), 3)],
     can_give: &[Start],
-    outranks: &[PitfallId::MixedToolkitMajors],
+    outranks: &[MixedToolkitMajors],
     worst: Severity::Error,
     detectors: &[Detector::Process(check)],
     ..DEFAULT

@@ -10,7 +10,7 @@ name since CUDA 5.0. A string still compiles, and the call fails with
 
 It fires when a function calls a symbol function, such as `cudaMemcpyToSymbol`, and has
 a device variable's name as a string but not its address.",
-    when: Some("The call is given a string or an address, and not the variable itself."),
+    when: "The call is given a string or an address, and not the variable itself.",
     scenarios: &["driver-api/symbol-named-by-a-string"],
     fix: "Pass the variable itself, without quotes.",
     usual_cause_of: &[(Status("cudaErrorInvalidSymbol"), 2)],

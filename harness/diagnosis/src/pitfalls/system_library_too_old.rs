@@ -2,17 +2,10 @@ use super::prelude::*;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "The libstdc++ or glibc that is found is older than the one built against.",
-    when: Some(
-        "The symbol's version, after the @, is not in that library. conda's compilers bring their own.",
-    ),
+    when: "The symbol's version, after the @, is not in that library. conda's compilers bring their own.",
     fix: "For GLIBCXX or CXXABI, put a newer libstdc++ first on the path; conda has its own. For GLIBC, use a build for an older system.",
-    usual_cause_of: &[
-        (UNDEFINED_VERSION_OF_SYSTEM, 1),
-        (
-            Phase::Load.says(&[r"version <(glibcxx|cxxabi|glibc)_[\d.]+> not found"]),
-            1,
-        ),
-    ],
-    found_as: Some(PitfallId::OlderLibrary),
+    sole_cause_of: &[Phase::Load.says(&[r"version <(glibcxx|cxxabi|glibc)_[\d.]+> not found"])],
+    usual_cause_of: &[(UNDEFINED_VERSION_OF_SYSTEM, 1)],
+    found_as: Some(OlderLibrary),
     ..DEFAULT
 };

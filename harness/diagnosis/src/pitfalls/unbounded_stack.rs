@@ -8,16 +8,13 @@ kernel gets the default, and faults if it needs more.
 
 It fires on a kernel that can call a recursive function. How deep the recursion goes,
 and whether the program raises the limit, are not seen.",
-    when: Some("The build warned that a stack size cannot be statically determined."),
+    when: "The build warned that a stack size cannot be statically determined.",
     scenarios: &["device-link/recursion-overflows-default-stack"],
     fix: "Set cudaLimitStackSize for the deepest recursion before the launch, or remove the recursion.",
+    sole_cause_of: &[Phase::Link
+        .says(&["stack size for entry function <.*> cannot be statically determined"])
+        .as_a_warning()],
     usual_cause_of: &[
-        (
-            Phase::Link
-                .says(&["stack size for entry function <.*> cannot be statically determined"])
-                .as_a_warning(),
-            1,
-        ),
         (Status("cudaErrorIllegalAddress"), 3),
         (Status("cudaErrorLaunchFailure"), 3),
     ],

@@ -15,7 +15,7 @@ warning only for the runtime's functions, and for a symbol that its framework sh
 have: no file being checked defines it, and a library that it needs has the function
 with other parameters or, for a Python extension module, others of the same namespace or
 prefix.",
-    when: Some("`readelf -d FILE` does not list the library that defines the symbol."),
+    when: "`readelf -d FILE` does not list the library that defines the symbol.",
     scenarios: &["dynamic-loading/plugin-relies-on-rtld-global"],
     fix: "Link the library against whatever defines the symbol, or rebuild it against the version that is installed; -Wl,--no-undefined makes the linker insist.",
     installed_fix: "Install {package} and what it depends on in one command, so that their versions agree; {checker}. Try without LD_LIBRARY_PATH too.",

@@ -30,7 +30,7 @@ fn device_link(file: &File, upgrade: &Upgrade) -> Option<Hit> {
     lost.retain(|module| {
         matches!(upgrade.target.fit(module), Fit::MachineCode | Fit::Unknown)
             && !(by_default
-                && PitfallId::UpgradeDefaultArchitecture.is_in(upgrade.to)
+                && UpgradeDefaultArchitecture.is_in(upgrade.to)
                 && fits_new_default(module))
     });
     // The driver's refusal was seen only for objects that have PTX beside their machine code.

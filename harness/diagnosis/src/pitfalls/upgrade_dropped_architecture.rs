@@ -5,17 +5,14 @@ use binary::Entry;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "nvcc no longer builds for Maxwell, Pascal or Volta.",
-    when: Some("`nvcc --list-gpu-arch` starts after it."),
+    when: "`nvcc --list-gpu-arch` starts after it.",
     scenarios: &["toolchain/architecture-dropped-by-the-toolkit"],
     fix: "Start the list of architectures at sm_75, and write sm_110 for sm_101. Older GPUs need a CUDA 12 build.",
+    sole_cause_of: &[Phase::Compile.says(&[
+        r"unsupported gpu architecture <(compute|sm)_([1-6]\d|7[02])\b>",
+        r"value <(compute|sm)_([1-6]\d|7[02])> is not defined for option",
+    ])],
     usual_cause_of: &[
-        (
-            Phase::Compile.says(&[
-                r"unsupported gpu architecture <(compute|sm)_([1-6]\d|7[02])\b>",
-                r"value <(compute|sm)_([1-6]\d|7[02])> is not defined for option",
-            ]),
-            1,
-        ),
         (ARCHITECTURE_101, 1),
         (UNSUPPORTED_ARCHITECTURE, 3),
         (COMPILER_PROBE_FAILS, 3),

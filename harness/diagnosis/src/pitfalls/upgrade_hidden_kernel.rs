@@ -3,7 +3,7 @@ use crate::check::upgrade::{bindings, is_certain, whole_program_templates};
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "A shared library no longer exports its kernels and device variables.",
-    when: Some("The symbol is a kernel in a shared library, and the toolkit is CUDA 13 or later."),
+    when: "The symbol is a kernel in a shared library, and the toolkit is CUDA 13 or later.",
     scenarios: &["visibility/kernel-launched-from-outside-its-library"],
     fix: "Use it inside its library, and export a host function. Or link both sides to the shared runtime, and compile them with -device-entity-has-hidden-visibility=false, and for a template -static-global-template-stub=false.",
     usual_cause_of: &[(HIDDEN_SYMBOL, 2), (UNDEFINED_REFERENCE, 4)],

@@ -4,9 +4,7 @@ use binary::{Format, Reach};
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "ptxas checks the portable PTX that -arch=sm_90a adds, and refuses sm_90a instructions in it.",
-    when: Some(
-        "The instruction needs an `a` target, and the build also makes code for the plain one.",
-    ),
+    when: "The instruction needs an `a` target, and the build also makes code for the plain one.",
     scenarios: &["architectures/sm-90a-instruction-in-generic-ptx"],
     fix: "Ask for the specific target alone, as with -gencode arch=compute_90a,code=sm_90a.",
     usual_cause_of: &[(INSTRUCTION_NOT_ON_TARGET, 1)],

@@ -3,15 +3,12 @@ use binary::Runtime;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "Kernels' host stubs call the C++ runtime, which a C or Fortran link does not add.",
-    when: Some("A C or Fortran compiler drives the link."),
+    when: "A C or Fortran compiler drives the link.",
     scenarios: &["host-link/cxx-runtime-left-out"],
     fix: "Add -lstdc++ to the link.",
-    usual_cause_of: &[(
-        Phase::Link.says(&[
-            r"undefined <reference to( symbol)?|symbol:> <(__cxa_guard_|__gxx_personality|_zdlpv)\S*>",
-        ]),
-        1,
-    )],
+    sole_cause_of: &[Phase::Link.says(&[
+        r"undefined <reference to( symbol)?|symbol:> <(__cxa_guard_|__gxx_personality|_zdlpv)\S*>",
+    ])],
     release: Some((13, 0)),
     detectors: &[Detector::UpgradedFile(cxx_runtime)],
     ..DEFAULT

@@ -16,7 +16,7 @@ pub const PITFALL: Pitfall = Pitfall {
 fn ptx(file: &File, upgrade: &Upgrade) -> Option<Hit> {
     let (driver, target) = (overtaken(file, upgrade)?, upgrade.target);
     let gains_machine_code =
-        target.sm == Some(OLDEST) && PitfallId::UpgradeDefaultArchitecture.is_in(upgrade.to);
+        target.sm == Some(OLDEST) && UpgradeDefaultArchitecture.is_in(upgrade.to);
     let is_compiled = |module: &Module| match target.sm {
         Some(_) => target.fit(module) == Fit::Compiled,
         None => module.entries.iter().all(|it| it.format == Format::Ptx),

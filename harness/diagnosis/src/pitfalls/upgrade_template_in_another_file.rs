@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "A kernel template that is instantiated in another file than its launch no longer links.",
-    when: Some(
-        "The symbol is a kernel template that another file instantiates, and the toolkit is CUDA 13 or later.",
-    ),
+    when: "The symbol is a kernel template that another file instantiates, and the toolkit is CUDA 13 or later.",
     scenarios: &["visibility/template-kernel-instantiated-elsewhere"],
     fix: "Define the template in the file that launches it, or compile with -static-global-template-stub=false.",
     usual_cause_of: &[(HIDDEN_SYMBOL, 1), (UNDEFINED_TEMPLATE, 2)],

@@ -50,7 +50,7 @@ impl<'a> Cause<'a> {
             title: &example.scenario.title,
             pitfall: PitfallId::all()
                 .filter(|it| it.scenarios.contains(&id))
-                .min_by_key(|it| it.when.is_none()),
+                .min_by_key(|it| it.when.is_empty()),
             example: Some(example),
             standing: Standing::Unrelated,
             findings: Vec::new(),
@@ -88,7 +88,7 @@ impl<'a> Cause<'a> {
     }
 
     pub fn when(&self) -> Option<&'static str> {
-        self.pitfall?.when
+        Some(self.pitfall?.when).filter(|it| !it.is_empty())
     }
 
     pub fn fix(&self) -> Option<&'static str> {
