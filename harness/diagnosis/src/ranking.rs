@@ -1,6 +1,8 @@
 //! The one way from evidence to a cause. `explain`, `trace` and the hint under a failed run differ
 //! only in the evidence that they have.
 
+use std::collections::BTreeSet;
+
 use serde::Serialize;
 
 use crate::pitfall::{PitfallId, Sign};
@@ -102,7 +104,7 @@ pub fn rank(evidence: &Evidence, findings: &[Finding]) -> Ranking {
     let found = findings.iter().filter_map(|it| evidence.fit(it, &usual));
     let mut fits = Vec::from_iter(found.chain(given_away));
     // What may follow from another fit, that is as well tied and as certain, says nothing more.
-    let strengths = Vec::from_iter(fits.iter().map(|it| (it.finding.rule, it.strength())));
+    let strengths = BTreeSet::from_iter(fits.iter().map(|it| (it.finding.rule, it.strength())));
     let follows = |fit: &Fit<'_>| {
         let mut others = strengths
             .iter()

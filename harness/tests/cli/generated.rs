@@ -69,3 +69,14 @@ fn what_each_rule_says_of_its_scenario() {
         }
     }
 }
+
+#[test]
+fn the_example_of_a_pitfall_is_its_two_files() {
+    let read = |file: &str| std::fs::read_to_string(Path::new(CHECKOUT).join(file)).unwrap();
+    for file in [
+        "scenarios/host-link/fully-static-program.yaml",
+        "harness/diagnosis/src/pitfalls/fully_static_program.rs",
+    ] {
+        assert!(read("docs/architecture.md").contains(&read(file)), "{file}");
+    }
+}
