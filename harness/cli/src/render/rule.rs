@@ -215,7 +215,9 @@ impl<'a> Page<'a> {
             "explanation": rule.explanation,
             "fix": rule.fix,
             "scenario": rule.scenarios.first(),
-        "release": rule.release.map(release),
+        "scenarios": rule.scenarios,
+            "found-as": rule.found_as,
+            "release": rule.release.map(release),
             "example": example,
         })
     }
@@ -287,7 +289,7 @@ fn facts(rule: PitfallId) -> String {
             .map(|it| format!("`check` reports it as `{it}`.")),
         (!rule.is_link_problem).then(|| "It is no link problem.".to_owned()),
         (!errors.is_empty()).then(|| format!("It can give {}.", errors.join(", "))),
-        rule.when.map(|it| format!("How to tell: {it}")),
+        (!rule.when.is_empty()).then(|| format!("How to tell: {}", rule.when)),
         rule.preview
             .map(|why| format!("Runs only under `--preview`. {why}")),
         list("Needs", rule.requires, " and "),

@@ -46,7 +46,7 @@ fn check(process: &Process, member: usize, file: &File) -> Vec<Hit> {
         code.items[flag].writable && users.any(|user| setting_up.contains(&user))
     };
     let flags = code.find(|name| merged.contains_key(name));
-    let flags = flags.filter_map(|(flag, name)| guards(flag).then(|| (merged[name], name)));
+    let flags = flags.filter(|&(flag, _)| guards(flag));
     let hit = |(winner, names)| {
         let winner = process.file(winner);
         let message = format!(
@@ -54,5 +54,6 @@ fn check(process: &Process, member: usize, file: &File) -> Vec<Hit> {
         );
         Hit::warning(&[winner, file], message).about(names)
     };
+    let flags = flags.map(|(_, name)| (merged[name], name));
     named(flags).map(hit).collect()
 }

@@ -64,12 +64,12 @@ impl KnownToolkits {
     /// If none that suits can be had, it is the usual one, and its canary says what is wrong.
     pub(super) fn default_for(&mut self, target: &BuildTarget) -> Result<Toolkit> {
         let mut passed_over = Vec::new();
-        let suits = |toolkit: &Toolkit| {
+        let suits = |toolkit: &&Toolkit| {
             let objection = target.objection_to(toolkit);
-            passed_over.extend(objection.clone().map(|why| (toolkit.clone(), why)));
+            passed_over.extend(objection.clone().map(|why| ((*toolkit).clone(), why)));
             objection.is_none()
         };
-        let mut chosen = self.by_preference().into_iter().cloned().find(suits);
+        let mut chosen = self.by_preference().into_iter().find(suits).cloned();
         let release = target.release_to_install().filter(|_| chosen.is_none());
         if let Some(release) = release.filter(|_| passed_over.is_empty() || !self.installer.offline)
         {
