@@ -168,7 +168,7 @@ const RETIRED: [(&str, &str); 4] = [
         "reduce a --output b.yaml",
         "--strict --no-skips --keep --no-cache --sanitize",
     ),
-    ("explore", "--strict --no-skips"),
+    ("explore --seeds 0..1", "--strict --no-skips"),
 ];
 
 #[test]
