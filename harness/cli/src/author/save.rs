@@ -9,6 +9,9 @@ use base::support::{Error, Result, files};
 use suite::scenario::{FileName, Layout, Scenario, Source, Variant, to_yaml};
 use suite::store::OutputFile;
 
+/// More text than this is not written into a new scenario itself.
+pub const MOST_INLINE_BYTES: usize = 256 << 10;
+
 /// Text is written into the file as long as all of a variant's is at most `most_inline` bytes.
 ///
 /// The file is whole at every moment: a source is put beside it first, and removed only afterwards.
@@ -31,11 +34,8 @@ pub fn save(
         Err(_) => (&folder.earlier, &folder.used),
     };
     let is_inside = |path: &&Path| path.starts_with(&folder.path);
-    for path in dropped
-        .difference(kept)
-        .map(PathBuf::as_path)
-        .filter(is_inside)
-    {
+    let unused = dropped.difference(kept).map(PathBuf::as_path);
+    for path in unused.filter(is_inside) {
         fs::remove_file(path).ok();
         let mut parents = path.ancestors().skip(1).take_while(is_inside);
         parents.try_for_each(fs::remove_dir).ok();
@@ -79,8 +79,9 @@ impl SourcesFolder {
     ) -> Result<()> {
         let mut beside = Vec::new();
         for variant in variants {
+            let sources = variant.sources.iter();
             let (text, data): (Vec<_>, Vec<_>) =
-                variant.sources.iter().partition(|(_, it)| is_text(it));
+                sources.partition(|(_, it)| !it.executable && it.text().is_some());
             let is_long = text.iter().map(|(_, it)| it.bytes.len()).sum::<usize>() > most_inline;
             let named = data.into_iter().chain(text.into_iter().filter(|_| is_long));
             let placed = named.map(|(name, it)| Ok((name.to_string(), self.place(name, it)?)));
@@ -120,8 +121,4 @@ impl SourcesFolder {
         }
         Ok(Path::new(files::name_of(&self.path)).join(below))
     }
-}
-
-fn is_text(source: &Source) -> bool {
-    !source.executable && !source.bytes.contains(&0) && std::str::from_utf8(&source.bytes).is_ok()
 }

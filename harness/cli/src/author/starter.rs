@@ -2,6 +2,10 @@
 
 use std::path::{Component, Path, PathBuf};
 
+use itertools::Itertools;
+
+use super::save::MOST_INLINE_BYTES;
+use base::cxx;
 use base::support::yaml::scalar;
 use base::support::{Error, IoContext, Result, join, pattern};
 use suite::model::Outcome;
@@ -22,14 +26,13 @@ enum StarterError {
 
 pub const EXAMPLE: &str = include_str!("starter.yaml");
 const LISTS: &str = "CMakeLists.txt";
-/// Sources from outside the suite are written into the scenario if they are no more than this.
-const MOST_INLINE_BYTES: usize = 256 << 10;
 
+pub const TITLE_COMMENT: (&str, &str) = (
+    "title",
+    "The mistake in a line. Add `why` for its mechanism.",
+);
 const COMMENTS: &[(&str, &str)] = &[
-    (
-        "title",
-        "The mistake in a line. Add `why` for its mechanism.",
-    ),
+    TITLE_COMMENT,
     (
         "build",
         "One step is one command. Add `flags` until they match the real build: see `linkpit build --dry-run`.",
@@ -46,18 +49,14 @@ const COMMENTS: &[(&str, &str)] = &[
 
 pattern!(EXECUTABLE = r#"(?im)^\s*add_executable\s*\(\s*"?([\w.+-]+|\$\{PROJECT_NAME\})["\s)]"#);
 pattern!(PROJECT = r#"(?im)^\s*project\s*\(\s*"?([\w.+-]+)"#);
-pattern!(MAIN = r"\bmain\s*\(");
 
 /// A scenario, to be saved as `file` in the suite at `root`, that builds the files and folders `paths`.
 pub fn from_sources(title: &str, root: &Path, file: &Path, paths: &[PathBuf]) -> Result<String> {
     let named = name_sources(paths)?;
     // Read by the scenario reader itself, which knows what to leave out of a folder.
     let lines = named.iter().map(|(name, path)| {
-        format!(
-            "  {}: {{ file: {} }}\n",
-            scalar(name),
-            scalar(&path.to_string_lossy())
-        )
+        let (name, path) = (scalar(name), scalar(&path.to_string_lossy()));
+        format!("  {name}: {{ file: {path} }}\n")
     });
     let probe = format!(
         "title: t\nrun: null\nexpect: built\nbuild: {{ .probe: {{ kind: archive }} }}\nsources:\n{}",
@@ -84,16 +83,13 @@ pub fn from_sources(title: &str, root: &Path, file: &Path, paths: &[PathBuf]) ->
         ..Run::default()
     });
     let variant = Variant::new(sources.clone(), steps, run, vec![outcome.into()]);
-    to_yaml(
-        &variant,
-        &Layout {
-            title,
-            files: &files,
-            comments: COMMENTS,
-            ..Layout::default()
-        },
-    )
-    .map_err(Error::input)
+    let layout = Layout {
+        title,
+        files: &files,
+        comments: COMMENTS,
+        ..Layout::default()
+    };
+    to_yaml(&variant, &layout).map_err(Error::input)
 }
 
 /// Each path, with its name below the folder that they share, so that includes still resolve.
@@ -127,65 +123,47 @@ fn relative(path: &Path, from: &Path) -> PathBuf {
     let shared = pairs.take_while(|(a, b)| a == b).count();
     let up = from.components().skip(shared).map(|_| Component::ParentDir);
     let path: PathBuf = up.chain(path.components().skip(shared)).collect();
-    if path.as_os_str().is_empty() {
-        ".".into()
-    } else {
-        path
-    }
+    Some(path).filter(|it| it != "").unwrap_or(".".into())
 }
 
 /// `sources` as they read best in a scenario, unless one cannot be written there.
 fn inline(sources: &Sources) -> Option<Sources> {
     let mut bytes = 0;
     let tidy = |(name, source): (&FileName, &Source)| {
-        let text = std::str::from_utf8(&source.bytes).ok()?;
-        let text = text
-            .trim_start_matches('\u{feff}')
-            .trim_end()
-            .replace("\r\n", "\n")
-            + "\n";
+        let text = source.text()?.trim_start_matches('\u{feff}');
+        let text = text.trim_end().replace("\r\n", "\n") + "\n";
         let odd = |c: char| c.is_control() && c != '\n' && c != '\t';
         let is_script = source.executable && text.starts_with("#!");
         bytes += text.len();
         let fits = !is_script && !text.contains(odd) && bytes <= MOST_INLINE_BYTES;
         fits.then(|| (name.clone(), Source::new(text.as_bytes(), false)))
     };
-    sources
-        .public()
-        .map(tidy)
-        .collect::<Option<_>>()
-        .map(Sources)
+    Some(Sources(sources.public().map(tidy).collect::<Option<_>>()?))
 }
 
 fn step(name: &str, kind: StepKind, inputs: Vec<String>) -> Result<Step> {
     Ok(Step::new(name.parse().map_err(Error::input)?, kind, inputs))
 }
 
-fn text(source: &Source) -> std::borrow::Cow<'_, str> {
-    String::from_utf8_lossy(&source.bytes)
-}
-
 /// The outermost folder with a `CMakeLists.txt`, ending in `/`.
 fn project(sources: &Sources) -> Option<&str> {
     let folders = sources.names().filter_map(|name| name.strip_suffix(LISTS));
-    folders
-        .filter(|folder| folder.ends_with('/'))
-        .min_by_key(|folder| folder.len())
+    let folders = folders.filter(|folder| folder.ends_with('/'));
+    folders.min_by_key(|folder| folder.len())
 }
 
 /// The step, and the first executable that the project declares.
 fn cmake_steps(sources: &Sources, project: &str) -> Result<(Vec<Step>, Option<String>)> {
     let lists = sources.iter().filter_map(|(name, source)| {
         let below = name.as_str().strip_prefix(project)?.strip_suffix(LISTS)?;
-        Some((below, text(source)))
+        Some((below, source.lossy_text()))
     });
-    let mut lists: Vec<_> = lists.collect();
-    lists.sort_by_key(|(below, _)| below.len());
+    let mut lists = lists.sorted_by_key(|(below, _)| below.len());
     let out = if sources.has("out") { "build" } else { "out" };
-    let program = lists.iter().find_map(|(below, text)| {
-        let target = EXECUTABLE.captures(text)?.get(1)?.as_str();
+    let program = lists.find_map(|(below, text)| {
+        let target = EXECUTABLE.captures(&text)?.get(1)?.as_str();
         let target = match target.starts_with('$') {
-            true => PROJECT.captures(text)?.get(1)?.as_str(),
+            true => PROJECT.captures(&text)?.get(1)?.as_str(),
             false => target,
         };
         Some(format!("{out}/{below}{target}"))
@@ -209,7 +187,9 @@ fn compile_steps(sources: &Sources) -> Result<(Vec<Step>, Option<String>)> {
             ..step(&object, StepKind::Object, vec![name.to_string()])?
         });
         objects.push(object);
-        has_main |= MAIN.is_match(&text(source));
+        has_main |= cxx::words(&source.lossy_text())
+            .tuple_windows()
+            .any(|(name, next)| name == "main" && next == "(");
     }
     if objects.is_empty() {
         return Err(Error::input(StarterError::NothingToBuild));

@@ -96,6 +96,14 @@ impl Expectation {
     }
 }
 
+/// Whether the output has `message`, which for a link may be in another linker's words.
+pub fn says(observed: &Observed, message: &str) -> bool {
+    match observed.outcome {
+        Outcome::HostLinkError => crate::model::linker_says(&observed.diagnostic, message),
+        _ => observed.diagnostic.contains(message),
+    }
+}
+
 fn objection(clause: &Clause, observed: &Observed) -> Option<String> {
     let outcome = &observed.outcome;
     if !clause.outcomes.contains(outcome) {
@@ -115,11 +123,7 @@ fn objection(clause: &Clause, observed: &Observed) -> Option<String> {
     if let Some(wanted) = clause.at.as_ref().filter(|wanted| !is_at(wanted)) {
         return Some(format!("it failed at `{at}`, not at `{wanted}`"));
     }
-    let says = |message: &String| match observed.outcome {
-        Outcome::HostLinkError => crate::model::linker_says(&observed.diagnostic, message),
-        _ => observed.diagnostic.contains(message),
-    };
-    let missing = clause.message.as_ref().filter(|message| !says(message));
+    let missing = clause.message.as_ref().filter(|it| !says(observed, it));
     missing.map(|message| format!("the output does not say \"{message}\""))
 }
 

@@ -31,7 +31,7 @@ use std::path::{Path, PathBuf};
 
 pub use arch::{Arch, CodeKind};
 pub use expect::{Clause, Expect};
-pub use expectation::Expectation;
+pub use expectation::{Expectation, says};
 pub use name::{BadName, FileName};
 pub use placeholder::Folders;
 pub use problem::Invalid;
@@ -39,7 +39,7 @@ pub use requires::Requires;
 pub use run::{Run, parse_timeout};
 pub use schema::schema;
 pub use sources::{Source, Sources};
-pub use step::{Cudart, Step, StepKind, Tool};
+pub use step::{Cudart, MODES, RUNTIMES, Step, StepKind, Tool};
 pub use when::{Applies, Condition, When};
 pub use write::{Layout, to_yaml};
 
@@ -181,6 +181,10 @@ impl Variant {
         in_words
             .chain(self.steps.iter().filter_map(|step| step.toolkit.clone()))
             .collect()
+    }
+
+    pub fn step(&self, name: &str) -> Option<&Step> {
+        self.steps.iter().find(|it| it.name.as_str() == name)
     }
 
     pub fn uses_cmake(&self) -> bool {

@@ -1,5 +1,6 @@
 //! The `sources` map: text in the YAML, or files and folders beside it.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Bound;
 use std::path::{Path, PathBuf};
@@ -46,6 +47,17 @@ impl Source {
             digest: digest.into(),
         }
     }
+
+    /// `None` for data, and for text in another encoding.
+    pub fn text(&self) -> Option<&str> {
+        str::from_utf8(&self.bytes)
+            .ok()
+            .filter(|it| !it.contains('\0'))
+    }
+
+    pub fn lossy_text(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.bytes)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -65,6 +77,11 @@ impl Sources {
 
     pub fn iter(&self) -> impl Iterator<Item = (&FileName, &Source)> {
         self.0.iter()
+    }
+
+    pub fn texts(&self) -> impl Iterator<Item = (&FileName, &str)> {
+        self.iter()
+            .filter_map(|(name, it)| Some((name, it.text()?)))
     }
 
     /// Those that may be shown to others.

@@ -72,6 +72,17 @@ pub enum Cudart {
     None,
 }
 
+/// The switches with which a compiler makes each kind of file. The first that it is given counts.
+pub const MODES: [(&str, StepKind); 8] = [
+    ("-dlink", StepKind::DeviceLink),
+    ("-ptx", StepKind::Ptx),
+    ("-cubin", StepKind::Cubin),
+    ("-fatbin", StepKind::Fatbin),
+    ("-c", StepKind::Object),
+    ("-dc", StepKind::Object),
+    ("-dw", StepKind::Object),
+    ("-shared", StepKind::Shared),
+];
 pub const TOOLS: &[(&str, Tool)] = &[("nvcc", Tool::Nvcc), ("host", Tool::Host)];
 pub const LEVELS: &[(&str, u32)] = &[("0", 0), ("1", 1), ("2", 2), ("3", 3)];
 pub const RUNTIMES: &[(&str, Cudart)] = &[
@@ -135,6 +146,13 @@ impl Step {
             compiler: None,
             linker: None,
             opt_level: None,
+        }
+    }
+
+    pub fn command(name: FileName, words: impl IntoIterator<Item: ToString>) -> Self {
+        Self {
+            command: words.into_iter().map(|it| it.to_string()).collect(),
+            ..Self::new(name, StepKind::Command, Vec::new())
         }
     }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::reader::{Fields, Reader};
 use crate::model::{Axis, AxisScope, Environment, KnownEnvironment};
 use base::support::yaml::Node;
-use base::support::{Range, join, version};
+use base::support::{Range, Version, join, version};
 
 /// No axis: it follows from the driver, and snapshots do not have it.
 pub const DRIVER_CUDA: &str = "driver-cuda";
@@ -89,6 +89,13 @@ impl fmt::Display for Condition {
 }
 
 impl When {
+    /// Makes it apply only where `axis` has this family and this very version.
+    pub fn pin(&mut self, axis: Axis, family: Option<&str>, version: Option<&Version>) {
+        let family = family.map(str::to_owned);
+        let range = version.and_then(|it| format!("={it}").parse().ok());
+        self.axes.insert(axis, Condition { family, range });
+    }
+
     pub fn range(&self, axis: Axis) -> Option<&Range> {
         self.axes.get(&axis)?.range.as_ref()
     }

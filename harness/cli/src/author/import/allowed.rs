@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
+use itertools::{Itertools, chain};
+
+use base::command_line::is_source;
 use serde::Serialize;
 
 use super::call::{Call, tidy};
-use super::places::is_source;
 use super::{ImportError, git};
 use base::support::{IoContext, Result, files, pattern};
 
@@ -65,7 +67,7 @@ impl Allowed {
             others.extend(run.invocation.helpers.keys().map(PathBuf::as_path));
         }
         allowed.tracked = git::tracked(&sources, &others);
-        allowed.named = HashSet::from_iter(allowed.included.iter().map(|(_, it)| it.clone()));
+
         Ok(allowed)
     }
 
@@ -81,7 +83,10 @@ impl Allowed {
                 below.is_some_and(|it| !files::is_hidden(it))
             };
             match entry.path().canonicalize().ok().filter(is_shown) {
-                Some(real) if real.is_file() => self.included.push((entry.into_path(), real)),
+                Some(real) if real.is_file() => {
+                    self.named.insert(real.clone());
+                    self.included.push((entry.into_path(), real));
+                }
                 Some(_) => {}
                 None => {
                     if entry.file_type().is_dir() {
@@ -111,10 +116,9 @@ pub fn is_started_by(line: &str, path: &Path) -> bool {
         let read = file.and_then(|mut it| std::io::Read::read_exact(&mut it, &mut start));
         read.is_ok() && [b"#!", b"\x7fE"].contains(&&start)
     };
-    let mut before = "";
     let words = SHELL_WORD.find_iter(line).map(|it| it.as_str());
-    words.filter(|it| !it.starts_with('-')).any(|word| {
-        let before = std::mem::replace(&mut before, word);
+    let words = chain([""], words.filter(|it| !it.starts_with('-')));
+    words.tuple_windows().any(|(before, word)| {
         let is_started = INTERPRETER.is_match(files::name_of(before.as_ref()))
             || is_program && ![".", "source"].contains(&before);
         is_started && path.ends_with(word.trim_start_matches("../").trim_start_matches("./"))

@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::ImportError;
 use super::allowed::{Account, Allowed, LeftOut, Taken};
-use super::call::{Call, tidy};
-use super::places::{Owner, PathMap, is_library};
+use super::call::{Call, read_file, tidy};
+use super::places::PathMap;
+use base::command_line::is_library;
 use base::support::process::watch::ReadFile;
 use base::support::{Error, IoContext, Result, files, pattern};
 use suite::scenario::{FileName, Source, Sources, Step, StepKind};
@@ -31,6 +32,8 @@ pub struct Files<'a> {
     pub steps: Vec<Step>,
     /// As `-l` names them.
     pub libraries: BTreeSet<String>,
+    /// Those that are run, besides the ones of every toolchain.
+    pub programs: BTreeSet<String>,
     /// Objects and libraries of the project that the build did not make.
     pub prebuilt: BTreeSet<String>,
     /// By the call that made it and its real path, the step of each file.
@@ -47,17 +50,12 @@ pub fn file_name(name: &str) -> Result<FileName> {
 }
 
 impl<'a> Files<'a> {
-    pub fn new<'c>(
-        places: &'a PathMap,
-        allowed: &'a Allowed,
-        calls: impl Iterator<Item = (usize, &'c Call<'c>)>,
-    ) -> Self {
-        let named = |(at, call): (usize, &Call<'_>)| match places.place(call.output.as_ref()?) {
-            Owner::Own(name) => Some((name, at)),
-            _ => None,
-        };
+    pub fn new(places: &'a PathMap, allowed: &'a Allowed, calls: &[(usize, &Call<'_>)]) -> Self {
+        let named =
+            |(at, call): &(_, &Call<'_>)| Some((places.own_name(call.output.as_ref()?)?, *at));
         Self {
-            last_makers: calls.filter_map(named).collect(),
+            last_makers: calls.iter().filter_map(named).collect(),
+            programs: BTreeSet::new(),
             places,
             allowed,
             sources: Sources::default(),
@@ -75,21 +73,18 @@ impl<'a> Files<'a> {
 
     /// The name for what call `at` makes at `path`. Where a later call replaces that, it has a number.
     pub fn output_name(&self, at: usize, path: &Path) -> Result<FileName> {
-        let name = match self.places.place(path) {
-            Owner::Own(name) => name,
-            _ => files::name_of(path).to_owned(),
-        };
+        let name = self
+            .places
+            .own_name(path)
+            .unwrap_or(files::name_of(path).to_owned());
         if self.last_makers.get(&name).is_none_or(|last| *last == at) && !self.sources.has(&name) {
             return file_name(&name);
         }
         let ending = path
             .extension()
-            .map(|it| format!(".{}", it.display()))
-            .unwrap_or_default();
-        file_name(&format!(
-            "{}.{at}{ending}",
-            name.strip_suffix(&ending).unwrap_or(&name)
-        ))
+            .map_or(String::new(), |it| format!(".{}", it.display()));
+        let stem = name.strip_suffix(&ending).unwrap_or(&name);
+        file_name(&format!("{stem}.{at}{ending}"))
     }
 
     /// Adds the step that stands for call `at` making `path`.
@@ -124,6 +119,11 @@ impl<'a> Files<'a> {
         self.names.contains(name)
     }
 
+    /// Whether `name` is a step or a source.
+    pub fn has(&self, name: &str) -> bool {
+        self.is_step(name) || self.sources.has(name)
+    }
+
     /// Takes a file that `call` read, if that is an input of it or is allowed.
     pub fn take_for(&mut self, call: &Call<'_>, file: &ReadFile) -> Result<Option<String>> {
         if let Some(name) = self.known.get(&(file.path.clone(), file.content.clone())) {
@@ -142,30 +142,26 @@ impl<'a> Files<'a> {
     pub fn offer(&mut self, file: &ReadFile) -> Result<Option<String>> {
         let made = file.maker.as_ref().map(|_| Taken::Build);
         let reason = made.or(self.reasons.get(&file.real).copied());
-        match reason.or(self.allowed.reason(&file.real)) {
-            Some(reason) => self.take(file, reason),
-            None => {
-                let path = tidy(&file.path);
-                let is_outside = is_library(&path) && !self.places.is_in_project(&path);
-                self.leave_out(
-                    &path,
-                    if is_outside {
-                        LeftOut::Machine
-                    } else {
-                        LeftOut::Private
-                    },
-                );
-                Ok(None)
-            }
+        if let Some(reason) = reason.or(self.allowed.reason(&file.real)) {
+            return self.take(file, reason);
         }
+        let path = tidy(&file.path);
+        match self.is_outside_library(&path) {
+            true => self.leave_out(&path, LeftOut::Machine),
+            false => self.leave_out(&path, LeftOut::Private),
+        }
+        Ok(None)
+    }
+
+    fn is_outside_library(&self, path: &Path) -> bool {
+        is_library(path) && !self.places.is_in_project(path)
     }
 
     /// Nobody misses what is installed on the machine.
     pub fn leave_out(&mut self, path: &Path, reason: LeftOut) {
         let settled = self.places.settle(path);
         let is_installed = self.places.is_installed(&settled) && !self.places.is_in_project(path)
-            || PYTHONS.is_match(&settled.to_string_lossy())
-                && !matches!(self.places.place(path), Owner::Own(_));
+            || PYTHONS.is_match(&settled.to_string_lossy()) && self.places.own_name(path).is_none();
         if !is_installed {
             self.account.left_out.insert(path.to_owned(), reason);
         }
@@ -189,25 +185,16 @@ impl<'a> Files<'a> {
             return Ok(None);
         };
         let digest = files::digest_file(&real)?;
+        let size = |path: &Path| path.metadata().ok().map(|it| it.len());
         let is_same = |(_, made): &&(usize, PathBuf)| {
             *made == real
-                || made.metadata().ok().map(|it| it.len())
-                    == real.metadata().ok().map(|it| it.len())
+                || size(made) == size(&real)
                     && files::digest_file(made).is_ok_and(|it| it == digest)
         };
-        let maker = self
-            .made
-            .keys()
-            .filter(is_same)
-            .max_by_key(|(at, made)| (*made == real, *at))
-            .cloned();
+        let makers = self.made.keys().filter(is_same);
+        let maker = makers.max_by_key(|(at, made)| (*made == real, *at));
         let is_own = self.places.is_in_project(path) && self.places.is_in_project(&real);
-        let file = ReadFile {
-            path: path.to_owned(),
-            content: real.clone(),
-            real,
-            maker,
-        };
+        let file = read_file(path.to_owned(), real.clone(), maker.cloned());
         match is_named && is_own {
             true => self.take(&file, Taken::Named),
             false => self.offer(&file),
@@ -216,27 +203,23 @@ impl<'a> Files<'a> {
 
     fn take_new(&mut self, file: &ReadFile, reason: Taken) -> Result<Option<String>> {
         let path = tidy(&file.path);
-        let place = self.places.place(&path);
+        let name = self.places.own_name(&path);
         if let Some((maker, (_, made))) = self.maker_of(file).cloned().zip(file.maker.as_ref()) {
-            return match place {
-                Owner::Own(name)
-                    if !self.is_step(&name) && !self.last_makers.contains_key(&name) =>
-                {
+            return match name {
+                Some(name) if !self.is_step(&name) && !self.last_makers.contains_key(&name) => {
                     self.add_copy(&maker, &name, *made == file.real)?;
                     Ok(Some(name))
                 }
-                Owner::Own(name) if self.is_copy_of(&name, &maker) => Ok(Some(name)),
+                Some(name) if self.is_copy_of(&name, &maker) => Ok(Some(name)),
                 _ => Ok(Some(maker.to_string())),
             };
         }
-        let is_outside = is_library(&path)
-            && !self.places.is_in_project(&path)
-            && self.allowed.reason(&file.real) != Some(Taken::Named);
-        let (Owner::Own(name), false) = (place, is_outside) else {
+        let is_named = self.allowed.reason(&file.real) == Some(Taken::Named);
+        let Some(name) = name.filter(|_| is_named || !self.is_outside_library(&path)) else {
             self.leave_out(&path, LeftOut::Machine);
             return Ok(None);
         };
-        if !self.is_step(&name) && !self.sources.has(&name) {
+        if !self.has(&name) {
             let about = file.content.metadata().doing("read", &file.path)?;
             if let Err(limit) =
                 Sources::check_size(self.sources.0.len() + 1, self.bytes + about.len())
@@ -253,9 +236,8 @@ impl<'a> Files<'a> {
             let executable = files::is_executable(&about);
             self.bytes += about.len();
             self.reasons.insert(file.real.clone(), reason);
-            self.account
-                .taken
-                .insert(name.clone(), (file.real.clone(), reason));
+            let origin = (file.real.clone(), reason);
+            self.account.taken.insert(name.clone(), origin);
             self.account.left_out.remove(&path);
             // A checkout from Windows may have the mode on every source.
             let is_program = bytes.starts_with(b"#!") || bytes.contains(&0);
@@ -278,9 +260,8 @@ impl<'a> Files<'a> {
         let words = verb.iter().copied().chain([of.as_str(), name]);
         self.names.insert(name.to_owned());
         self.steps.push(Step {
-            command: words.map(str::to_owned).collect(),
             needs: vec![of.to_string()],
-            ..Step::new(file_name(name)?, StepKind::Command, Vec::new())
+            ..Step::command(file_name(name)?, words)
         });
         Ok(())
     }

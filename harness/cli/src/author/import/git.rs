@@ -1,8 +1,10 @@
 //! Asks git which files it tracks.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+use itertools::Itertools;
 
 use base::support::process::Command;
 
@@ -12,12 +14,12 @@ const PATHS_AT_ONCE: usize = 100;
 /// Those of `files` that are tracked in a repository which also tracks one of `sources`. Another
 /// one, such as a home folder's, is not the project's. All paths have their links followed.
 pub fn tracked(sources: &BTreeSet<&Path>, files: &BTreeSet<&Path>) -> HashSet<PathBuf> {
-    let mut repositories: BTreeMap<&Path, Vec<&Path>> = BTreeMap::new();
-    for source in sources {
-        for top in source.ancestors().filter(|it| it.join(".git").exists()) {
-            repositories.entry(top).or_default().push(source);
-        }
-    }
+    let pairs = sources
+        .iter()
+        .flat_map(|source| source.ancestors().map(move |top| (top, *source)));
+    let repositories = pairs
+        .filter(|(top, _)| top.join(".git").exists())
+        .into_group_map();
     let mut tracked = HashSet::new();
     for (top, sources) in repositories {
         let files = Vec::from_iter(files.iter().copied().filter(|it| it.starts_with(top)));

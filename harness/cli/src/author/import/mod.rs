@@ -1,15 +1,12 @@
 //! Watches a real build, and writes it as a scenario that expects what happened.
 
 mod allowed;
-mod arguments;
 mod call;
 mod draft;
 mod files;
 mod git;
-mod passed;
 mod places;
 mod portable;
-mod program;
 mod record;
 mod replay;
 mod run;
@@ -25,7 +22,7 @@ pub use allowed::{Account, LeftOut, Taken};
 pub use record::RunCommand;
 pub use replay::Replay;
 
-use super::save::save;
+use super::save::{MOST_INLINE_BYTES, save};
 use base::support::process::watch::Invocation;
 use base::support::{Error, IoContext, Result, notice};
 use call::Call;
@@ -33,9 +30,6 @@ use draft::{Draft, Drafter};
 use suite::model::{Observed, Outcome};
 use suite::pipeline::Machine;
 use suite::scenario::{Layout, Variant};
-
-/// More text than this goes into a folder beside the scenario.
-const MOST_INLINE_BYTES: usize = 256 << 10;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ImportError {
@@ -55,6 +49,8 @@ pub enum ImportError {
     Distributed(&'static str),
     #[error("the build cannot be watched here, because ptrace or seccomp is forbidden")]
     Untraceable,
+    #[error("the build cannot be watched here, because ptrace does not show which files {0} opens")]
+    Unreadable(PathBuf),
     #[error("--include names {}, which is not there after the build", .0.display())]
     NothingToInclude(PathBuf),
     #[error("with {}, which the build read, the scenario would have {}: import a smaller part of the build", .0.display(), .1)]
@@ -111,10 +107,8 @@ impl Import<'_> {
             ..Invocation::default()
         };
         let unseen = Call::new(&unseen, &[]);
-        let run = self
-            .run
-            .as_ref()
-            .filter(|_| recorded.run.is_some() && !selected.lacks_rust);
+        let has_run = recorded.run.is_some() && !selected.lacks_rust;
+        let run = self.run.as_ref().filter(|_| has_run);
         let run = run.map(|command| (command, ran.first().unwrap_or(&unseen)));
         let include = Vec::from_iter(self.include.iter().map(|it| start.join(it)));
         let inventory = &machine.builder.inventory;
@@ -140,10 +134,7 @@ impl Import<'_> {
         };
         let layout = Layout {
             title: self.id,
-            comments: &[(
-                "title",
-                "The mistake in a line. Add `why` for its mechanism.",
-            )],
+            comments: &[super::starter::TITLE_COMMENT],
             ..Layout::default()
         };
         let write = |draft: &Draft| {

@@ -6,9 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+
 use super::call::{Call, tidy};
-use super::program::Program;
 use super::toolkits::Toolkits;
+use base::command_line::{BuildTool, is_library, is_source};
 use base::support::{files, pattern};
 
 const OUTSIDE: &str = "outside";
@@ -37,6 +39,7 @@ pub enum Owner {
     System,
 }
 
+#[derive(Default)]
 pub struct PathMap {
     /// Below it, paths keep the links in them.
     start: PathBuf,
@@ -57,34 +60,37 @@ fn top(path: &Path) -> PathBuf {
 
 /// A file straight in a shared folder, such as /tmp, goes with that folder.
 fn top_of_file(path: &Path) -> PathBuf {
-    top(path
-        .parent()
-        .filter(|_| !path.is_dir() && top(path) == path)
-        .unwrap_or(path))
+    let is_straight_in = !path.is_dir() && top(path) == path;
+    top(path.parent().filter(|_| is_straight_in).unwrap_or(path))
 }
 
-fn widen(root: &mut PathBuf, folder: &Path) {
-    while !folder.starts_with(&*root) && root.pop() {}
+/// Makes the root under each [`TOP`] so wide that it has the `folders` there.
+fn widen<'a>(
+    roots: &mut BTreeMap<PathBuf, PathBuf>,
+    folders: impl IntoIterator<Item = &'a PathBuf>,
+) {
+    for folder in folders {
+        let root = roots.entry(top(folder)).or_insert_with(|| folder.clone());
+        while !folder.starts_with(&*root) && root.pop() {}
+    }
+}
+
+/// The files that the scenario will have for `call`, and one in each search folder that gave any.
+fn taken_by(call: &Call<'_>) -> Vec<PathBuf> {
+    let read = call.read.iter().filter(|_| call.tool != BuildTool::Rustc);
+    let taken = read.filter(|it| it.maker.is_some() || !is_library(&it.path));
+    let taken = taken.map(|it| tidy(&it.path)).collect_vec();
+    let searched = ["-I", "-isystem", "-iquote"].map(|it| call.values(it));
+    let searched = searched.into_iter().flatten().map(|it| call.path(it));
+    let used = searched.filter(|it| taken.iter().any(|file| file.starts_with(it)));
+    [used.map(|it| it.join("_")).collect(), taken].concat()
 }
 
 /// `path` with the links followed in as much of its folder as is still there.
 fn resolved(path: &Path) -> PathBuf {
-    let below = |above: &Path| {
-        Some(
-            above
-                .canonicalize()
-                .ok()?
-                .join(path.strip_prefix(above).ok()?),
-        )
-    };
-    let skipped = usize::from(!path.is_dir());
-    tidy(
-        &path
-            .ancestors()
-            .skip(skipped)
-            .find_map(below)
-            .unwrap_or(path.to_owned()),
-    )
+    let mut above = path.ancestors().skip(usize::from(!path.is_dir()));
+    let real = above.find_map(|it| Some(it.canonicalize().ok()?.join(path.strip_prefix(it).ok()?)));
+    tidy(real.as_deref().unwrap_or(path))
 }
 
 impl PathMap {
@@ -99,39 +105,30 @@ impl PathMap {
         let mut places = Self {
             start: start.to_owned(),
             toolkits,
-            installations: BTreeSet::new(),
-            lenders: BTreeSet::new(),
-            project: PathBuf::new(),
-            roots: HashMap::new(),
+            ..Self::default()
         };
-        let programs = calls.iter().flat_map(|call| {
-            let invocation = call.invocation;
-            invocation.helpers.keys().chain([&invocation.program])
-        });
+        let programs = calls.iter().flat_map(|call| call.programs());
         let in_bin =
             programs.filter_map(|it| it.parent().filter(|it| it.ends_with("bin"))?.parent());
-        for prefix in in_bin
-            .chain(["/", "/usr", "/usr/local"].map(Path::new))
-            .collect::<BTreeSet<_>>()
-        {
+        let usual = ["/", "/usr", "/usr/local"].map(Path::new);
+        for prefix in in_bin.chain(usual).unique() {
             let is_installed = |path: &PathBuf| {
                 let name = files::name_of(path);
                 (INSTALLED.contains(&name) || name.contains("-linux-")) && !start.starts_with(path)
             };
             // A project may have a `bin` of its own.
-            if prefix != start || ["/", "/usr"].map(Path::new).contains(&prefix) {
-                places
-                    .installations
-                    .extend(files::entries(prefix).into_iter().filter(is_installed));
+            if prefix != start || usual[..2].contains(&prefix) {
+                let entries = files::entries(prefix).into_iter();
+                places.installations.extend(entries.filter(is_installed));
             }
         }
         places.find_roots(calls, run, data);
         // A compiler opens libraries of its own too, which no argument names.
         let linked = calls.iter().flat_map(|it| it.named_libraries());
         let loaded = run.into_iter().flat_map(|it| it.read.iter().copied());
-        let libraries = BTreeSet::from_iter(linked.chain(loaded).map(|it| tidy(&it.path)));
-        for path in libraries.iter().filter(|it| is_library(it)) {
-            let path = places.settle(path);
+        let libraries = linked.chain(loaded).map(|it| tidy(&it.path));
+        for path in libraries.unique().filter(|it| is_library(it)) {
+            let path = places.settle(&path);
             if !COMPILERS.is_match(files::name_of(&path))
                 && places.toolkits.placeholder(&path).is_none()
             {
@@ -145,84 +142,39 @@ impl PathMap {
         let folder = |path: PathBuf| self.settle(&path).parent().map(Path::to_owned);
         let (mut compiled, mut built, mut read) = (Vec::new(), Vec::new(), data);
         for call in calls {
-            let sources = call
-                .files()
-                .filter(|it| is_source(it))
-                .map(|it| call.path(it));
-            compiled.extend(sources.filter_map(folder));
+            let sources = call.files().filter(|it| is_source(it));
+            compiled.extend(sources.filter_map(|it| folder(call.path(it))));
             built.extend(call.output.clone().and_then(folder));
-            let searched = ["-I", "-isystem", "-iquote"]
-                .iter()
-                .flat_map(|it| call.values(it));
-            let searched = searched.map(|it| call.path(it));
-            let taken = call
-                .read
-                .iter()
-                .filter(|it| it.maker.is_some() || !is_library(&it.path));
-            let taken = Vec::from_iter(
-                taken
-                    .map(|it| tidy(&it.path))
-                    .filter(|_| call.program != Program::Rustc),
-            );
-            let used = searched.filter(|it| taken.iter().any(|file| file.starts_with(it)));
-            read.extend(
-                Vec::from_iter(used.map(|it| it.join("_")))
-                    .into_iter()
-                    .chain(taken),
-            );
+            read.extend(taken_by(call));
         }
-        let made = run
-            .into_iter()
-            .flat_map(|it| &it.read)
-            .filter(|it| it.maker.is_some());
+        let loaded = run.into_iter().flat_map(|it| &it.read);
+        let made = loaded.filter(|it| it.maker.is_some());
         built.extend(made.filter_map(|it| folder(tidy(&it.path))));
-        let read = read
-            .into_iter()
-            .filter(|it| !self.is_installed(&self.settle(it)));
-        let read = BTreeSet::from_iter(read.filter_map(folder));
+        read.retain(|it| !self.is_installed(&self.settle(it)));
+        let read = BTreeSet::from_iter(read.into_iter().filter_map(folder));
 
-        let mut votes: BTreeMap<PathBuf, usize> = BTreeMap::new();
-        for folder in if compiled.is_empty() {
+        let voters = if compiled.is_empty() {
             &built
         } else {
             &compiled
-        } {
-            *votes.entry(top(folder)).or_default() += 1;
-        }
-        let main = votes
-            .into_iter()
-            .max_by_key(|(_, votes)| *votes)
-            .unwrap_or_default()
-            .0;
-        let mut roots: BTreeMap<PathBuf, PathBuf> = BTreeMap::new();
-        let mut add = |folder: &PathBuf| {
-            let root = roots.entry(top(folder)).or_insert_with(|| folder.clone());
-            widen(root, folder);
-            root.clone()
         };
+        let votes = voters.iter().counts_by(|it| top(it)).into_iter();
+        let (_, main) = votes
+            .map(|(top, votes)| (votes, top))
+            .max()
+            .unwrap_or_default();
+        let mut roots: BTreeMap<PathBuf, PathBuf> = BTreeMap::new();
         let start = Some(&self.start).filter(|it| top(it) == main);
-        for folder in compiled.iter().chain(&built).chain(start) {
-            let root = add(folder);
-            if top(folder) == main {
-                self.project = root;
-            }
-        }
-        read.iter().for_each(|it| drop(add(it)));
+        widen(&mut roots, compiled.iter().chain(&built).chain(start));
+        self.project = roots.get(&main).cloned().unwrap_or_default();
+        widen(&mut roots, &read);
         let mut names = BTreeSet::new();
         for (top, mut root) in roots {
             let mut name = format!("{OUTSIDE}/{}", files::name_of(&top));
             if top == main {
                 name = ".".to_owned();
-            } else if PACKAGE_FOLDER.is_match(&top.join("_").to_string_lossy())
-                && top.parent().is_some()
-            {
-                let is_folder_itself = files::name_of(&top).ends_with("-packages");
-                root = if is_folder_itself {
-                    top.clone()
-                } else {
-                    top.with_file_name("")
-                };
-                name = PACKAGES.to_owned();
+            } else if let Some(folder) = PACKAGE_FOLDER.find(&top.join("_").to_string_lossy()) {
+                (root, name) = (folder.as_str().into(), PACKAGES.to_owned());
             } else {
                 while !names.insert(name.clone()) {
                     name.push('_');
@@ -279,10 +231,19 @@ impl PathMap {
                 Some(if name.is_empty() { "." } else { name }.to_owned())
             });
         let is_project = path.starts_with(&self.project) && self.project.parent().is_some();
-        match own.filter(|_| is_project || !self.is_installed(&path) || !path.exists()) {
-            Some(name) => Owner::Own(name),
-            None => Owner::System,
+        let own = own.filter(|_| is_project || !self.is_installed(&path) || !path.exists());
+        own.map_or(Owner::System, Owner::Own)
+    }
+
+    pub fn own_name(&self, path: &Path) -> Option<String> {
+        match self.place(path) {
+            Owner::Own(name) => Some(name),
+            _ => None,
         }
+    }
+
+    pub fn is_toolkits(&self, path: &Path) -> bool {
+        matches!(self.place(path), Owner::Toolkit(_))
     }
 
     /// Whether `path` lies with what was compiled, and not in a package that is installed there.
@@ -290,16 +251,4 @@ impl PathMap {
         let path = self.settle(path);
         path.starts_with(&self.project) && top_of_file(&path) == top(&self.project)
     }
-}
-
-pattern!(SOURCE = r"\.(cu|c|cc|cpp|cxx|C|s|S|rs)$");
-pattern!(LIBRARY = r"\.(a|o|rlib|rmeta|so(\.[\d.]+)?)$");
-
-pub fn is_source(word: &str) -> bool {
-    SOURCE.is_match(word)
-}
-
-/// Objects too.
-pub fn is_library(path: &Path) -> bool {
-    LIBRARY.is_match(files::name_of(path))
 }

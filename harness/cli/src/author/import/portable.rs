@@ -1,15 +1,13 @@
 //! Rewrites a call's arguments for the scenario's folder, on any machine.
 
-use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
-use super::arguments::Argument;
 use super::call::{Call, tidy};
 use super::files::Files;
-use super::places::{Owner, PathMap, is_library};
-use super::program::Program;
-use base::support::{Result, files, join, pattern};
+use super::places::{Owner, PathMap};
+use base::command_line::{Argument, BuildTool, is_library, library_files};
+use base::support::{Result, files, pattern};
 
 pub const HEADER_FOLDERS: [&str; 4] = ["-I", "-isystem", "-iquote", "-idirafter"];
 
@@ -23,6 +21,8 @@ pattern!(PIECE = r#"(?:[^,=:"' ]| +(?:- +)?[^,=:"' /-])+"#);
 pattern!(ATTACHED = r"^ *(?:-[ILT] *|-isystem *|-[\w-]+ +|-[A-Za-z-]+\b)?");
 pattern!(SEARCHED = r"^--?(L|I|isystem|iquote|idirafter|library-path|rpath-link)$");
 pattern!(LISTED = r"^--?(R|rpath|rpath-link)$");
+pattern!(NAMES_NO_PATH = r"-(soname|h|exclude-libs)$");
+pattern!(ORIGIN = r"^\\*\$(?:ORIGIN|\{ORIGIN\})(.*)");
 pattern!(USUAL_FOLDER = r"^(/usr)?/lib(64|/[\w-]+-linux-gnu)?$|^/usr/lib/gcc/");
 
 /// A call's arguments with every path as the scenario has it, and the steps that must come first.
@@ -37,11 +37,11 @@ struct Rewriter<'a> {
     /// What the call read, with the name of each that the scenario has.
     read: HashMap<PathBuf, Option<String>>,
     /// The option that the next piece belongs to, which may be in the argument before.
-    option: RefCell<String>,
+    option: String,
 }
 
 pub fn is_dropped(argument: &Argument) -> bool {
-    matches!(argument, Argument::Switch(word) | Argument::Valued(word, _) if DROPPED.is_match(word))
+    DROPPED.is_match(argument.parts().0)
 }
 
 pub fn portable(call: &Call<'_>, files: &mut Files<'_>) -> Result<Portable> {
@@ -50,36 +50,29 @@ pub fn portable(call: &Call<'_>, files: &mut Files<'_>) -> Result<Portable> {
         let path = tidy(&file.path);
         // What an earlier build left where this one's output goes, and what cargo keeps for itself.
         let is_stale = Some(&path) == call.output.as_ref() && files.maker_of(file).is_none()
-            || call.program == Program::Rustc && !is_for_rustc(&path, files.places);
-        if !is_stale || call.program == Program::Editor {
+            || call.tool == BuildTool::Rustc && !is_for_rustc(&path, files.places);
+        if !is_stale || call.tool == BuildTool::Editor {
             read.insert(path, files.take_for(call, file)?);
         }
     }
-    let rewriter = Rewriter {
+    let mut rewriter = Rewriter {
         call,
         places: files.places,
         read,
-        option: RefCell::default(),
+        option: String::new(),
     };
     for library in call.named_libraries() {
         let path = tidy(&library.path);
         // One that only the linker is told of keeps its path, and is not searched for.
         let is_it = |word: &str| files::name_of(word.as_ref()) == files::name_of(&path);
-        let is_searched = call.files().any(is_it)
-            || call.values("-l").any(|it| {
-                ["so", "a"]
-                    .iter()
-                    .any(|end| is_it(&format!("lib{it}.{end}")))
-            });
+        let mut sought = call.values("-l").flat_map(library_files);
+        let is_searched = call.files().any(is_it) || sought.any(|it| is_it(&it));
         if rewriter.read.get(&path) == Some(&None) && is_searched {
             files.require(&path);
         }
     }
-    let arguments = call
-        .arguments
-        .iter()
-        .flat_map(|it| rewriter.argument(it))
-        .collect();
+    let arguments = call.arguments.iter();
+    let arguments = arguments.flat_map(|it| rewriter.argument(it)).collect();
     let named = rewriter.read.into_values().flatten();
     Ok(Portable {
         needs: named.filter(|it| files.is_step(it)).collect(),
@@ -94,46 +87,34 @@ fn is_for_rustc(path: &Path, places: &PathMap) -> bool {
 }
 
 impl Rewriter<'_> {
-    fn argument(&self, argument: &Argument) -> Vec<Argument> {
-        let valued = |option: &str, value| Argument::Valued(option.to_owned(), value);
-        match argument {
+    fn argument(&mut self, argument: &Argument) -> Vec<Argument> {
+        let (tool, (option, value)) = (self.call.tool, argument.parts());
+        let values = match (argument, option, tool) {
             _ if is_dropped(argument) => Vec::new(),
-            Argument::File(word) => self.file(word),
-            Argument::Switch(word) => vec![Argument::Switch(self.pieces(word))],
-            Argument::Valued(option, value) => {
-                match option.as_str() {
-                    "-L" if self.call.program == Program::Rustc => {
-                        let (kind, folder) = value.split_at(value.find('=').map_or(0, |it| it + 1));
-                        let (path, own) = (self.call.path(folder), self.pieces(folder));
-                        let folders = self.places.search_path(&path, own, true).into_iter();
-                        folders
-                            .map(|it| valued(option, format!("{kind}{it}")))
-                            .collect()
-                    }
-                    _ if self.call.program == Program::Rustc => {
-                        let kept = !value.starts_with("incremental=");
-                        Vec::from_iter(kept.then(|| {
-                            valued(option, self.pieces(&value.replace(".rmeta", ".rlib")))
-                        }))
-                    }
-                    "-l" | "-x" => vec![argument.clone()],
-                    name if name == "-L" || HEADER_FOLDERS.contains(&name) => {
-                        // nvcc takes a list.
-                        let is_list = self.call.program == Program::Nvcc;
-                        let folders = value
-                            .split(|c| c == ',' && is_list)
-                            .flat_map(|it| self.folder(it, name));
-                        folders.map(|it| valued(option, it)).collect()
-                    }
-                    _ => {
-                        if !option.starts_with("-X") {
-                            self.option.replace(option.clone());
-                        }
-                        vec![valued(option, self.pieces(value))]
-                    }
-                }
+            (Argument::File(word), ..) => return self.file(word),
+            (Argument::Switch(word), ..) => return vec![Argument::Switch(self.pieces(word))],
+            (_, "-L", BuildTool::Rustc) => {
+                let (kind, folder) = value.split_at(value.find('=').map_or(0, |it| it + 1));
+                let (path, own) = (self.call.path(folder), self.pieces(folder));
+                let folders = self.places.search_path(&path, own, true);
+                folders.iter().map(|it| format!("{kind}{it}")).collect()
             }
-        }
+            (.., BuildTool::Rustc) if value.starts_with("incremental=") => Vec::new(),
+            (.., BuildTool::Rustc) => vec![self.pieces(&value.replace(".rmeta", ".rlib"))],
+            (_, "-l" | "-x", _) => vec![value.to_owned()],
+            _ if option == "-L" || HEADER_FOLDERS.contains(&option) => {
+                // nvcc takes a list.
+                let folders = value.split(|c| c == ',' && tool == BuildTool::Nvcc);
+                folders.flat_map(|it| self.folder(it, option)).collect()
+            }
+            _ => {
+                if !option.starts_with("-X") {
+                    self.option = option.to_owned();
+                }
+                vec![self.pieces(value)]
+            }
+        };
+        Vec::from_iter(values.iter().map(|it| Argument::valued(option, it)))
     }
 
     /// What stands for the search folder of `option`, which is nothing if nothing came from it.
@@ -150,11 +131,9 @@ impl Rewriter<'_> {
             Owner::Toolkit(name) => return vec![name],
             _ => folder.display().to_string(),
         };
-        let is_toolkits = |path: &Path| matches!(self.places.place(path), Owner::Toolkit(_));
-        let has_others = used.iter().any(|(path, _)| !is_toolkits(path));
-        let mut folders = self
-            .places
-            .search_path(&folder, own, has_others && option != "-L");
+        let has_others = used.iter().any(|(path, _)| !self.places.is_toolkits(path));
+        let has_headers = has_others && option != "-L";
+        let mut folders = self.places.search_path(&folder, own, has_headers);
         // Its path would lead to this toolkit under any other.
         folders.retain(|it| has_others || it.starts_with("$("));
         folders
@@ -173,50 +152,39 @@ impl Rewriter<'_> {
                 let folder = path.parent().map(|it| it.display().to_string());
                 let folder = folder.filter(|it| !USUAL_FOLDER.is_match(it));
                 let name = files::name_of(&path);
-                let name = match name
+                let short = name
                     .strip_prefix("lib")
-                    .and_then(|it| it.strip_suffix(".so"))
-                {
-                    Some(name) => name.to_owned(),
-                    None => format!(":{name}"),
-                };
-                let folder = folder.map(|it| Argument::Valued("-L".to_owned(), it));
-                return Vec::from_iter(
-                    folder
-                        .into_iter()
-                        .chain([Argument::Valued("-l".to_owned(), name)]),
-                );
+                    .and_then(|it| it.strip_suffix(".so"));
+                let library =
+                    Argument::valued("-l", short.map_or(format!(":{name}"), str::to_owned));
+                let folder = folder.map(|it| Argument::valued("-L", it));
+                return folder.into_iter().chain([library]).collect();
             }
         };
         vec![Argument::File(name)]
     }
 
     /// Rewrites the paths inside a word such as `-Wl,-rpath,/home/me/build`.
-    fn pieces(&self, word: &str) -> String {
+    fn pieces(&mut self, word: &str) -> String {
         let rewrite = |found: &regex::Captures<'_>| {
             let piece = &found[0];
             let (attached, text) = piece.split_at(ATTACHED.find(piece).map_or(0, |it| it.end()));
             if !["", "-Wl", "-Xlinker"].contains(&attached.trim()) {
-                self.option.replace(attached.trim().to_owned());
+                self.option = attached.trim().to_owned();
             }
             if text.is_empty() {
                 return piece.to_owned();
             }
+            let option = self.option.clone();
             // Only a list with colons has more for the same option.
-            let goes_on = found
-                .get(0)
-                .is_some_and(|it| word[it.end()..].starts_with(':'));
-            let option = if goes_on {
-                self.option.borrow().clone()
-            } else {
-                self.option.take()
+            if !word[found.get_match().end()..].starts_with(':') {
+                self.option.clear();
+            }
+            let gap = match LISTED.is_match(&option) {
+                true => ":".to_owned(),
+                false => format!(",{option},"),
             };
-            let gap = if LISTED.is_match(&option) {
-                ":".to_owned()
-            } else {
-                format!(",{option},")
-            };
-            let paths = self.paths(text, &option).map(|it| join(it, &gap));
+            let paths = self.paths(text, &option).map(|it| it.join(&gap));
             format!("{attached}{}", paths.as_deref().unwrap_or(text))
         };
         PIECE.replace_all(word, rewrite).into_owned()
@@ -224,17 +192,12 @@ impl Rewriter<'_> {
 
     /// A run path stays right as a relative one, since a program is run in the scenario's folder.
     fn paths(&self, text: &str, option: &str) -> Option<Vec<String>> {
-        let origin = ["$ORIGIN", "${ORIGIN}"]
-            .iter()
-            .find_map(|it| text.trim_start_matches('\\').strip_prefix(it));
+        let origin = ORIGIN.captures(text).map(|it| it[1].to_owned());
         let path = match origin.zip(self.call.output.as_ref()) {
             Some((below, output)) => tidy(&output.with_file_name(format!(".{below}"))),
             None => self.call.path(text),
         };
-        if ["-soname", "-h", "-exclude-libs"]
-            .iter()
-            .any(|it| option.ends_with(it))
-        {
+        if NAMES_NO_PATH.is_match(option) {
             return None;
         }
         if let Some(Some(name)) = self.read.get(&path) {
@@ -249,7 +212,7 @@ impl Rewriter<'_> {
         let mut outside = self.read.iter().filter(|(it, name)| {
             name.is_none()
                 && (**it == path || it.parent() == Some(&path))
-                && !matches!(self.places.place(it), Owner::Toolkit(_))
+                && !self.places.is_toolkits(it)
         });
         let own = match self.places.place(&path) {
             Owner::Toolkit(name) => return Some(vec![name]),

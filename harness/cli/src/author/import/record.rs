@@ -1,9 +1,10 @@
 //! Runs the user's own build, and then their program, as they would.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
-use super::{ImportError, arguments, program, run};
+use super::{ImportError, run};
+use base::command_line;
 use base::support::process::watch::{Recording, Watchlist};
 use base::support::process::{Command, Finished};
 use base::support::{Error, Result, notice};
@@ -13,10 +14,6 @@ use suite::pipeline::{Machine, classify};
 /// A compiler that one of these starts elsewhere cannot be seen.
 const DISTRIBUTORS: [&str; 3] = ["sccache", "distcc", "icecc"];
 const BUILD_TIME_LIMIT: Duration = Duration::from_secs(24 * 3600);
-
-#[derive(Debug, thiserror::Error)]
-#[error("the build cannot be watched here, because ptrace does not show which files {0} opens")]
-struct Unreadable(PathBuf);
 
 pub struct Recorded {
     pub recording: Recording,
@@ -42,39 +39,30 @@ pub fn record(
     which::which(program).map_err(|_| ImportError::NoProgram(program.clone()))?;
     let untraceable = || Error::machine(ImportError::Untraceable);
     let wanted = Watchlist {
-        programs: program::NAMES.to_owned(),
-        variables: arguments::variables(),
+        programs: command_line::TOOL_NAMES.to_owned(),
+        variables: command_line::variables().map(str::to_owned).collect(),
     };
     // A hit in ccache would run no compiler, and linkpit reads the tools' errors in English.
-    let command = Command::new(program)
-        .args(args)
-        .inherit_all()
-        .inherit_input();
+    let command = Command::new(program).args(args).inherit_all();
+    let command = command.inherit_input();
     let command = command.env("CCACHE_DISABLE", "1").env("LANGUAGE", "C");
     let (mut recording, signs) = (Recording::default(), classify::build_signs());
     let build = command.run_recorded(BUILD_TIME_LIMIT, &signs, wanted, &mut recording, scratch)?;
     let build = build.ok_or_else(untraceable)?;
-    if let Some(name) = DISTRIBUTORS
-        .iter()
-        .find(|it| recording.others.contains(**it))
-    {
+    let was_used = |name: &&str| recording.others.contains(*name);
+    if let Some(name) = DISTRIBUTORS.into_iter().find(was_used) {
         return Err(ImportError::Distributed(name).into());
     }
     if let Some(program) = recording.unreadable.take() {
-        return Err(Error::machine(Unreadable(program)));
+        return Err(Error::machine(ImportError::Unreadable(program)));
     }
     let built = recording.invocations.len();
     let mut ran = None;
     if let Some(run) = run.filter(|_| build.succeeded() && built > 0) {
         let command = Command::new("sh").args(["-c", run.line]).inherit_all();
         let signs = classify::run_signs(run.stdout, std::iter::empty());
-        let finished = command.run_recorded(
-            run.timeout,
-            &signs,
-            run::watchlist(),
-            &mut recording,
-            scratch,
-        )?;
+        let (limit, wanted) = (run.timeout, run::watchlist());
+        let finished = command.run_recorded(limit, &signs, wanted, &mut recording, scratch)?;
         ran = Some(finished.ok_or_else(untraceable)?);
     }
     for name in &recording.hiding {
@@ -89,11 +77,8 @@ pub fn record(
         run: ran,
     };
     if let (Ok(runner), Some(run)) = (&machine.runner, run) {
-        runner.check_health(
-            recorded
-                .observed(run, true)
-                .is_some_and(|it| it.outcome.may_harm_gpu()),
-        )?;
+        let observed = recorded.observed(run, true);
+        runner.check_health(observed.is_some_and(|it| it.outcome.may_harm_gpu()))?;
     }
     Ok(recorded)
 }

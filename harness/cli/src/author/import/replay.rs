@@ -30,13 +30,10 @@ pub fn clause(happened: &Observed, message: Option<String>) -> Clause {
 
 /// A complaint without its paths and its punctuation, which depend on the folder and the locale.
 fn gist(complaint: &str) -> String {
-    let words = complaint
-        .split_whitespace()
-        .map(|it| it.rsplit('/').next().unwrap_or(it));
-    words
-        .flat_map(str::chars)
-        .filter(|c| c.is_alphanumeric())
-        .collect()
+    let words = complaint.split_whitespace();
+    let mut gist = String::from_iter(words.filter_map(|it| it.rsplit('/').next()));
+    gist.retain(char::is_alphanumeric);
+    gist
 }
 
 /// Where the replay agrees, `variant` then expects its message too.
@@ -58,17 +55,13 @@ pub fn replay(
         (None, None) => return differs("it gave no result".to_owned()),
         (None, Some(got)) => got,
     };
-    let last = phase
-        .and_then(|it| it.commands.last())
-        .filter(|_| got.outcome != Outcome::Built);
-    let shown = last.map(|it| {
-        format!(
-            "\n$ {}\n{}",
-            it.command,
-            abridge(&it.output, MOST_OUTPUT_LINES)
-        )
-    });
-    let shown = shown.unwrap_or_default();
+    let shown = match phase.and_then(|it| it.commands.last()) {
+        Some(last) if got.outcome != Outcome::Built => {
+            let output = abridge(&last.output, MOST_OUTPUT_LINES);
+            format!("\n$ {}\n{output}", last.command)
+        }
+        _ => String::new(),
+    };
     if got.summary() != happened.summary() {
         return differs(format!(
             "the build gave {happened}, and the replay {got}{shown}"

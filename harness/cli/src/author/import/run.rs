@@ -1,14 +1,17 @@
 //! Makes a scenario's `run` of the command that `--run` gave.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+
+use itertools::{Itertools, chain};
 
 use super::allowed::{LeftOut, Taken, is_started_by};
 use super::call::{Call, tidy};
 use super::files::Files;
-use super::places::{Owner, PACKAGES, PathMap, is_library};
+use super::places::{Owner, PACKAGES, PathMap};
+use super::record::RunCommand;
+use base::command_line::is_library;
 use base::support::process::watch::Watchlist;
-use base::support::{Result, files, join, pattern};
+use base::support::{Result, files, pattern};
 use suite::scenario::Run;
 
 const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
@@ -23,6 +26,7 @@ const VARIABLES: [&str; 6] = [
 ];
 
 pattern!(NEEDS_SHELL = r"[;&|<>$`*?~()]");
+pattern!(DRIVERS = r"^(libcuda\.so|libnvidia-)");
 pattern!(ASSIGNMENT = r"^(\w+)=(.*)$");
 pattern!(ABSOLUTE = r#"(^|[\s=:,"'])(/[^\s:;,&|<>"']+)"#);
 
@@ -51,7 +55,7 @@ fn rewrite(text: &str, call: &Call<'_>, files: &Files<'_>) -> String {
         Owner::System => text.to_owned(),
     };
     match own.starts_with('/') {
-        true => join(files.places.search_path(&path, own, false), ":"),
+        true => files.places.search_path(&path, own, false).join(":"),
         false => own,
     }
 }
@@ -62,8 +66,7 @@ fn take_read(command: &str, call: &Call<'_>, files: &mut Files<'_>) -> Result<Ve
     for file in &call.read {
         let path = tidy(&file.path);
         let ending = path.extension().unwrap_or_default();
-        let is_installed_code = ending == "py"
-            && matches!(places.place(&path), Owner::Own(name) if is_in_built_package(&name, call, places));
+        let is_installed_code = ending == "py" && is_in_built_package(&path, call, places);
         let is_own = || places.is_in_project(&path) && places.is_in_project(&file.real);
         taken.extend(if ending == "pyc" {
             None
@@ -78,22 +81,25 @@ fn take_read(command: &str, call: &Call<'_>, files: &mut Files<'_>) -> Result<Ve
     Ok(taken)
 }
 
-/// `call` is what running `command` did. Returns the program too, if it is one of the machine's.
-pub fn translate(
-    command: &str,
-    call: &Call<'_>,
-    files: &mut Files<'_>,
-) -> Result<(Run, Option<String>)> {
-    let places = files.places;
+/// `call` is what running `given` did.
+pub fn translate(given: &RunCommand<'_>, call: &Call<'_>, files: &mut Files<'_>) -> Result<Run> {
+    let (command, places) = (given.line, files.places);
     let taken = take_read(command, call, files)?;
     // The program looks for its data from the folder that it was started in.
     let is_data = |name: &String| {
         let taken = files.account.taken.get(name);
         taken.is_some_and(|(real, reason)| *reason != Taken::Build && !is_library(real))
     };
-    let is_below_top = matches!(places.place(&call.invocation.folder), Owner::Own(it) if it != ".");
-    let needs_shell = NEEDS_SHELL.is_match(command) || is_below_top && taken.iter().any(is_data);
-    let mut run = Run::default();
+    let folder = places
+        .own_name(&call.invocation.folder)
+        .filter(|it| it != ".");
+    let needs_shell =
+        NEEDS_SHELL.is_match(command) || folder.is_some() && taken.iter().any(is_data);
+    let mut run = Run {
+        stdout: given.stdout.to_vec(),
+        timeout_ms: given.timeout.as_millis() as u64,
+        ..Run::default()
+    };
     let mut env = call.invocation.env.clone();
     let words = shlex::split(command).filter(|_| !needs_shell);
     let mut words = words.unwrap_or_default().into_iter().peekable();
@@ -101,30 +107,25 @@ pub fn translate(
         env.insert(found[1].to_owned(), found[2].to_owned());
         words.next();
     }
-    let mut external = None;
-    match words.next() {
-        Some(program) => {
-            run.args = words.map(|it| rewrite(&it, call, files)).collect();
-            run.program = match program
-                .contains('/')
-                .then(|| files.take_program(&call.path(&program), true))
-            {
-                Some(Ok(Some(name))) => name,
-                Some(Err(error)) => return Err(error),
-                _ => external
-                    .insert(files::name_of(program.as_ref()).to_owned())
-                    .clone(),
-            };
+    let mut own = None;
+    let program = words.next();
+    if let Some(program) = &program {
+        run.args = words.map(|it| rewrite(&it, call, files)).collect();
+        if program.contains('/') {
+            own = files.take_program(&call.path(program), true)?;
         }
-        None => {
-            let started = call.invocation.helpers.keys();
-            for program in started.filter(|it| places.is_in_project(it)) {
-                files.take_program(program, is_started_by(command, program))?;
-            }
-            run.program = external.insert("sh".to_owned()).clone();
-            run.args = vec!["-c".to_owned(), script(command, call, places)];
+    } else {
+        let started = call.invocation.helpers.keys();
+        for program in started.filter(|it| places.is_in_project(it)) {
+            files.take_program(program, is_started_by(command, program))?;
         }
+        run.args = vec!["-c".to_owned(), script(command, folder, places)];
     }
+    let external = files::name_of(program.as_deref().unwrap_or("sh").as_ref()).to_owned();
+    files
+        .programs
+        .extend(own.is_none().then(|| external.clone()));
+    run.program = own.unwrap_or(external);
     run.library_path = Some(library_path(env.remove(LIBRARY_PATH), call, places));
     for (name, value) in env {
         // The user's own PYTHONPATH may list much that has nothing to do with the program.
@@ -134,96 +135,79 @@ pub fn translate(
                 || command.contains(entry)
                 || call.read.iter().any(|it| it.path.starts_with(&folder))
         };
-        let entries = Vec::from_iter(
-            value
-                .split(':')
-                .filter(is_used)
-                .map(|it| rewrite(it, call, files)),
-        );
+        let entries = value.split(':').filter(is_used);
+        let entries = entries.map(|it| rewrite(it, call, files)).collect_vec();
         if !entries.is_empty() {
             run.env.insert(name, entries.join(":"));
         }
     }
     if taken.iter().any(|it| it.starts_with(PACKAGES)) {
         let earlier = run.env.remove("PYTHONPATH").into_iter();
-        run.env.insert(
-            "PYTHONPATH".to_owned(),
-            join(earlier.chain([PACKAGES.to_owned()]), ":"),
-        );
+        let list = earlier.chain([PACKAGES.to_owned()]).join(":");
+        run.env.insert("PYTHONPATH".to_owned(), list);
     }
-    Ok((run, external))
+    Ok(run)
 }
 
-/// Whether `name` is in an installed Python package that has something which the build made.
-fn is_in_built_package(name: &str, call: &Call<'_>, places: &PathMap) -> bool {
-    let package = |name: &str| Some(name.strip_prefix(PACKAGES)?.split('/').nth(1)?.to_owned());
-    let made = call.read.iter().filter(|it| it.maker.is_some());
-    let mut made = made.map(|it| places.place(&tidy(&it.path)));
-    package(name).is_some()
-        && made.any(|it| matches!(it, Owner::Own(own) if package(&own) == package(name)))
-}
-
-/// The command for a shell that starts in the scenario's top folder.
-fn script(command: &str, call: &Call<'_>, places: &PathMap) -> String {
-    let rewritten = ABSOLUTE.replace_all(command, |found: &regex::Captures<'_>| {
-        match places.place(Path::new(&found[2])) {
-            Owner::Own(name) => format!("{}$top/{name}", &found[1]),
-            Owner::Toolkit(name) => format!("{}{name}", &found[1]),
-            Owner::System => {
-                let folders = places.search_path(Path::new(&found[2]), found[2].to_owned(), false);
-                format!("{}{}", &found[1], folders.join(":"))
-            }
-        }
-    });
-    let top = if rewritten.contains("$top/") {
-        "top=$PWD; "
-    } else {
-        ""
+/// Whether `path` is in an installed Python package that has something which the build made.
+fn is_in_built_package(path: &Path, call: &Call<'_>, places: &PathMap) -> bool {
+    let package = |path: &Path| {
+        let name = places.own_name(path)?;
+        Some(name.strip_prefix(PACKAGES)?.split('/').nth(1)?.to_owned())
     };
-    match places.place(&call.invocation.folder) {
-        Owner::Own(folder) if folder != "." => {
-            let folder = base::support::shell_line([folder]);
-            format!("{top}mkdir -p {folder}; cd {folder}; {rewritten}")
-        }
-        _ => format!("{top}{rewritten}"),
-    }
+    let made = call.read.iter().filter(|it| it.maker.is_some());
+    let mut built = made.filter_map(|it| package(&tidy(&it.path)));
+    package(path).is_some_and(|it| built.contains(&it))
+}
+
+/// The command for a shell that starts in the scenario's top folder, and is to run it in `folder`.
+fn script(command: &str, folder: Option<String>, places: &PathMap) -> String {
+    let rewritten = ABSOLUTE.replace_all(command, |found: &regex::Captures<'_>| {
+        let (_, [before, path]) = found.extract();
+        let own = match places.place(Path::new(path)) {
+            Owner::Own(name) => format!("$top/{name}"),
+            Owner::Toolkit(name) => name,
+            Owner::System => places
+                .search_path(path.as_ref(), path.into(), false)
+                .join(":"),
+        };
+        format!("{before}{own}")
+    });
+    let top = rewritten.contains("$top/").then(|| "top=$PWD".to_owned());
+    let folder = folder.map(|it| base::support::shell_line([it]));
+    let enter = folder.map(|it| format!("mkdir -p {it}; cd {it}"));
+    chain!(top, enter, [rewritten.into_owned()]).join("; ")
 }
 
 /// The user's own folders that a library came from, and the toolkit's if one came from there. The
 /// default would outrank the program's run path, and could hide the mistake.
 fn library_path(list: Option<String>, call: &Call<'_>, places: &PathMap) -> Vec<String> {
-    let is_driver = |path: &Path| {
-        let name = files::name_of(path);
-        name.starts_with("libcuda.so") || name.starts_with("libnvidia-")
+    let is_drivers = |it: &Path| {
+        DRIVERS.is_match(files::name_of(it)) && !it.with_file_name("").ends_with("stubs")
     };
-    let loaded = call.read.iter().map(|it| tidy(&it.path));
-    let loaded = loaded.filter(|it| {
-        is_library(it) && (!is_driver(it) || it.parent().is_some_and(|it| it.ends_with("stubs")))
-    });
-    let used: BTreeSet<PathBuf> = loaded
-        .filter_map(|it| Some(it.parent()?.to_owned()))
-        .collect();
-    let named = list
-        .iter()
-        .flat_map(|it| it.split(':'))
-        .map(|it| call.path(it));
+    let read = call.read.iter().map(|it| tidy(&it.path));
+    let loaded = read.filter(|it| is_library(it)).collect_vec();
+    let is_used = |folder: &PathBuf| {
+        loaded
+            .iter()
+            .any(|it| it.parent() == Some(folder) && !is_drivers(it))
+    };
+    let named = list.iter().flat_map(|it| it.split(':'));
     let mut folders = Vec::new();
-    for folder in named.filter(|it| used.contains(it)) {
-        let own = match places.place(&folder) {
-            Owner::Own(name) if places.is_in_project(&folder) || name.starts_with("outside/") => {
-                name
-            }
-            _ => folder.display().to_string(),
-        };
+    for folder in named.map(|it| call.path(it)).filter(is_used) {
+        let is_taken =
+            |name: &String| places.is_in_project(&folder) || name.starts_with("outside/");
+        let own = places
+            .own_name(&folder)
+            .filter(is_taken)
+            .unwrap_or(folder.display().to_string());
         folders.extend(places.search_path(&folder, own, false));
     }
     let lib = "$(lib)".to_owned();
-    if !folders.contains(&lib)
-        && call.read.iter().any(|it| {
-            let folder = places.settle(&tidy(&it.path)).with_file_name("");
-            is_library(&it.path) && places.place(&folder) == Owner::Toolkit(lib.clone())
-        })
-    {
+    let mut sources = loaded
+        .iter()
+        .map(|it| places.place(&places.settle(it).with_file_name("")));
+    if !folders.contains(&lib) && sources.contains(&Owner::Toolkit(lib.clone())) {
         folders.push(lib);
     }
     folders

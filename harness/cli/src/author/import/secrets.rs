@@ -18,11 +18,10 @@ pattern!(
 pattern!(MACRO = r#"-D(\w+)=\\?"([^"\\]+)"#);
 pattern!(SETTING = r#"(?:^|[\s;])(?:--)?([A-Za-z][\w-]*)=["']?([^\s"';$]+)"#);
 
-/// `variables` are the user's. Returns the names whose values were replaced.
-pub fn redact(
-    variant: &mut Variant,
-    variables: impl Iterator<Item = (String, String)>,
-) -> BTreeSet<String> {
+/// Looks for the values of the user's variables too. Returns the names whose values were replaced.
+pub fn redact(variant: &mut Variant) -> BTreeSet<String> {
+    let text = |it: std::ffi::OsString| it.to_string_lossy().into_owned();
+    let variables = std::env::vars_os().map(|(name, value)| (text(name), text(value)));
     let mut secrets = BTreeSet::from_iter(variables);
     let pairs = |pattern: &Regex, word: &String| {
         let found = pattern.captures_iter(word);
@@ -59,18 +58,15 @@ fn replace(variant: &mut Variant, value: &str) -> bool {
         let words = run.args.iter_mut().chain(&mut run.stdout);
         words.chain(run.env.values_mut())
     });
-    let mut found = false;
+    let (stand_in, mut found) = (format!("${{1}}{STAND_IN}${{2}}"), false);
     for word in steps.chain(run).filter(|it| alone.is_match(it)) {
-        *word = alone
-            .replace_all(word, format!("${{1}}{STAND_IN}${{2}}"))
-            .into_owned();
+        *word = alone.replace_all(word, &stand_in).into_owned();
         found = true;
     }
     let string = format!("\"{value}\"");
     for source in variant.sources.0.values_mut() {
-        if let Some(text) = str::from_utf8(&source.bytes)
-            .ok()
-            .filter(|it| it.contains(&string))
+        if let Ok(text) = str::from_utf8(&source.bytes)
+            && text.contains(&string)
         {
             let text = text.replace(&string, &format!("\"{STAND_IN}\""));
             *source = Source::new(text.as_bytes(), source.executable);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::ImportError;
 use super::call::Call;
-use super::program::Program;
+use base::command_line::BuildTool;
 use base::support::pattern;
 use suite::scenario::StepKind;
 
@@ -51,7 +51,7 @@ pub fn select(
     run: Option<&Call<'_>>,
 ) -> Result<Selected, ImportError> {
     let real = Vec::from_iter((0..calls.len()).filter(|at| !is_probe(&calls[*at])));
-    let is_rust = |at: &usize| calls[*at].program == Program::Rustc;
+    let is_rust = |at: &usize| calls[*at].tool == BuildTool::Rustc;
     let failed = last_failure(calls).filter(|_| !succeeded);
     if !succeeded && failed.is_none() {
         return Err(ImportError::FailedElsewhere);
@@ -65,40 +65,25 @@ pub fn select(
     let products = Vec::from_iter(real.iter().copied().filter(lasts));
     let mut roots = failed.map_or_else(|| products.clone(), |at| vec![at]);
     if let Some(run) = run {
-        let program = run
-            .invocation
-            .helpers
-            .keys()
-            .chain([&run.invocation.program]);
-        let is_run = |at: &usize| {
-            program
-                .clone()
-                .any(|it| calls[*at].invocation.wrote.contains(it))
+        let is_run = |at: &&usize| {
+            run.programs()
+                .any(|it| calls[**at].invocation.wrote.contains(it))
         };
-        roots.extend(
-            run.makers
-                .iter()
-                .copied()
-                .chain(real.iter().copied().filter(is_run)),
-        );
+        roots.extend(run.makers.iter().chain(real.iter().filter(is_run)));
     }
-    let chosen = with_makers(calls, roots);
-    let is_others = |at: &usize| {
-        let call = &calls[*at];
-        is_rust(at) && call.files().any(|it| OTHERS_CRATE.is_match(it))
-    };
+    let mut chosen = with_makers(calls, roots);
+    let is_others =
+        |at: &usize| is_rust(at) && calls[*at].files().any(|it| OTHERS_CRATE.is_match(it));
     let lacks_rust = chosen.iter().any(is_others);
-    let selected = Selected {
-        calls: if lacks_rust {
-            with_makers(calls, products)
-        } else {
-            chosen
-        },
+    if lacks_rust {
+        chosen = with_makers(calls, products);
+    }
+    if chosen.is_empty() {
+        return Err(ImportError::NothingRan);
+    }
+    Ok(Selected {
+        calls: chosen,
         failed: failed.filter(|_| !lacks_rust),
         lacks_rust,
-    };
-    match selected.calls.is_empty() {
-        true => Err(ImportError::NothingRan),
-        false => Ok(selected),
-    }
+    })
 }

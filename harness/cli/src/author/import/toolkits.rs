@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use indexmap::IndexSet;
+use base::command_line::BuildTool;
+use itertools::Itertools;
 
 use super::call::{Call, tidy};
-use super::program::Program;
 use base::support::{files, pattern};
 use suite::scenario::Sources;
 use suite::toolchain::{Inventory, Toolkit};
@@ -22,11 +22,11 @@ pattern!(PERHAPS_CUDAS = r"^(lib)?(cu|nv|npp)");
 pattern!(VERSIONED = r"^(.+\.so)(\.\d+)+$");
 
 /// The one under test first.
-#[derive(Clone)]
+#[derive(Default)]
 pub struct Toolkits(pub Vec<Toolkit>);
 
 pub fn root_of(call: &Call<'_>) -> Option<PathBuf> {
-    let nvcc = Some(&call.invocation.program).filter(|_| call.program == Program::Nvcc)?;
+    let nvcc = Some(&call.invocation.program).filter(|_| call.tool == BuildTool::Nvcc)?;
     // Debian's nvcc is a script that starts this one.
     match nvcc.starts_with("/usr/lib/nvidia-cuda-toolkit") {
         true => Some("/usr".into()),
@@ -36,12 +36,8 @@ pub fn root_of(call: &Call<'_>) -> Option<PathBuf> {
 
 /// The toolkit that has `file`, which is a library or a header with its links followed.
 fn root_above(file: &Path) -> Option<PathBuf> {
-    let nvcc = file
-        .ancestors()
-        .skip(2)
-        .take(3)
-        .map(|it| it.join("bin/nvcc"));
-    let nvcc = nvcc.filter_map(|it| it.canonicalize().ok()).next()?;
+    let mut above = file.ancestors().skip(2).take(3);
+    let nvcc = above.find_map(|it| it.join("bin/nvcc").canonicalize().ok())?;
     Some(nvcc.parent()?.parent()?.to_owned())
 }
 
@@ -56,15 +52,11 @@ impl Toolkits {
             known.cloned().or_else(|| Toolkit::at(&root).ok())
         };
         // That of the last link counts as the one under test.
-        let roots = IndexSet::<PathBuf>::from_iter(calls.iter().rev().filter_map(|it| root_of(it)));
-        let mut all = Vec::from_iter(roots.into_iter().filter_map(at));
-        let read = calls
-            .iter()
-            .copied()
-            .rev()
-            .chain(run)
-            .flat_map(|it| &it.read);
-        let read = IndexSet::<&Path>::from_iter(read.map(|it| &*it.real));
+        let roots = calls.iter().rev().filter_map(|it| root_of(it));
+        let mut all = roots.unique().filter_map(at).collect_vec();
+        let readers = calls.iter().copied().rev().chain(run);
+        let read = readers.flat_map(|it| &it.read).map(|it| &it.real);
+        let read = read.unique().collect_vec();
         let cudas = || read.iter().filter(|it| CUDAS.is_match(files::name_of(it)));
         if all.is_empty() {
             all.extend(cudas().find_map(|it| at(root_above(it)?).filter(|own| has(own, it))));
@@ -75,11 +67,8 @@ impl Toolkits {
                 false => cudas().any(|it| has(known, it) && !all.iter().any(|own| has(own, it))),
             };
             // A placeholder knows another toolkit only by its release.
-            if is_used
-                && all
-                    .iter()
-                    .all(|it| it.version.release() != known.version.release())
-            {
+            let mut releases = all.iter().map(|it| it.version.release());
+            if is_used && !releases.contains(&known.version.release()) {
                 all.push(known.clone());
             }
         }
@@ -89,22 +78,13 @@ impl Toolkits {
     /// `path` has the links in its folders followed.
     pub fn placeholder(&self, path: &Path) -> Option<String> {
         self.0.iter().enumerate().find_map(|(at, toolkit)| {
-            let lib = match at {
-                0 => "$(lib)".to_owned(),
-                _ => format!("$(lib:{})", toolkit.version.release()),
-            };
-            // Another toolkit has a placeholder only for its libraries' folder.
-            let top = match at {
-                0 => "$(toolkit)".to_owned(),
+            let (lib, top) = match at {
+                0 => ("$(lib)".to_owned(), "$(toolkit)".to_owned()),
+                // Another toolkit has a placeholder only for its libraries' folder.
                 _ => {
-                    lib.clone()
-                        + &"/..".repeat(
-                            toolkit
-                                .lib
-                                .iter()
-                                .count()
-                                .saturating_sub(toolkit.root.iter().count()),
-                        )
+                    let lib = format!("$(lib:{})", toolkit.version.release());
+                    let below = toolkit.lib.iter().skip(toolkit.root.iter().count());
+                    (lib.clone(), lib + &"/..".repeat(below.count()))
                 }
             };
             let mut folders = Vec::new();
@@ -136,37 +116,28 @@ impl Toolkits {
     pub fn file_behind(&self, path: &Path) -> Option<PathBuf> {
         let follow = |link: &PathBuf| {
             let target = tidy(&link.parent()?.join(link.read_link().ok()?));
-            Some(
-                target
-                    .parent()?
-                    .canonicalize()
-                    .ok()?
-                    .join(target.file_name()?),
-            )
+            let folder = target.parent()?.canonicalize().ok()?;
+            Some(folder.join(target.file_name()?))
         };
-        let chain = std::iter::successors(Some(path.to_owned()), follow);
-        let file = chain
-            .take(MOST_LINKS)
-            .find(|it| self.placeholder(it).is_some())?;
+        let mut chain = std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS);
+        let file = chain.find(|it| self.placeholder(it).is_some())?;
         let plain = VERSIONED.captures(files::name_of(&file));
         let plain = plain.map(|it| file.with_file_name(&it[1]));
-        let is_same = |it: &PathBuf| {
-            it.canonicalize()
-                .is_ok_and(|own| file.canonicalize().ok() == Some(own))
-        };
+        let real = file.canonicalize().ok();
+        let is_same = |it: &PathBuf| real.is_some() && it.canonicalize().ok() == real;
         Some(plain.filter(is_same).unwrap_or(file))
     }
 
     /// The placeholder of the toolkit's folder whose files `folder` offers among others, as conda's
     /// `lib` does with links.
     pub fn folder_behind(&self, folder: &Path) -> Option<String> {
-        let entries = files::entries(folder).into_iter();
-        let entries =
-            entries.filter(|it| PERHAPS_CUDAS.is_match(files::name_of(it)) && it.is_file());
-        let names = entries.filter_map(|it| self.placeholder(&self.file_behind(&it)?));
-        names
-            .filter_map(|it| Some(it.rsplit_once('/')?.0.to_owned()))
-            .min()
+        let mut entries = files::entries(folder);
+        entries.retain(|it| PERHAPS_CUDAS.is_match(files::name_of(it)) && it.is_file());
+        let placeholder = |file: &PathBuf| {
+            let name = self.placeholder(&self.file_behind(file)?)?;
+            Some(name.rsplit_once('/')?.0.to_owned())
+        };
+        entries.iter().filter_map(placeholder).min()
     }
 
     /// The sources that would bring a part of this toolkit into a run with another, and that no

@@ -9,7 +9,7 @@ use base::support::process::Ending;
 use base::support::{Error, Result, join, notice};
 use suite::model::{Measurement, Observed, Outcome, PitfallId, Stage, Stop};
 use suite::pipeline::{Machine, blames_program};
-use suite::scenario::{Clause, Expectation, Variant};
+use suite::scenario::{Clause, Expectation, Run, Variant};
 use suite::toolchain::Toolchain;
 
 /// How often the program is run at first, to learn whether its result varies, and then if it does.
@@ -34,16 +34,22 @@ pub struct Terms {
 }
 
 fn repeat(variant: &mut Variant, least: u32) {
-    variant
-        .run
-        .iter_mut()
-        .for_each(|run| run.repeat = run.repeat.max(least));
+    if let Some(run) = &mut variant.run {
+        run.repeat = run.repeat.max(least);
+    }
 }
 
-fn is_no_program(error: &Error) -> bool {
+fn runs_in(measured: &Measurement) -> impl Iterator<Item = &Observed> {
+    measured.run.iter().flat_map(|it| &it.observed)
+}
+
+/// Only the candidate is to blame for a step that makes nothing or cannot start, or for a program
+/// that asks for all memory.
+fn is_candidates_fault(error: &Error) -> bool {
     let cause = error.cause::<IoError>().filter(|it| it.action == "start");
     let code = cause.and_then(|it| it.source.raw_os_error());
-    matches!(code, Some(libc::ENOENT | libc::ENOEXEC | libc::EACCES))
+    let is_no_program = matches!(code, Some(libc::ENOENT | libc::ENOEXEC | libc::EACCES));
+    is_no_program || matches!(error, Error::Input(_)) || blames_program(error)
 }
 
 impl Bench<'_> {
@@ -61,10 +67,7 @@ impl Bench<'_> {
             Signal,
             Exit,
         ];
-        let own = variant
-            .expect
-            .iter()
-            .flat_map(|it| it.outcomes.iter().cloned());
+        let own = variant.expect.iter().flat_map(|it| it.outcomes.clone());
         let clause = Clause {
             outcomes: own.chain(usual).collect(),
             finds: Vec::from_iter(self.finds),
@@ -86,16 +89,12 @@ impl Bench<'_> {
         let mut probe = variant.clone();
         repeat(&mut probe, PROBES);
         let measured = self.measure(&probe, toolchain)?;
-        match &measured.stop {
-            Some(Stop::Skipped(why)) => Err(Error::machine(ReduceError::Skipped(
-                variant.name.clone(),
-                why.clone(),
-            ))),
-            Some(Stop::NotRun(why)) if self.finds.is_none() => {
-                Err(Error::machine(ReduceError::NotRun(why.clone())))
-            }
-            _ => Ok(measured),
-        }
+        let error = match measured.stop.clone() {
+            Some(Stop::Skipped(why)) => ReduceError::Skipped(probe.name, why),
+            Some(Stop::NotRun(why)) if self.finds.is_none() => ReduceError::NotRun(why),
+            _ => return Ok(measured),
+        };
+        Err(Error::machine(error))
     }
 
     /// The failure of `variant`, which loses the run if that plays no part.
@@ -104,22 +103,14 @@ impl Bench<'_> {
         let is_crash = |it: &Observed| {
             it.outcome == Outcome::WrongResult && matches!(it.ending, Some(Ending::Signal(_)))
         };
-        if measured
-            .run
-            .iter()
-            .flat_map(|it| &it.observed)
-            .any(is_crash)
-        {
+        if runs_in(&measured).any(is_crash) {
             // The lines are missing only because it died first.
             variant.run.iter_mut().for_each(|run| run.stdout.clear());
             measured = self.measure_first(variant, self.toolchain)?;
         }
         let find = |measured: &Measurement| {
-            measured
-                .findings
-                .iter()
-                .find(|it| Some(it.rule) == self.finds)
-                .cloned()
+            let mut findings = measured.findings.iter();
+            findings.find(|it| Some(it.rule) == self.finds).cloned()
         };
         let mut sought = find(&measured);
         if let (Some(rule), None) = (self.finds, &sought) {
@@ -151,37 +142,29 @@ impl Bench<'_> {
     ) -> Result<(Trial, Terms)> {
         let failure = self.find_failure(&mut failing)?;
         let runs = failing.run.is_some() && self.finds.is_none();
-        let least = if failure.others.is_empty() {
-            1
-        } else {
-            REPEATS
-        };
+        let varies = !failure.others.is_empty();
+        let least = if varies { REPEATS } else { 1 };
         repeat(&mut failing, least);
         let cures = |variant: &Variant, toolchain, what: String| {
             let measured = self.measure_first(variant, toolchain)?;
             let got = join(measured.last_phase().map(|it| it.observation()), "");
-            let is_cured = failure.is_cured_in(&measured, runs);
-            is_cured
-                .then_some(())
-                .ok_or_else(|| Error::from(ReduceError::NoCure(what, got)))
+            match failure.is_cured_in(&measured, runs) {
+                true => Ok(()),
+                false => Err(Error::from(ReduceError::NoCure(what, got))),
+            }
         };
         if let Some(good) = self.good_toolchain {
             cures(&failing, good, format!("toolkit {}", good.toolkit.version))?;
         }
         let mut fixed = None;
         for mut fix in fixes {
-            fix.run = fix
-                .run
-                .or(failing.run.clone())
-                .filter(|_| failing.run.is_some());
-            for (own, other) in fix
-                .run
-                .iter_mut()
-                .zip(&failing.run)
-                .filter(|(own, _)| own.stdout.is_empty())
-            {
-                own.stdout = other.stdout.clone();
-            }
+            fix.run = failing.run.clone().map(|run| match fix.run.take() {
+                Some(own) if own.stdout.is_empty() => Run {
+                    stdout: run.stdout,
+                    ..own
+                },
+                own => own.unwrap_or(run),
+            });
             repeat(&mut fix, least);
             match cures(&fix, self.toolchain, format!("`{}`", fix.name)) {
                 Ok(()) => fixed = Some(fix),
@@ -192,76 +175,44 @@ impl Bench<'_> {
                 break;
             }
         }
-        if failure.observed.outcome == Outcome::WrongResult
-            && fixed.is_none()
-            && self.good_toolchain.is_none()
-        {
+        let Observed { outcome, at, .. } = &failure.observed;
+        if *outcome == Outcome::WrongResult && fixed.is_none() && self.good_toolchain.is_none() {
             return Err(ReduceError::NeedsCure.into());
         }
-        let at = failure
-            .observed
-            .at
-            .clone()
-            .filter(|_| failure.observed.outcome.is_build_failure());
-        let mut trial = Trial::new(failing, fixed, at);
+        let at = at.clone().filter(|_| outcome.is_build_failure());
+        let mut trial = Trial { failing, fixed, at };
         trial.variants_mut().for_each(Variant::refresh);
-        let defined = failure
-            .undefined_name()
-            .filter(|name| is_defined(&trial, name));
-        Ok((
-            trial,
-            Terms {
-                failure,
-                defined,
-                runs,
-            },
-        ))
+        let defined = failure.undefined_name().filter(|it| is_defined(&trial, it));
+        let terms = Terms {
+            failure,
+            defined,
+            runs,
+        };
+        Ok((trial, terms))
     }
 
     /// Whether `trial` fails in the same way, and is cured as before. With `Some(true)`, its fix has
     /// proved its result too.
     pub fn keeps_failure(&self, trial: &Trial, terms: &Terms) -> Result<Option<bool>> {
         let measure = |variant, toolchain| match self.measure(variant, toolchain) {
-            Ok(measured) => Ok(measured),
-            // Only the candidate is to blame for a step that makes nothing or cannot start, or for
-            // a program that asks for all memory.
-            Err(error)
-                if matches!(error, Error::Input(_))
-                    || blames_program(&error)
-                    || is_no_program(&error) =>
-            {
-                Ok(Measurement::default())
-            }
-            Err(error) => Err(error),
+            Err(error) if is_candidates_fault(&error) => Ok(Measurement::default()),
+            measured => measured,
         };
-        let Terms {
-            failure,
-            defined,
-            runs,
-        } = terms;
-        if defined.iter().any(|name| !is_defined(trial, name))
-            || !failure.is_shown_by(
-                &measure(&trial.failing, self.toolchain)?,
-                trial.at.as_deref(),
-            )
+        let (failure, at) = (&terms.failure, trial.at.as_deref());
+        if terms.defined.iter().any(|name| !is_defined(trial, name))
+            || !failure.is_shown_by(&measure(&trial.failing, self.toolchain)?, at)
         {
             return Ok(None);
         }
         let on_good = self.good_toolchain.map(|good| (&trial.failing, good));
         let mut is_proved = true;
-        for (variant, toolchain) in on_good
-            .into_iter()
-            .chain(trial.fixed.iter().map(|it| (it, self.toolchain)))
-        {
+        let fixed = trial.fixed.iter().map(|it| (it, self.toolchain));
+        for (variant, toolchain) in on_good.into_iter().chain(fixed) {
             let measured = measure(variant, toolchain)?;
-            if !failure.is_cured_in(&measured, *runs) {
+            if !failure.is_cured_in(&measured, terms.runs) {
                 return Ok(None);
             }
-            is_proved = measured
-                .run
-                .iter()
-                .flat_map(|it| &it.observed)
-                .all(|it| it.proved);
+            is_proved = runs_in(&measured).all(|it| it.proved);
         }
         Ok(Some(is_proved))
     }

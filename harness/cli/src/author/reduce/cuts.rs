@@ -3,9 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Range;
 
-use super::loops::{self, Guards};
-use super::outline::{Outline, Unit, directive};
+use itertools::Itertools;
+
+use super::loops::{self, LoopGuards};
+use super::outline::{Outline, Unit};
 use super::trial::{Cut, Edit, Trial};
+use base::cxx::{Branching, Directive};
 use base::support::pattern;
 use suite::scenario::FileName;
 
@@ -16,7 +19,7 @@ pattern!(BLANK_LINES = r"\n([ \t\r]*\n)+");
 pub struct Document<'a> {
     pub name: &'a FileName,
     pub outline: Outline<'a>,
-    guards: Guards,
+    guards: LoopGuards,
     is_cxx: bool,
 }
 
@@ -26,21 +29,16 @@ pub struct Cutter<'a> {
 
 /// Whether a source that is compiled, or any header, defines `name`.
 pub fn is_defined(trial: &Trial, name: &str) -> bool {
-    let mut texts = trial
-        .failing_texts()
-        .filter(|(_, text)| text.contains(name));
-    texts.any(|(_, text)| {
-        let outline = Outline::new(text);
-        outline.units.iter().any(|it| outline.defines(it, name))
-    })
+    let texts = trial.failing.sources.texts().map(|(_, text)| text);
+    let mut outlines = texts.filter(|it| it.contains(name)).map(Outline::new);
+    outlines.any(|outline| outline.units.iter().any(|it| outline.defines(it, name)))
 }
 
-impl Document<'_> {
+impl<'a> Document<'a> {
     pub fn cuts(&self, ranges: Vec<Range<usize>>) -> Option<Vec<Cut>> {
         let cut = |range| Cut::of(self.name, range);
-        self.guards
-            .allow(&ranges)
-            .then(|| ranges.into_iter().map(cut).collect())
+        let is_allowed = self.guards.allow(&ranges);
+        is_allowed.then(|| ranges.into_iter().map(cut).collect())
     }
 
     fn edit(&self, ranges: Vec<Range<usize>>) -> Option<Edit> {
@@ -57,10 +55,15 @@ impl Document<'_> {
                     it.depth + 1 == unit.depth && outline.declared(it) != Some("main")
                 })
         };
-        outline
-            .units
-            .iter()
-            .filter(move |it| self.is_cxx && !is_result(it))
+        let all = outline.units.iter();
+        all.filter(move |it| self.is_cxx && !is_result(it))
+    }
+
+    /// The units outside any block that declare a name other than `main`, each with that name.
+    pub fn globals(&self) -> impl Iterator<Item = (&'a str, &Unit)> {
+        let outer = self.units().filter(|it| it.depth == 0);
+        let named = outer.filter_map(|it| Some((self.outline.declared(it)?, it)));
+        named.filter(|(name, _)| *name != "main")
     }
 
     fn bytes(&self, unit: &Unit) -> Range<usize> {
@@ -71,22 +74,15 @@ impl Document<'_> {
 impl<'a> Cutter<'a> {
     pub fn new(trial: &'a Trial) -> Self {
         let outlines = Vec::from_iter(trial.texts().map(|(name, text)| (name, Outline::new(text))));
-        let all = || outlines.iter().map(|(_, outline)| outline);
-        let declared: HashSet<&str> = all()
-            .flat_map(|it| {
-                it.units
-                    .iter()
-                    .filter(|it| it.depth == 0)
-                    .filter_map(|unit| it.declared(unit))
-            })
-            .collect();
-        let awaited = BTreeSet::from_iter(
-            all()
-                .flat_map(loops::awaited)
-                .filter(|it| declared.contains(it)),
-        );
+        let (mut declared, mut awaited) = (HashSet::new(), BTreeSet::new());
+        for (_, outline) in &outlines {
+            let outer = outline.units.iter().filter(|it| it.depth == 0);
+            declared.extend(outer.filter_map(|it| outline.declared(it)));
+            awaited.extend(loops::awaited(outline));
+        }
+        awaited.retain(|it| declared.contains(it));
         let document = |(name, outline): (&'a FileName, Outline<'a>)| Document {
-            guards: Guards::new(&outline, &awaited),
+            guards: LoopGuards::new(&outline, &awaited),
             is_cxx: IS_CXX.is_match(name.as_str()),
             name,
             outline,
@@ -100,12 +96,16 @@ impl<'a> Cutter<'a> {
         self.documents.iter().filter(|it| it.is_cxx)
     }
 
+    pub fn units(&self) -> impl Iterator<Item = (&Document<'a>, &Unit)> {
+        let all = self.cxx();
+        all.flat_map(|it| it.units().map(move |unit| (it, unit)))
+    }
+
     /// The comments and the blank lines of each file.
     pub fn comments(&self) -> Vec<Edit> {
         let edit = |it: &Document<'_>| {
-            let blank = BLANK_LINES
-                .find_iter(it.outline.text)
-                .map(|it| it.start() + 1..it.end());
+            let blank = BLANK_LINES.find_iter(it.outline.text);
+            let blank = blank.map(|it| it.start() + 1..it.end());
             let ranges = it.outline.comments.iter().cloned().chain(blank);
             let cuts = Vec::from_iter(ranges.map(|range| Cut::of(it.name, range)));
             (!cuts.is_empty()).then_some(Edit::Cut(cuts))
@@ -116,10 +116,8 @@ impl<'a> Cutter<'a> {
     /// The statements of `main`, on which it depends what else can go.
     pub fn statements_of_main(&self) -> Vec<Edit> {
         self.units_where(|outline, unit| {
-            unit.depth == 1
-                && unit
-                    .function
-                    .is_some_and(|it| outline.declared(&outline.units[it]) == Some("main"))
+            let function = unit.function.map(|it| &outline.units[it]);
+            unit.depth == 1 && function.and_then(|it| outline.declared(it)) == Some("main")
         })
     }
 
@@ -128,13 +126,8 @@ impl<'a> Cutter<'a> {
     }
 
     fn units_where(&self, wanted: impl Fn(&Outline<'_>, &Unit) -> bool) -> Vec<Edit> {
-        let units = self
-            .cxx()
-            .flat_map(|it| it.units().map(move |unit| (it, unit)));
-        let units = units.filter(|(it, unit)| wanted(&it.outline, unit));
-        units
-            .filter_map(|(it, unit)| it.edit(vec![it.bytes(unit)]))
-            .collect()
+        let units = self.units().filter(|(it, unit)| wanted(&it.outline, unit));
+        Vec::from_iter(units.filter_map(|(it, unit)| it.edit(vec![it.bytes(unit)])))
     }
 
     /// For each name, its declarations with the innermost units that use it. The first list has the
@@ -142,33 +135,27 @@ impl<'a> Cutter<'a> {
     pub fn names(&self) -> [Vec<Edit>; 2] {
         type Ranges = BTreeMap<usize, Vec<Range<usize>>>;
         let mut found: BTreeMap<&str, (Ranges, usize)> = BTreeMap::new();
-        for (at, document) in self.documents.iter().enumerate() {
-            for unit in document.units().filter(|it| it.depth == 0) {
-                if let Some(name) = document.outline.declared(unit).filter(|it| *it != "main") {
-                    let (ranges, _) = found.entry(name).or_default();
-                    ranges.entry(at).or_default().push(document.bytes(unit));
-                }
+        let documents = self.cxx().collect_vec();
+        for (at, document) in documents.iter().enumerate() {
+            for (name, unit) in document.globals() {
+                let (ranges, _) = found.entry(name).or_default();
+                ranges.entry(at).or_default().push(document.bytes(unit));
             }
         }
-        for (at, document) in self
-            .documents
-            .iter()
-            .enumerate()
-            .filter(|(_, it)| it.is_cxx)
-        {
+        for (at, document) in documents.iter().enumerate() {
             let outline = &document.outline;
             let mut innermost = vec![None; outline.tokens.len()];
             for unit in document.units() {
                 innermost[unit.tokens.clone()].fill(Some(unit));
             }
             for (token, unit) in innermost.into_iter().enumerate() {
-                let words = outline
+                // A string may name it too, as for `dlsym`.
+                for word in outline
                     .word(token)
-                    .split(|c: char| !c.is_alphanumeric() && c != '_');
-                for (word, unit) in words.filter_map(|word| Some((word, unit?))) {
-                    if let Some((ranges, uses)) = found
-                        .get_mut(word)
-                        .filter(|_| outline.declared(unit) != Some(word))
+                    .split(|c: char| !c.is_alphanumeric() && c != '_')
+                {
+                    if let Some(((ranges, uses), unit)) = found.get_mut(word).zip(unit)
+                        && outline.declared(unit) != Some(word)
                     {
                         ranges.entry(at).or_default().push(document.bytes(unit));
                         *uses += 1;
@@ -176,15 +163,10 @@ impl<'a> Cutter<'a> {
                 }
             }
         }
-        let mut names = Vec::from_iter(found.into_values());
-        names.sort_by_key(|(_, uses)| *uses);
         let mut edits = [Vec::new(), Vec::new()];
-        for (ranges, uses) in names {
-            let cuts = ranges
-                .into_iter()
-                .map(|(at, it)| self.documents[at].cuts(it));
-            let cuts: Option<Vec<Vec<Cut>>> = cuts.collect();
-            edits[uses.min(1)].extend(cuts.map(|it| Edit::Cut(it.concat())));
+        for (ranges, uses) in found.into_values().sorted_by_key(|(_, uses)| *uses) {
+            let cuts = ranges.into_iter().map(|(at, it)| documents[at].cuts(it));
+            edits[uses.min(1)].extend(Edit::all_of(cuts));
         }
         edits
     }
@@ -195,20 +177,18 @@ impl<'a> Cutter<'a> {
         for document in self.cxx() {
             let (outline, mut open) = (&document.outline, Vec::<Vec<Range<usize>>>::new());
             for (at, line) in outline.tokens.iter().cloned().enumerate() {
-                match directive(outline.word(at)) {
-                    Some("if") => open.push(vec![line]),
-                    Some("elif" | "else") => open
-                        .last_mut()
-                        .into_iter()
-                        .for_each(|it| it.push(line.clone())),
-                    Some("endif") => {
-                        let mut lines = open.pop().unwrap_or_default();
-                        let whole = lines.first().map_or(line.start, |it| it.start)..line.end;
-                        lines.push(line);
-                        let branches = lines
-                            .windows(2)
-                            .map(|it| vec![whole.start..it[0].end, it[1].start..whole.end]);
-                        let choices = [vec![whole.clone()]].into_iter().chain(branches);
+                match (
+                    outline.directive(at).and_then(Directive::branching),
+                    open.last_mut(),
+                ) {
+                    (Some(Branching::If), _) => open.push(vec![line]),
+                    (Some(Branching::Else), Some(lines)) => lines.push(line),
+                    (Some(Branching::End), _) => {
+                        let lines = [open.pop().unwrap_or_default(), vec![line.clone()]].concat();
+                        let whole @ Range { start, end } = lines[0].start..line.end;
+                        let branches = lines.iter().tuple_windows();
+                        let branches = branches.map(|(a, b)| vec![start..a.end, b.start..end]);
+                        let choices = [vec![whole]].into_iter().chain(branches);
                         edits.extend(choices.filter_map(|it| document.edit(it)));
                     }
                     _ => {}
@@ -222,15 +202,10 @@ impl<'a> Cutter<'a> {
     pub fn namespaces(&self) -> Vec<Edit> {
         let mut all: BTreeMap<&str, Vec<Cut>> = BTreeMap::new();
         let cut = |it: &Document<'_>, tokens| Cut::of(it.name, it.outline.bytes(&tokens));
-        for document in self.cxx() {
-            let outline = &document.outline;
-            for unit in document.units().filter(|it| outline.is_group(it)) {
-                let (head, end) = (outline.head(unit), unit.tokens.end);
-                let braces = [head.start..head.end + 1, end - 1..end];
-                all.entry(outline.word(head.end - 1))
-                    .or_default()
-                    .extend(braces.map(|it| cut(document, it)));
-            }
+        for (it, unit) in self.units().filter(|(it, unit)| it.outline.is_group(unit)) {
+            let (head, end) = (it.outline.head(unit), unit.tokens.end);
+            let cuts = all.entry(it.outline.word(head.end - 1)).or_default();
+            cuts.extend([cut(it, head.start..head.end + 1), cut(it, end - 1..end)]);
         }
         for document in self.cxx() {
             let outline = &document.outline;
@@ -240,9 +215,9 @@ impl<'a> Cutter<'a> {
                     ["using", ";"] => at - 2..at + 2,
                     _ => continue,
                 };
-                all.get_mut(outline.word(at))
-                    .into_iter()
-                    .for_each(|it| it.push(cut(document, tokens.clone())));
+                if let Some(cuts) = all.get_mut(outline.word(at)) {
+                    cuts.push(cut(document, tokens));
+                }
             }
         }
         all.into_values().map(Edit::Cut).collect()
@@ -253,21 +228,16 @@ impl<'a> Cutter<'a> {
         let mut edits = Vec::new();
         for document in &self.documents {
             let units = document.outline.units.iter().filter(|_| document.is_cxx);
-            let ends: BTreeSet<usize> = units
-                .map(|it| document.bytes(it))
-                .flat_map(|it| [it.start, it.end - 1])
-                .collect();
+            let units = units.map(|it| document.bytes(it));
+            let ends = BTreeSet::from_iter(units.flat_map(|it| [it.start, it.end - 1]));
             let mut start = 0;
             for line in document.outline.text.split_inclusive('\n') {
                 let range = start..start + line.trim_end().len();
                 start += line.len();
                 let balance = line.matches(['(', '{']).count() == line.matches([')', '}']).count();
-                let is_directive = document.is_cxx && line.trim_start().starts_with('#');
-                if balance
-                    && !is_directive
-                    && !range.is_empty()
-                    && ends.range(range.clone()).next().is_none()
-                {
+                let is_directive = document.is_cxx && Directive::parse(line).is_some();
+                let has_end = ends.range(range.clone()).next().is_some();
+                if balance && !is_directive && !range.is_empty() && !has_end {
                     edits.extend(document.edit(vec![range]));
                 }
             }
@@ -279,15 +249,10 @@ impl<'a> Cutter<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use suite::scenario::testing::scenario;
 
     /// What each proposed edit leaves of `text`.
     fn all_left(text: &str) -> Vec<String> {
-        let yaml = format!(
-            "title: t\nsources: {{ a.cu: {} }}\nbuild: {{ app: {{ kind: executable, inputs: a.cu }} }}\nexpect: exit",
-            serde_json::json!(text)
-        );
-        let trial = Trial::new(scenario(&yaml).variants.remove(0), None, None);
+        let trial = Trial::of_sources(&[("a.cu", text)]);
         let cutter = Cutter::new(&trial);
         let edits = [
             cutter.names().concat(),
@@ -303,6 +268,11 @@ mod tests {
             Some(next.texts().next()?.1.to_owned())
         };
         edits.iter().filter_map(left).collect()
+    }
+
+    fn one_has(texts: &[String], part: &str, without: &str) -> bool {
+        let mut texts = texts.iter();
+        texts.any(|it| it.contains(part) && !it.contains(without))
     }
 
     #[test]
@@ -321,18 +291,12 @@ mod tests {
                 ("while", &["at = 0", "step(at);", "at += 2"]),
                 ("for (;;)", &["break", "ready = 1"]),
             ] {
-                assert!(
-                    !text.contains(the_loop) || needs.iter().all(|it| text.contains(it)),
-                    "{text}"
-                );
+                let is_whole = needs.iter().all(|it| text.contains(it));
+                assert!(!text.contains(the_loop) || is_whole, "{text}");
             }
         }
         for gone in ["p[9] = 1", "p[i] = 2", "for (i", "while", "for (;;)"] {
-            assert!(
-                left.iter()
-                    .any(|it| !it.contains(gone) && it.contains("void k(")),
-                "{gone}"
-            );
+            assert!(one_has(&left, "void k(", gone), "{gone}");
         }
     }
 
@@ -348,11 +312,7 @@ mod tests {
             ("int t", "f(s + 1)"),
             ("for", "  p[0] = f(t);\n}"),
         ] {
-            assert!(
-                left.iter()
-                    .any(|it| !it.contains(gone) && it.contains(come)),
-                "{come}"
-            );
+            assert!(one_has(&left, come, gone), "{come}");
         }
     }
 
@@ -360,9 +320,6 @@ mod tests {
     fn a_name_goes_with_its_uses_and_a_function_keeps_its_return() {
         let left = all_left("int f();\nint f() {\n  return 1;\n}\nint main() {\n  f(); g();\n}\n");
         assert_eq!(left[0], "int main() {\n  g();\n}\n");
-        assert!(
-            left.iter()
-                .all(|it| !it.contains("f() {") || it.contains("return"))
-        );
+        assert!(!one_has(&left, "f() {", "return"));
     }
 }

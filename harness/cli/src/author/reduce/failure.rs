@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
+use itertools::Itertools;
 
 use base::support::pattern;
 use binary::demangle;
-use suite::model::{
-    Finding, Measurement, Observed, Outcome, PitfallId, Severity, Summary, linker_says,
-};
+use suite::model::{Finding, Measurement, Observed, Outcome, PitfallId, Severity, Summary};
 use suite::pipeline::classify::{complaints, stable_start};
-use suite::scenario::Clause;
+use suite::scenario::{Clause, says};
 
 // The name that a linker or the loader lacks, without its namespace.
 pattern!(
@@ -33,15 +32,19 @@ pub struct Failure {
     errors: BTreeSet<PitfallId>,
 }
 
-fn says(observed: &Observed, message: &str) -> bool {
-    match observed.outcome {
-        Outcome::HostLinkError => linker_says(&observed.diagnostic, message),
-        _ => observed.diagnostic.contains(message),
-    }
-}
-
 fn has_complaints(outcome: &Outcome) -> bool {
     outcome.is_build_failure() || *outcome == Outcome::LoadError
+}
+
+fn is_found_in(measured: &Measurement, sought: &Finding) -> bool {
+    let symbols = |it: &Finding| {
+        let names = it.symbols.iter().map(|it| demangle(stable_start(it)));
+        BTreeSet::from_iter(names.map(|it| NAMESPACE.replace_all(&it, "").into_owned()))
+    };
+    measured.findings.iter().any(|it| {
+        (sought.rule, sought.severity) == (it.rule, it.severity)
+            && (sought.symbols.is_empty() || !symbols(sought).is_disjoint(&symbols(it)))
+    })
 }
 
 impl Failure {
@@ -54,32 +57,19 @@ impl Failure {
     ) -> Option<Self> {
         let all = &measured.last_phase()?.observed;
         let is_bad = |it: &&Observed| sought.is_some() || !it.outcome.is_good();
-        let is_expected = |it: &&Observed| {
-            expected
-                .iter()
-                .any(|clause| clause.outcomes.contains(&it.outcome))
-        };
-        let observed = all
-            .iter()
-            .filter(is_bad)
-            .find(is_expected)
-            .or(all.iter().find(is_bad))?;
+        let outcomes = || expected.iter().flat_map(|it| &it.outcomes);
+        let bad = all.iter().filter(is_bad);
+        let observed = bad.find_or_first(|it| outcomes().contains(&it.outcome))?;
         let mut complaints = complaints(&observed.diagnostic);
         complaints.retain(|_| has_complaints(&observed.outcome));
         let mut messages = expected.iter().filter_map(|it| it.message.clone());
-        let errors = measured
-            .findings
-            .iter()
-            .filter(|it| it.severity == Severity::Error && sought.is_none());
+        let findings = measured.findings.iter();
+        let errors = findings.filter(|it| it.severity == Severity::Error && sought.is_none());
+        let others = all.iter().map(Observed::summary);
+        let message = messages.find(|it| says(observed, it));
         Some(Self {
-            others: all
-                .iter()
-                .map(Observed::summary)
-                .filter(|it| *it != observed.summary())
-                .collect(),
-            message: messages
-                .find(|it| says(observed, it))
-                .or(complaints.first().cloned()),
+            others: others.filter(|it| *it != observed.summary()).collect(),
+            message: message.or(complaints.first().cloned()),
             errors: errors.map(|it| it.rule).collect(),
             observed: observed.clone(),
             complaints,
@@ -93,8 +83,7 @@ impl Failure {
         let complaint = self
             .complaints
             .iter()
-            .find(|it| it.contains(message))
-            .or(self.complaints.first())?;
+            .find_or_first(|it| it.contains(message))?;
         let symbol = UNDEFINED.captures(complaint)?.get(1)?.as_str();
         let spelled = format!("undefined symbol: {}", demangle(symbol));
         Some(UNDEFINED.captures(&spelled)?[1].to_owned())
@@ -122,24 +111,7 @@ impl Failure {
         !same.is_empty()
             && rest.iter().all(|it| self.others.contains(&it.summary()))
             && (self.errors.is_empty() || rules.any(|it| self.errors.contains(it)))
-            && (self.sought.is_none() || self.is_found_in(measured))
-    }
-
-    fn is_found_in(&self, measured: &Measurement) -> bool {
-        let unqualified = |symbol: &String| {
-            NAMESPACE
-                .replace_all(&demangle(stable_start(symbol)), "")
-                .into_owned()
-        };
-        let symbols = |it: &Finding| BTreeSet::from_iter(it.symbols.iter().map(unqualified));
-        let mut pairs = self
-            .sought
-            .iter()
-            .flat_map(|own| measured.findings.iter().map(move |it| (own, it)));
-        pairs.any(|(own, it)| {
-            (&own.rule, own.severity) == (&it.rule, it.severity)
-                && (own.symbols.is_empty() || !symbols(own).is_disjoint(&symbols(it)))
-        })
+            && self.sought.iter().all(|it| is_found_in(measured, it))
     }
 
     /// Whether a fix, or a good toolkit, is rid of it. A wrong result is cured only by a right one.
@@ -149,18 +121,16 @@ impl Failure {
             it.outcome == good && (it.proved || self.observed.outcome != Outcome::WrongResult)
         };
         let mut rules = measured.findings.iter().map(|it| &it.rule);
-        measured
-            .last_phase()
-            .is_some_and(|it| it.observed.iter().all(is_good))
+        let phase = measured.last_phase();
+        phase.is_some_and(|it| it.observed.iter().all(is_good))
             && !rules.any(|rule| self.sought.iter().any(|it| it.rule == *rule))
     }
 
     pub fn describe(&self, step: Option<&str>) -> String {
-        let found = self
-            .sought
-            .iter()
-            .map(|it| format!(", where `check` finds {}", it.rule));
-        format!("{}{}", self.clause(step), base::support::join(found, ""))
+        match &self.sought {
+            Some(it) => format!("{}, where `check` finds {}", self.clause(step), it.rule),
+            None => self.clause(step).to_string(),
+        }
     }
 
     /// What expects it.

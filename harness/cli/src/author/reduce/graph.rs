@@ -1,14 +1,16 @@
 //! The changes to a variant's steps, files and run.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
+use std::ops::Range;
 use std::path::Path;
 
-use super::trial::{Trial, set_text, text_of};
+use itertools::{Itertools, chain};
+
+use super::trial::{Trial, set_text};
+use base::cxx::{self, Directive};
 use base::support::{files, pattern};
 use suite::scenario::{Arch, FileName, Run, Step, StepKind, Variant};
 
-pattern!(pub INCLUDE = r#"(?m)^[ \t]*#[ \t]*include[ \t]*[<"]([^>"\n]+)[>"].*\n?"#);
-pattern!(PRAGMA_ONCE = r"(?m)^[ \t]*#[ \t]*pragma[ \t]+once.*\n?");
 pattern!(LIBRARY = r"(?:^|/)lib([^/]+)\.(?:so|a)$");
 
 /// A key of a step or of `run` that can go back to its default.
@@ -86,24 +88,20 @@ impl Setting {
 pub fn includers<'a>(
     variant: &'a Variant,
     header: &FileName,
-) -> Vec<(&'a FileName, &'a str, std::ops::Range<usize>)> {
-    let texts = variant
-        .sources
-        .iter()
-        .filter_map(|(name, it)| Some((name, text_of(it)?)));
-    let texts = texts
-        .filter(|(name, text)| *name != header && text.contains(files::name_of(header.as_ref())));
-    let include = |(name, text): (&'a FileName, &'a str)| {
-        let names_it = |found: &regex::Captures<'_>| {
-            Path::new(header.as_str()).ends_with(found[1].trim_start_matches(['.', '/']))
-        };
-        Some((
-            name,
-            text,
-            INCLUDE.captures_iter(text).find(names_it)?.get(0)?.range(),
-        ))
-    };
-    texts.filter_map(include).collect()
+) -> Vec<(&'a FileName, &'a str, Range<usize>)> {
+    let path: &Path = header.as_ref();
+    let names_it = |it: &cxx::Include<'_>| path.ends_with(it.header.trim_start_matches(['.', '/']));
+    let texts = variant.sources.texts();
+    texts
+        .filter(|(name, text)| *name != header && text.contains(files::name_of(path)))
+        .filter_map(|(name, text)| {
+            Some((
+                name,
+                text,
+                cxx::includes(text).into_iter().find(names_it)?.line,
+            ))
+        })
+        .collect()
 }
 
 impl Change {
@@ -119,69 +117,38 @@ impl Change {
         }
         let steps = trial.variants().flat_map(|it| &it.steps);
         let mut steps = steps.filter(|step| name.as_ref().is_none_or(|it| *it == step.name));
-        let mut runs = trial
-            .variants()
-            .flat_map(|it| &it.run)
-            .filter(|_| name.is_none());
+        let mut runs = trial.variants().flat_map(|it| &it.run);
         steps.any(|it| changes(it, |it| setting.reset(it)))
-            || runs.any(|it| changes(it, |it| setting.reset_run(it)))
+            || name.is_none() && runs.any(|it| changes(it, |it| setting.reset_run(it)))
     }
 
     pub fn make(&self, trial: &mut Trial) {
-        if let (Self::Adopt(name), Some(fixed)) = (self, &trial.fixed) {
-            let steps = trial.failing.steps.iter_mut().filter(|it| it.name == *name);
-            steps
-                .zip(fixed.steps.iter().find(|it| it.name == *name))
-                .for_each(|(own, new)| *own = new.clone());
-            let source = trial.failing.sources.0.get_mut(name);
-            source
-                .into_iter()
-                .zip(fixed.sources.0.get(name))
-                .for_each(|(own, new)| *own = new.clone());
+        match self {
+            Self::Adopt(name) => drop(adopt(trial, name)),
+            Self::Flatten(name) => flatten(trial, name),
+            _ => trial.variants_mut().for_each(|it| self.make_in(it)),
         }
-        if let Self::Flatten(name) = self {
-            let short = files::name_of(name.as_ref());
-            let is_taken = |it: &Variant| {
-                it.sources.has(short)
-                    || it
-                        .steps
-                        .iter()
-                        .any(|it| Path::new(it.name.as_str()).starts_with(short))
-            };
-            if trial.variants().any(is_taken) {
-                return;
-            }
-            trial
-                .at
-                .iter_mut()
-                .filter(|at| *at == name.as_str())
-                .for_each(|at| *at = short.to_owned());
-        }
-        trial
-            .variants_mut()
-            .for_each(|variant| self.make_in(variant));
     }
 
     fn make_in(&self, variant: &mut Variant) {
-        let is_meant =
-            |name: &Option<FileName>, step: &Step| name.as_ref().is_none_or(|it| *it == step.name);
+        let only = match self {
+            Self::DropWords(name, _) | Self::Reset(name, _) => name.as_ref(),
+            _ => None,
+        };
+        let steps = variant.steps.iter_mut();
+        let steps = steps.filter(|step| only.is_none_or(|it| *it == step.name));
+        let runs = variant.run.iter_mut().filter(|_| only.is_none());
         match self {
-            Self::Adopt(_) => {}
+            Self::Adopt(_) | Self::Flatten(_) => {}
             Self::DropStep(name) => replace_step(variant, name, false),
             Self::Bypass(name) => replace_step(variant, name, true),
-            Self::DropWords(name, words) => {
-                let steps = variant.steps.iter_mut().filter(|it| is_meant(name, it));
+            Self::DropWords(_, words) => {
                 // With the first of a list's words that may go. A command keeps its program.
                 let lists = steps.flat_map(|it| {
                     let plain = [&mut it.inputs, &mut it.flags, &mut it.libs].map(|it| (it, 0));
                     plain.into_iter().chain([(&mut it.command, 1)])
                 });
-                let args = variant
-                    .run
-                    .iter_mut()
-                    .filter(|_| name.is_none())
-                    .map(|it| (&mut it.args, 0));
-                for (list, first) in lists.chain(args) {
+                for (list, first) in lists.chain(runs.map(|it| (&mut it.args, 0))) {
                     while let Some(at) =
                         (first..list.len()).find(|&at| list[at..].starts_with(words))
                     {
@@ -189,25 +156,25 @@ impl Change {
                     }
                 }
             }
-            Self::Reset(name, setting) => {
-                let steps = variant.steps.iter_mut().filter(|it| is_meant(name, it));
+            Self::Reset(_, setting) => {
                 steps.for_each(|it| setting.reset(it));
-                variant
-                    .run
-                    .iter_mut()
-                    .filter(|_| name.is_none())
-                    .for_each(|it| setting.reset_run(it));
+                runs.for_each(|it| setting.reset_run(it));
             }
-            Self::DropStdout(line) => variant
-                .run
-                .iter_mut()
-                .for_each(|it| it.stdout.retain(|own| own != line)),
+            Self::DropStdout(line) => runs.for_each(|it| it.stdout.retain(|own| own != line)),
             Self::DropSource(name) => drop(variant.sources.0.remove(name)),
             Self::Inline(header) => inline(variant, header),
             Self::Join(first, second) => drop(join(variant, first, second)),
-            Self::Flatten(name) => flatten(variant, name),
         }
     }
+}
+
+fn adopt(trial: &mut Trial, name: &FileName) -> Option<()> {
+    let (own, fixed) = (&mut trial.failing, trial.fixed.as_ref()?);
+    match own.steps.iter_mut().find(|it| it.name == *name) {
+        Some(step) => *step = fixed.step(name.as_str())?.clone(),
+        None => *own.sources.0.get_mut(name)? = fixed.sources.0.get(name)?.clone(),
+    }
+    Some(())
 }
 
 /// Removes a step. Where it was linked, its own inputs are linked if `keeps_inputs`.
@@ -216,9 +183,7 @@ fn replace_step(variant: &mut Variant, name: &FileName, keeps_inputs: bool) {
         return;
     };
     let gone = variant.steps.remove(at);
-    let library = LIBRARY
-        .captures(name.as_str())
-        .map(|found| found[1].to_owned());
+    let library = LIBRARY.captures(name.as_str()).map(|it| it[1].to_owned());
     let option = library.as_ref().map(|it| format!("-l{it}"));
     let is_it = |word: &String| word == name.as_str() || Some(word) == option.as_ref();
     for step in &mut variant.steps {
@@ -230,56 +195,44 @@ fn replace_step(variant: &mut Variant, name: &FileName, keeps_inputs: bool) {
         step.inputs.retain(|it| !is_it(it));
         step.needs.retain(|it| !is_it(it));
         if let Some(place) = place.filter(|_| keeps_inputs) {
-            let new = gone
-                .inputs
-                .iter()
-                .filter(|it| it.starts_with('-') || !step.inputs.contains(it));
-            let new = Vec::from_iter(new.cloned());
-            step.inputs.splice(place..place, new);
-            step.needs.extend(gone.needs.iter().cloned());
-            step.libs.extend(Vec::from_iter(
-                gone.libs
-                    .iter()
-                    .filter(|it| !step.libs.contains(it))
-                    .cloned(),
-            ));
+            let (mut inputs, mut libs) = (gone.inputs.clone(), gone.libs.clone());
+            inputs.retain(|it| it.starts_with('-') || !step.inputs.contains(it));
+            libs.retain(|it| !step.libs.contains(it));
+            step.inputs.splice(place..place, inputs);
+            step.needs.extend(gone.needs.clone());
+            step.libs.extend(libs);
             step.cudart = step.cudart.or(gone.cudart.filter(|_| step.links()));
         }
     }
 }
 
 fn inline(variant: &mut Variant, header: &FileName) {
-    let Some(text) = variant.sources.get(header.as_str()).and_then(text_of) else {
+    let Some(text) = variant.sources.0.get(header).and_then(|it| it.text()) else {
         return;
     };
-    let text = PRAGMA_ONCE.replace(text, "");
-    let end = if text.is_empty() || text.ends_with('\n') {
-        ""
-    } else {
-        "\n"
-    };
-    let inlined = includers(variant, header)
-        .into_iter()
-        .map(|(name, own, line)| {
-            (
-                name.clone(),
-                format!("{}{text}{end}{}", &own[..line.start], &own[line.end..]),
-            )
-        });
-    for (name, text) in Vec::from_iter(inlined) {
-        set_text(variant, &name, &text);
+    let once = cxx::directives(text).find(|(_, it)| it.subject_of("pragma") == Some("once"));
+    let mut text = text.to_owned();
+    text.replace_range(once.map_or(0..0, |(line, _)| line), "");
+    text.extend((!text.is_empty() && !text.ends_with('\n')).then_some('\n'));
+    for (name, own, line) in includers(&variant.clone(), header) {
+        set_text(
+            variant,
+            name,
+            &[&own[..line.start], &text, &own[line.end..]].concat(),
+        );
     }
     variant.sources.0.remove(header);
 }
 
 fn join(variant: &mut Variant, first: &FileName, second: &FileName) -> Option<()> {
     let source = |name: &FileName| {
-        let step = variant.steps.iter().find(|it| it.name == *name)?;
+        let step = variant.step(name.as_str())?;
         let (file, source) = variant.sources.0.get_key_value(step.files().next()?)?;
-        Some((file.clone(), text_of(source)?))
+        Some((file.clone(), source.text()?))
     };
     let ((_, before), (file, own)) = (source(first)?, source(second)?);
-    let is_new = |line: &&str| !INCLUDE.is_match(line) || !before.lines().any(|it| it == *line);
+    let is_include = |line: &str| Directive::parse(line).and_then(Directive::header).is_some();
+    let is_new = |line: &&str| !is_include(line) || !before.lines().contains(line);
     let lines = before.lines().chain(own.lines().filter(is_new));
     let text = String::from_iter(lines.flat_map(|line| [line, "\n"]));
     set_text(variant, &file, &text);
@@ -287,94 +240,81 @@ fn join(variant: &mut Variant, first: &FileName, second: &FileName) -> Option<()
     Some(())
 }
 
-fn flatten(variant: &mut Variant, name: &FileName) {
+fn flatten(trial: &mut Trial, name: &FileName) {
     let Ok(short) = files::name_of(name.as_ref()).parse::<FileName>() else {
         return;
     };
-    if let Some(source) = variant.sources.0.remove(name) {
-        variant.sources.0.insert(short.clone(), source);
+    let is_taken = |it: &Variant| {
+        it.sources.has(short.as_str()) || it.steps.iter().any(|it| short.covers(it.name.as_str()))
+    };
+    if trial.variants().any(is_taken) {
+        return;
     }
-    let mut words: Vec<&mut String> = Vec::new();
-    for step in &mut variant.steps {
-        if step.name == *name {
-            step.name = short.clone();
+    let mut words = Vec::from_iter(&mut trial.at);
+    for variant in [&mut trial.failing].into_iter().chain(&mut trial.fixed) {
+        if let Some(source) = variant.sources.0.remove(name) {
+            variant.sources.0.insert(short.clone(), source);
         }
-        words.extend(
-            [&mut step.inputs, &mut step.needs, &mut step.command]
-                .into_iter()
-                .flatten(),
-        );
+        for step in &mut variant.steps {
+            if step.name == *name {
+                step.name = short.clone();
+            }
+            words.extend(chain!(&mut step.inputs, &mut step.needs, &mut step.command));
+        }
+        if let Some(run) = &mut variant.run {
+            words.extend(chain!(&mut run.args, [&mut run.program]));
+        }
     }
-    words.extend(
-        variant
-            .run
-            .iter_mut()
-            .flat_map(|it| it.args.iter_mut().chain([&mut it.program])),
-    );
-    words
-        .into_iter()
-        .filter(|it| *it == name.as_str())
-        .for_each(|it| *it = short.to_string());
+    for word in words.into_iter().filter(|it| *it == name.as_str()) {
+        *word = short.to_string();
+    }
 }
 
-fn named_files(variant: &Variant) -> HashSet<String> {
-    let run = variant
-        .run
-        .iter()
-        .flat_map(|it| it.args.iter().chain([&it.program]));
-    let commands = variant
-        .steps
-        .iter()
-        .flat_map(|it| it.command.iter().filter(|word| *word != it.name.as_str()));
-    let files = variant.steps.iter().flat_map(Step::files);
-    files
-        .map(str::to_owned)
-        .chain(run.chain(commands).cloned())
-        .collect()
+fn named_files(variant: &Variant) -> HashSet<&str> {
+    let mut named = HashSet::new();
+    for step in &variant.steps {
+        let words = step.command.iter().map(String::as_str);
+        named.extend(
+            words
+                .filter(|it| *it != step.name.as_str())
+                .chain(step.files()),
+        );
+    }
+    if let Some(run) = &variant.run {
+        named.extend(chain(&run.args, [&run.program]).map(String::as_str));
+    }
+    named
 }
 
 /// Removes the steps that an edit has left with no input, and the files that it has left with no use.
-pub fn drop_orphans(before: &Variant, after: &mut Variant, goals: &BTreeSet<String>) {
+pub fn drop_orphans(before: &Variant, after: &mut Variant, goal: Option<&str>) {
     let used_before = named_files(before);
-    loop {
-        let used = named_files(after);
-        let is_orphan = |name: &FileName| {
-            used_before.contains(name.as_str())
-                && !used.contains(name.as_str())
-                && !goals.contains(name.as_str())
-        };
-        let is_empty = |it: &Step| match it.kind {
+    let is_empty = |it: &Step| {
+        let earlier = || before.step(it.name.as_str());
+        match it.kind {
             StepKind::Command => {
                 it.is_plain_command()
                     && it.needs.is_empty()
-                    && before
-                        .steps
-                        .iter()
-                        .any(|own| own.name == it.name && !own.needs.is_empty())
+                    && earlier().is_some_and(|it| !it.needs.is_empty())
             }
-            _ => {
-                it.inputs.iter().all(|it| it.starts_with('-'))
-                    && before.steps.iter().all(|own| own != it)
-            }
-        };
-        let gone = after
-            .steps
-            .iter()
-            .filter(|it| is_orphan(&it.name) || is_empty(it));
-        let gone = Vec::from_iter(gone.map(|it| it.name.clone()));
+            _ => it.inputs.iter().all(|it| it.starts_with('-')) && earlier() != Some(it),
+        }
+    };
+    loop {
+        let mut orphans = &used_before - &named_files(after);
+        orphans.retain(|it| Some(*it) != goal);
+        let is_gone = |it: &&Step| orphans.contains(it.name.as_str()) || is_empty(it);
+        let gone = after.steps.iter().filter(is_gone).cloned().collect_vec();
         if gone.is_empty() {
-            let unused = Vec::from_iter(
-                after
-                    .sources
-                    .0
-                    .keys()
-                    .filter(|it| is_orphan(it) && includers(after, it).is_empty())
-                    .cloned(),
-            );
+            let sources = after.sources.0.keys();
+            let unused = sources
+                .filter(|it| orphans.contains(it.as_str()) && includers(after, it).is_empty());
+            let unused = unused.cloned().collect_vec();
             return after.sources.0.retain(|name, _| !unused.contains(name));
         }
-        gone.iter()
-            .for_each(|name| replace_step(after, name, false));
+        for step in gone {
+            replace_step(after, &step.name, false);
+        }
     }
 }
 
@@ -382,11 +322,8 @@ pub fn drop_orphans(before: &Variant, after: &mut Variant, goals: &BTreeSet<Stri
 pub fn is_whole(variant: &Variant) -> bool {
     let made: HashSet<&str> = variant.steps.iter().map(|it| it.name.as_str()).collect();
     let exists = |file: &str| {
-        file == "."
-            || variant.sources.has(file)
-            || Path::new(file)
-                .ancestors()
-                .any(|it| it.to_str().is_some_and(|it| made.contains(it)))
+        let mut places = Path::new(file).ancestors().filter_map(Path::to_str);
+        file == "." || variant.sources.has(file) || places.any(|it| made.contains(it))
     };
     let is_complete = |step: &Step| {
         step.files().all(exists) && (step.kind != StepKind::Command || !step.command.is_empty())

@@ -3,22 +3,16 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::outline::{Outline, Unit, is_name};
+use super::outline::{Outline, Unit};
+use base::cxx::is_name;
 use base::support::pattern;
 
 // A macro in capitals may stand for `__device__`.
 pattern!(DEVICE_QUALIFIER = r"^(__global__|__device__|[A-Z_][A-Z0-9_]{2,})$");
-pattern!(DEVICE_WORD = r"^(__device__|threadIdx|blockIdx)$");
+
 pattern!(
     KEYWORD = r"^(for|while|do|if|else|int|unsigned|long|auto|const|size_t|float|double|bool|true|false|void|return)$"
 );
-
-/// Text that may be cut only together with a loop.
-struct Guard {
-    kept: Range<usize>,
-    /// `None` for a loop in another function.
-    of_loop: Option<Range<usize>>,
-}
 
 struct Loop<'a> {
     function: usize,
@@ -29,23 +23,23 @@ struct Loop<'a> {
     names: BTreeSet<&'a str>,
 }
 
-pub struct Guards(Vec<Guard>);
+/// Each text that may be cut only together with a loop, and that loop unless it is in another function.
+pub struct LoopGuards(Vec<(Range<usize>, Option<Range<usize>>)>);
 
 fn loops<'a>(outline: &Outline<'a>) -> Vec<Loop<'a>> {
     let mut all = Vec::new();
     for (function, unit) in outline.units.iter().enumerate() {
-        let is_function = outline
-            .units
-            .get(function + 1)
-            .is_some_and(|it| it.function == Some(function));
-        if !is_function
-            || !outline
-                .words(outline.head(unit))
-                .any(|it| DEVICE_QUALIFIER.is_match(it))
-                && !outline
-                    .words(unit.tokens.clone())
-                    .any(|it| DEVICE_WORD.is_match(it))
-        {
+        let next = outline.units.get(function + 1);
+        let is_function = next.is_some_and(|it| it.function == Some(function));
+        let mut head = outline.words(outline.head(unit));
+        let mut is_device = || {
+            head.any(|it| DEVICE_QUALIFIER.is_match(it))
+                || outline.has(
+                    unit.tokens.clone(),
+                    &["__device__", "threadIdx", "blockIdx"],
+                )
+        };
+        if !is_function || !is_device() {
             continue;
         }
         for at in unit.tokens.clone() {
@@ -57,18 +51,14 @@ fn loops<'a>(outline: &Outline<'a>) -> Vec<Loop<'a>> {
             let header = outline.closer(at + 1).map(|end| at + 2..end);
             let is_counted = |it: &Range<usize>| {
                 let words = Vec::from_iter(outline.words(it.clone()));
-                outline.word(at) == "for"
-                    && words
-                        .split(|it| *it == ";")
-                        .skip(1)
-                        .all(|it| !it.is_empty())
+                let mut parts = words.split(|it| *it == ";").skip(1);
+                outline.word(at) == "for" && parts.all(|it| !it.is_empty())
             };
             let counter = header.filter(is_counted);
             let words = outline.words(counter.clone().unwrap_or(tokens.clone()));
+            let names = words.filter(|it| is_name(it) && !KEYWORD.is_match(it));
             all.push(Loop {
-                names: words
-                    .filter(|it| is_name(it) && !KEYWORD.is_match(it))
-                    .collect(),
+                names: names.collect(),
                 function,
                 tokens,
                 counter,
@@ -94,7 +84,7 @@ fn is_written(outline: &Outline<'_>, at: usize) -> bool {
         || matches!(before, "++" | "--" | "&")
 }
 
-impl Guards {
+impl LoopGuards {
     /// `global` are the awaited names that some source declares outside a function.
     pub fn new(outline: &Outline<'_>, global: &BTreeSet<&str>) -> Self {
         let token = |at: usize| outline.tokens[at].clone();
@@ -114,42 +104,30 @@ impl Guards {
                 outline.bytes(&(at..end.unwrap_or(at).max(at + 1)))
             };
             let elsewhere = function.clone().filter(matters).map(to_its_end);
-            let own = found
-                .counter
-                .as_ref()
-                .filter(|it| !it.is_empty())
-                .map_or(whole.clone(), |it| outline.bytes(it));
-            guards.extend(elsewhere.chain([own]).map(|kept| Guard {
-                kept,
-                of_loop: Some(whole.clone()),
-            }));
+            let counter = found.counter.as_ref().filter(|it| !it.is_empty());
+            let own = counter.map_or(whole.clone(), |it| outline.bytes(it));
+            guards.extend(elsewhere.chain([own]).map(|it| (it, Some(whole.clone()))));
         }
         let is_awaited =
             |unit: &&Unit| outline.declared(unit).is_some_and(|it| global.contains(it));
         let bodies = outline.units.iter().filter(is_awaited);
         let bodies = bodies.filter_map(|it| Some(outline.bytes(&(it.body?..it.tokens.end))));
         let uses = (0..outline.tokens.len()).filter(|at| global.contains(outline.word(*at)));
-        guards.extend(uses.map(token).chain(bodies).map(|kept| Guard {
-            kept,
-            of_loop: None,
-        }));
+        guards.extend(uses.map(token).chain(bodies).map(|it| (it, None)));
         Self(guards)
     }
 
     /// Whether cutting all of `cuts` leaves every loop as bounded as it was. A name that a loop
     /// awaits may go with a cut that has such a loop in it.
     pub fn allow(&self, cuts: &[Range<usize>]) -> bool {
-        let is_cut = |it: &Range<usize>| {
-            cuts.iter()
-                .any(|cut| cut.start <= it.start && it.end <= cut.end)
-        };
+        let is_in =
+            |it: &Range<usize>, cut: &Range<usize>| cut.start <= it.start && it.end <= cut.end;
         cuts.iter().all(|cut| {
-            let touched = self
-                .0
-                .iter()
-                .filter(|it| it.kept.start < cut.end && cut.start < it.kept.end);
-            let loops = touched.clone().filter_map(|it| it.of_loop.as_ref());
-            loops.clone().all(is_cut) && (loops.count() > 0 || touched.count() == 0)
+            let all = self.0.iter();
+            let touched = all.filter(|(kept, _)| kept.start < cut.end && cut.start < kept.end);
+            let mut loops = touched.clone().flat_map(|(_, own)| own).peekable();
+            (loops.peek().is_some() || touched.count() == 0)
+                && loops.all(|it| cuts.iter().any(|cut| is_in(it, cut)))
         })
     }
 }

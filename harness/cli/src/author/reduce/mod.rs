@@ -97,11 +97,11 @@ impl Reduction<'_> {
         let (best, terms) = self.bench.start(failing, fixes, named)?;
         let before = best.size();
         let clause = terms.failure.describe(best.at.as_deref());
-        let cures = best
+        let cure = best
             .fixed
             .iter()
             .map(|it| format!(", cured by `{}`", it.name));
-        notice(&format!("reducing {before}: {clause}{}", join(cures, "")));
+        notice(&format!("reducing {before}: {clause}{}", join(cure, "")));
         output::write(self, &best, &terms.failure, true)?;
 
         let mut progress = Progress {
@@ -135,11 +135,8 @@ impl Reduction<'_> {
                 ..=MOST_SINGLY if turn >= PASSES.len() || !screens => 1,
                 all => all.div_ceil(jobs.max(FIRST_GROUPS)),
             };
-            let Progress {
-                best,
-                refused,
-                measured,
-            } = progress;
+            let (best, refused, measured) =
+                (&mut progress.best, &progress.refused, &progress.measured);
             let mut screen = screens.then(|| Screen::new(&start));
             let make = |edits: &[Edit]| {
                 let trial = start.with(edits)?;
@@ -164,12 +161,9 @@ impl Reduction<'_> {
             idle += 1;
             if best.identity() != start.identity() {
                 idle = 0;
-                let tried = measured.load(Ordering::Relaxed);
-                notice(&format!(
-                    "{} after dropping {} ({tried} tried)",
-                    best.size(),
-                    pass.name
-                ));
+                let (size, tried) = (best.size(), measured.load(Ordering::Relaxed));
+                let name = pass.name;
+                notice(&format!("{size} after dropping {name} ({tried} tried)"));
             }
             turn += usize::from(idle > 0 || pass.manner == Manner::Plain);
         }

@@ -4,20 +4,12 @@
 
 use std::ops::Range;
 
+use base::cxx::{self, Directive, is_name};
 use base::support::pattern;
 
 /// Blocks nested deeper than this are not looked into.
 const MAX_DEPTH: usize = 40;
 
-pattern!(
-    TOKEN = r#"(?x)
-    (?P<comment> //(?:\\\r?\n|[^\n])* | /\*(?s:.*?)(?:\*/|\z) )
-    | \#(?:\\\r?\n|/\*(?s:.*?)\*/|[^\n])*
-    | R"\((?s:.*?)\)"
-    | "(?:\\(?s:.)|[^"\\\n])*"
-    | '(?:\\.|[^'\\\n])*'
-    | [0-9][\w.']* | \w+ | :: | \+\+ | -- | -> | [-+*/%&|^=!<>]= | \S"#
-);
 // What may stand before a `(` without being the name that is declared.
 pattern!(
     NOT_A_NAME = r"^(__attribute__|__declspec|__launch_bounds__|__align__|alignas|decltype|noexcept|static_assert|operator|void|int|float|double|char)$"
@@ -46,30 +38,10 @@ pub struct Outline<'a> {
     closers: Vec<Option<usize>>,
 }
 
-pub fn is_name(word: &str) -> bool {
-    word.starts_with(|c: char| c.is_alphabetic() || c == '_') && !word.contains('"')
-}
-
-/// `if` for `#  ifdef X`, and so on.
-pub fn directive(word: &str) -> Option<&str> {
-    let rest = word.strip_prefix('#')?.trim_start();
-    let name = rest.split(|c: char| !c.is_alphabetic()).next()?;
-    Some(
-        ["if", "elif"]
-            .into_iter()
-            .find(|it| name.starts_with(it))
-            .unwrap_or(name),
-    )
-}
-
 impl<'a> Outline<'a> {
     pub fn new(text: &'a str) -> Self {
-        let all = TOKEN.find_iter(text).map(|found| found.range());
-        let (comments, tokens): (Vec<_>, Vec<_>) = all.partition(|it| {
-            ["//", "/*"]
-                .iter()
-                .any(|mark| text[it.clone()].starts_with(mark))
-        });
+        let (comments, tokens): (Vec<_>, Vec<_>) =
+            cxx::tokens(text).partition(|it| cxx::is_comment(&text[it.clone()]));
         let (mut closers, mut open) = (vec![None; tokens.len()], Vec::new());
         for (at, token) in tokens.iter().enumerate() {
             match &text[token.clone()] {
@@ -85,7 +57,7 @@ impl<'a> Outline<'a> {
             units: Vec::new(),
             closers,
         };
-        outline.add_block(0..outline.tokens.len(), (0, 0), None);
+        outline.add_block(0..outline.tokens.len(), 0, 0, None);
         outline
     }
 
@@ -96,6 +68,15 @@ impl<'a> Outline<'a> {
 
     pub fn words(&self, tokens: Range<usize>) -> impl Iterator<Item = &'a str> + Clone {
         tokens.map(|at| self.word(at))
+    }
+
+    pub fn directive(&self, at: usize) -> Option<Directive<'a>> {
+        Directive::parse(self.word(at))
+    }
+
+    /// Whether any of `tokens` is one of `words`.
+    pub fn has(&self, tokens: Range<usize>, words: &[&str]) -> bool {
+        self.words(tokens).any(|it| words.contains(&it))
     }
 
     pub fn closer(&self, at: usize) -> Option<usize> {
@@ -111,7 +92,7 @@ impl<'a> Outline<'a> {
     pub fn is_group(&self, unit: &Unit) -> bool {
         let start = unit.tokens.start;
         unit.body.is_some()
-            && (self.words(start..start + 2).any(|it| it == "namespace")
+            && (self.has(start..start + 2, &["namespace"])
                 || self.word(start) == "extern" && unit.body == Some(start + 2))
     }
 
@@ -122,13 +103,8 @@ impl<'a> Outline<'a> {
 
     /// The name that it declares, if it is outside any function.
     pub fn declared(&self, unit: &Unit) -> Option<&'a str> {
-        let first = self.word(unit.tokens.start);
-        if let Some(directive) = directive(first) {
-            let name = first
-                .split(|c: char| !c.is_alphanumeric() && c != '_')
-                .filter(|it| !it.is_empty())
-                .nth(1);
-            return name.filter(|_| directive == "define");
+        if let Some(directive) = self.directive(unit.tokens.start) {
+            return directive.subject_of("define");
         }
         if unit.function.is_some() || self.is_group(unit) {
             return None;
@@ -150,52 +126,40 @@ impl<'a> Outline<'a> {
 
     /// Whether it gives `name` a body or storage.
     pub fn defines(&self, unit: &Unit, name: &str) -> bool {
-        let mut head = self.words(self.head(unit));
+        let has = |words| self.has(self.head(unit), words);
         self.declared(unit) == Some(name)
-            && (unit.body.is_some()
-                || head.clone().any(|it| it == "=")
-                || head.all(|it| it != "extern" && it != "("))
+            && (unit.body.is_some() || has(&["="]) || !has(&["extern", "("]))
     }
 
-    /// `depths` are the units' own, and how many blocks they are in.
-    fn add_block(
-        &mut self,
-        tokens: Range<usize>,
-        (depth, nesting): (usize, usize),
-        function: Option<usize>,
-    ) {
+    /// `depth` is the units' own, `nest` how many blocks they are in, and `of` their function.
+    fn add_block(&mut self, tokens: Range<usize>, depth: usize, nest: usize, of: Option<usize>) {
         let mut start = tokens.start;
-        while start < tokens.end && nesting <= MAX_DEPTH {
+        while start < tokens.end && nest <= MAX_DEPTH {
             let end = self.end_of_unit(start, tokens.end);
-            let mut blocks = Vec::new();
-            let mut at = start;
-            while at < end {
-                if let Some(closer) = self
-                    .closer(at)
-                    .filter(|it| self.word(at) == "{" && *it < end)
-                {
-                    blocks.push(at + 1..closer);
-                    at = closer;
-                }
-                at += 1;
+            let (mut blocks, mut at) = (Vec::new(), start);
+            while let Some(open) = (at..end).find(|it| self.word(*it) == "{") {
+                let closer = self.closer(open).filter(|it| *it < end);
+                blocks.extend(closer.map(|it| open + 1..it));
+                at = closer.unwrap_or(open) + 1;
             }
             let unit = Unit {
                 tokens: start..end,
                 body: blocks.first().map(|it| it.start - 1),
                 depth,
-                function,
+                function: of,
             };
             let inner_depth = depth + usize::from(!self.is_group(&unit));
-            let is_function = self.words(self.head(&unit)).any(|it| it == "(");
-            let function = function.or(is_function.then_some(self.units.len()));
-            if !matches!(
-                directive(self.word(start)),
-                Some("if" | "elif" | "else" | "endif")
-            ) {
+            let is_function = self.has(self.head(&unit), &["("]);
+            let function = of.or(is_function.then_some(self.units.len()));
+            if self
+                .directive(start)
+                .and_then(Directive::branching)
+                .is_none()
+            {
                 self.units.push(unit);
             }
             for block in blocks {
-                self.add_block(block, (inner_depth, nesting + 1), function);
+                self.add_block(block, inner_depth, nest + 1, function);
             }
             start = end;
         }
@@ -203,7 +167,7 @@ impl<'a> Outline<'a> {
 
     /// The token after the statement or declaration that begins at `start`.
     pub fn end_of_unit(&self, start: usize, limit: usize) -> usize {
-        if directive(self.word(start)).is_some() {
+        if self.directive(start).is_some() {
             return start + 1;
         }
         let (mut at, mut is_type, mut open_dos) = (start, false, 0);
@@ -241,13 +205,8 @@ mod tests {
             for (int i = 0; i < N; i++) p[i] = '}'; if (p) { f(\";\"); } else g(); do h(); while (0); }\n\
             extern int t[] = {1, 2};";
         let outline = Outline::new(text);
-        let show = |it: &Unit| {
-            (
-                it.depth,
-                &text[outline.bytes(&it.tokens)][..4],
-                outline.declared(it),
-            )
-        };
+        let start = |it: &Unit| &text[outline.bytes(&it.tokens)][..4];
+        let show = |it: &Unit| (it.depth, start(it), outline.declared(it));
         assert_eq!(
             Vec::from_iter(outline.units.iter().map(show)),
             [

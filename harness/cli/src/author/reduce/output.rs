@@ -8,9 +8,9 @@ use super::failure::Failure;
 use super::trial::Trial;
 use super::{ReduceError, Reduction};
 use crate::author::save::{files_named_by, save};
-use base::support::{Error, Result, files};
+use base::support::{Result, files};
 use suite::model::{Axis, Outcome};
-use suite::scenario::{BASE, Clause, Condition, Layout, Step, Variant};
+use suite::scenario::{BASE, Clause, Layout, Step, Variant};
 use suite::store::outputs::REDUCED_MARK;
 use suite::store::{OutputFile, OutputKind};
 
@@ -41,15 +41,10 @@ pub fn output_at(path: &Path, inputs: &[&Path]) -> Result<OutputFile> {
 /// Without the libraries that no step names any longer.
 fn prune_requirements(variant: &mut Variant) {
     let words = variant.steps.iter().flat_map(Step::words);
-    let texts = variant
-        .sources
-        .iter()
-        .map(|(_, it)| String::from_utf8_lossy(&it.bytes));
+    let texts = variant.sources.iter().map(|(_, it)| it.lossy_text());
     let texts = Vec::from_iter(texts.chain(words.map(Into::into)));
-    variant
-        .requires
-        .libraries
-        .retain(|name| texts.iter().any(|it| it.contains(name.as_str())));
+    let is_named = |name: &String| texts.iter().any(|it| it.contains(name));
+    variant.requires.libraries.retain(is_named);
 }
 
 /// `is_proved` is whether the fix has shown a right result, which it must to be called one.
@@ -68,26 +63,15 @@ pub fn write(
     if is_unrun {
         let given = trial.failing.expect.last().cloned().unwrap_or_default();
         (clause.words, clause.outcomes) = (given.words, given.outcomes);
-        comments.push((
-            "expect",
-            "Only `finds` was measured. The outcome is that of the whole scenario.",
-        ));
+        let caveat = "Only `finds` was measured. The outcome is that of the whole scenario.";
+        comments.push(("expect", caveat));
     }
-    let on_good = reduction.bench.good_toolchain.map(|it| {
-        let range = format!("={}", it.toolkit.version.release())
-            .parse()
-            .map_err(Error::input)?;
-        let mut clause = good(&trial.failing);
-        clause.when.axes.insert(
-            Axis::Toolkit,
-            Condition {
-                family: None,
-                range: Some(range),
-            },
-        );
-        Ok::<_, Error>(clause)
-    });
-    variants[0].expect = on_good.transpose()?.into_iter().chain([clause]).collect();
+    variants[0].expect = vec![clause];
+    if let Some(toolchain) = reduction.bench.good_toolchain {
+        let (mut clause, release) = (good(&trial.failing), toolchain.toolkit.version.release());
+        clause.when.pin(Axis::Toolkit, None, Some(&release));
+        variants[0].expect.insert(0, clause);
+    }
     if let Some(fixed) = variants.get_mut(1) {
         fixed.expect = vec![good(fixed)];
         fixed.fix = fixed.fix.take().filter(|_| is_proved && !is_unrun);

@@ -4,13 +4,14 @@
 use std::collections::{HashMap, HashSet};
 
 use Manner::*;
-use indexmap::IndexSet;
+use base::command_line::{BuildTool, spelled};
+use itertools::{Itertools, chain};
 
 use super::cuts::Cutter;
 use super::graph::{Change, Setting, includers};
 use super::trial::{Edit, Trial, lines_in};
 use base::support::files;
-use suite::scenario::{FileName, Step, StepKind, Tool};
+use suite::scenario::{FileName, Run, Step, StepKind, Tool};
 
 pub struct Pass {
     pub name: &'static str,
@@ -85,16 +86,17 @@ pub const PASSES: &[Pass] = &[
     pass("lines", Plain, |it| Cutter::new(it).lines()),
 ];
 
-fn changes(all: impl Iterator<Item = Change>) -> Vec<Edit> {
-    IndexSet::<Change>::from_iter(all)
-        .into_iter()
-        .map(Edit::Change)
-        .collect()
+fn changes(all: impl IntoIterator<Item = Change>) -> Vec<Edit> {
+    all.into_iter().unique().map(Edit::Change).collect()
 }
 
 fn steps(trial: &Trial) -> impl DoubleEndedIterator<Item = &Step> {
     let fixed = trial.fixed.iter().flat_map(|it| &it.steps);
     trial.failing.steps.iter().chain(fixed)
+}
+
+fn runs(trial: &Trial) -> impl Iterator<Item = &Run> {
+    trial.variants().flat_map(|it| &it.run)
 }
 
 fn sources(trial: &Trial) -> impl Iterator<Item = &FileName> {
@@ -103,59 +105,36 @@ fn sources(trial: &Trial) -> impl Iterator<Item = &FileName> {
 
 /// With fewer of these, the two variants share more of each build, and the fix is plainer.
 fn differences(trial: &Trial) -> Vec<Edit> {
-    let (own, fixed) = (
-        &trial.failing,
-        trial.fixed.as_ref().unwrap_or(&trial.failing),
-    );
-    let by_name =
-        HashMap::<&FileName, &Step>::from_iter(fixed.steps.iter().map(|it| (&it.name, it)));
-    let steps = own
-        .steps
-        .iter()
-        .filter(|it| by_name.get(&it.name).is_some_and(|new| new != it));
+    let own = &trial.failing;
+    let fixed = trial.fixed.as_ref().unwrap_or(own);
+    let differs = |it: &&Step| fixed.step(it.name.as_str()).is_some_and(|new| new != *it);
+    let steps = own.steps.iter().filter(differs).map(|it| &it.name);
     let sources = own
         .sources
         .iter()
-        .filter(|(name, it)| fixed.sources.0.get(*name).is_some_and(|new| new != *it));
-    let names = steps
-        .map(|it| &it.name)
-        .chain(sources.map(|(name, _)| name));
-    changes(names.cloned().map(Change::Adopt))
+        .filter_map(|(name, it)| (fixed.sources.0.get(name)? != it).then_some(name));
+    changes(steps.chain(sources).cloned().map(Change::Adopt))
 }
 
 /// The sources that no step leads to, by name or through other sources.
 fn unnamed_sources(trial: &Trial) -> Vec<Edit> {
-    let run = trial
-        .variants()
-        .flat_map(|it| &it.run)
-        .flat_map(|it| it.words().chain([&it.program]));
-    let mut texts = Vec::from_iter(
-        steps(trial)
-            .flat_map(Step::words)
-            .chain(run)
-            .map(String::as_str),
-    );
+    let run = runs(trial).flat_map(|it| it.words().chain([&it.program]));
+    let words = steps(trial).flat_map(Step::words).chain(run);
+    let mut texts = words.map(String::as_str).collect_vec();
     let mut unnamed = Vec::from_iter(sources(trial));
     while !texts.is_empty() {
-        let words = texts
-            .drain(..)
-            .flat_map(|it| it.split(|c: char| !c.is_alphanumeric() && !"._-+".contains(c)));
-        let words = HashSet::<&str>::from_iter(words);
+        let is_gap = |c: char| !c.is_alphanumeric() && !"._-+".contains(c);
+        let words: HashSet<&str> = texts.drain(..).flat_map(|it| it.split(is_gap)).collect();
         for name in unnamed.extract_if(.., |it| words.contains(files::name_of(it.as_ref()))) {
-            let own = trial
-                .variants()
-                .filter_map(|it| it.sources.get(name.as_str()));
-            texts.extend(own.filter_map(super::trial::text_of));
+            let own = trial.variants().filter_map(|it| it.sources.0.get(name));
+            texts.extend(own.filter_map(|it| it.text()));
         }
     }
     changes(unnamed.into_iter().cloned().map(Change::DropSource))
 }
 
 fn stdout(trial: &Trial) -> Vec<Edit> {
-    let lines = trial
-        .variants()
-        .flat_map(|it| &it.run)
-        .flat_map(|it| &it.stdout);
+    let lines = runs(trial).flat_map(|it| &it.stdout);
     changes(lines.cloned().map(Change::DropStdout))
 }
 
@@ -172,51 +151,33 @@ fn headers(trial: &Trial) -> Vec<Edit> {
         let own = lines - usize::from(text.contains("pragma once"));
         uses > 0 && uses * own <= lines + uses
     };
-    changes(
-        trial
-            .failing_texts()
-            .filter(is_short)
-            .map(|(name, _)| Change::Inline(name.clone())),
-    )
+    let headers = trial.failing.sources.texts().filter(is_short);
+    changes(headers.map(|(name, _)| Change::Inline(name.clone())))
 }
 
 /// Each object, joined to the first other one that is linked with it and is compiled as CUDA if it is.
 fn objects(trial: &Trial) -> Vec<Edit> {
-    let objects = trial
-        .failing
-        .steps
-        .iter()
-        .filter(|it| it.kind == StepKind::Object);
+    let steps = &trial.failing.steps;
+    let objects = steps.iter().filter(|it| it.kind == StepKind::Object);
     let objects = HashMap::<&str, &Step>::from_iter(objects.map(|it| (it.name.as_str(), it)));
     let mut all = Vec::new();
-    for link in &trial.failing.steps {
-        let linked = Vec::from_iter(link.files().filter_map(|it| objects.get(it)));
+    for link in steps {
+        let linked = link.files().filter_map(|it| objects.get(it)).collect_vec();
         for own in &linked {
-            let fits = |it: &&&&Step| {
-                it.name != own.name
-                    && (own.with == Tool::Host || (it.with, it.rdc) == (own.with, own.rdc))
-            };
-            all.extend(
-                linked
-                    .iter()
-                    .find(fits)
-                    .map(|it| Change::Join(own.name.clone(), it.name.clone())),
-            );
+            let fits =
+                |it: &Step| own.with == Tool::Host || (it.with, it.rdc) == (own.with, own.rdc);
+            let other = linked.iter().find(|it| it.name != own.name && fits(it));
+            all.extend(other.map(|it| Change::Join(own.name.clone(), it.name.clone())));
         }
     }
-    changes(all.into_iter())
+    changes(all)
 }
 
 fn folders(trial: &Trial) -> Vec<Edit> {
-    let inputs = steps(trial)
-        .flat_map(Step::files)
-        .filter_map(|it| it.parse().ok());
-    let names = steps(trial).map(|it| it.name.clone()).chain(inputs);
-    changes(
-        names
-            .filter(|it: &FileName| it.folders().next().is_some())
-            .map(Change::Flatten),
-    )
+    let made = steps(trial).map(|it| it.name.as_str());
+    let names = made.chain(steps(trial).flat_map(Step::files));
+    let nested = names.filter(|it| it.contains('/')).flat_map(str::parse);
+    changes(nested.map(Change::Flatten))
 }
 
 /// The words and settings of all steps together, as a `-D` must go, or `singly`, of each.
@@ -224,30 +185,23 @@ fn words(trial: &Trial, singly: bool) -> Vec<Edit> {
     let mut all = Vec::new();
     for step in steps(trial) {
         let name = singly.then(|| step.name.clone());
+        let tool = match (step.command.first(), step.with) {
+            (Some(program), _) => BuildTool::named(program),
+            (None, Tool::Nvcc) => BuildTool::Nvcc,
+            (None, Tool::Host) => BuildTool::Cxx,
+        };
         for list in [&step.flags, &step.libs, &step.inputs, &step.command] {
-            let alone = list
-                .iter()
-                .filter(|it| singly || it.starts_with('-') || step.libs.contains(it));
             // An option and its value, as in `-Xcompiler -fPIC` or `-u f`.
-            let pairs = list.windows(2).filter(|it| {
-                it[0].starts_with('-')
-                    && !it[0].contains(['=', ','])
-                    && (it[0].starts_with("-X") || !it[1].starts_with('-'))
-            });
-            let words = pairs
-                .map(<[String]>::to_vec)
-                .chain(alone.map(|it| vec![it.clone()]));
-            all.extend(words.map(|words| Change::DropWords(name.clone(), words)));
+            let arguments = spelled(tool, list, |_| false).into_iter();
+            let pairs = arguments.map(|(_, words)| words).filter(|it| it.len() == 2);
+            let can_go =
+                |it: &&[String]| singly || it[0].starts_with('-') || step.libs.contains(&it[0]);
+            let words = chain(pairs, list.chunks(1).filter(can_go));
+            all.extend(words.map(|it| Change::DropWords(name.clone(), it.to_vec())));
         }
         all.extend(Setting::ALL.map(|it| Change::Reset(name.clone(), it)));
     }
-    let args = trial
-        .variants()
-        .flat_map(|it| &it.run)
-        .flat_map(|it| &it.args);
-    all.extend(
-        args.filter(|_| singly)
-            .map(|it| Change::DropWords(None, vec![it.clone()])),
-    );
+    let args = runs(trial).flat_map(|it| &it.args).filter(|_| singly);
+    all.extend(args.map(|it| Change::DropWords(None, vec![it.clone()])));
     changes(all.into_iter().filter(|it| it.has_effect(trial)))
 }

@@ -4,10 +4,12 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use itertools::Itertools;
+
 use super::cuts::{Cutter, Document};
-use super::outline::{Outline, Unit, is_name};
+use super::outline::{Outline, Unit};
 use super::trial::{Cut, Edit};
-use base::support::join;
+use base::cxx::is_name;
 
 /// The longest line that joining a block's lines may make.
 const WIDTH: usize = 100;
@@ -26,14 +28,9 @@ fn initialised(outline: &Outline<'_>, tokens: &Range<usize>) -> Option<usize> {
     is_declaration.then_some(equals - 1)
 }
 
-fn uses<'a>(
-    outline: &'a Outline<'_>,
-    tokens: Range<usize>,
-    name: &'a str,
-) -> impl Iterator<Item = usize> + 'a {
-    tokens.filter(move |at| {
-        outline.word(*at) == name && !matches!(outline.word(at.wrapping_sub(1)), "." | "->")
-    })
+fn uses(outline: &Outline<'_>, tokens: Range<usize>, name: &str) -> Vec<usize> {
+    let is_member = |at: usize| matches!(outline.word(at.wrapping_sub(1)), "." | "->");
+    Vec::from_iter(tokens.filter(|at| outline.word(*at) == name && !is_member(*at)))
 }
 
 impl Document<'_> {
@@ -52,25 +49,22 @@ impl Document<'_> {
         let outline = &self.outline;
         let (at, end) = (initialised(outline, &unit.tokens)?, unit.tokens.end);
         let (name, function) = (outline.word(at), &outline.units[unit.function?]);
-        let used = Vec::from_iter(uses(outline, end..function.tokens.end, name));
+        let used = uses(outline, end..function.tokens.end, name);
         let value = Some(at + 2..end - 1).filter(|it| !it.is_empty() && !used.is_empty())?;
         if outline.word(end) == name && outline.word(end + 1).ends_with('=') {
             return Some(vec![vec![(at + 1..end + 2, "=".to_owned())]]);
         }
         let is_single =
             value.len() == 1 || matches!(outline.word(used[0] + 1), ";" | "," | ")" | "]");
-        let own = if is_single {
-            self.text(&value).to_owned()
-        } else {
-            format!("({})", self.text(&value))
+        let own = match self.text(&value) {
+            text if is_single => text.to_owned(),
+            text => format!("({text})"),
         };
         // A step of 0 would end no loop.
-        let has_loop = outline
-            .words(function.tokens.clone())
-            .any(|it| matches!(it, "for" | "while"));
+        let has_loop = outline.has(function.tokens.clone(), &["for", "while"]);
         let values = [
             (used.len() == 1).then_some(own),
-            Some(if has_loop { "1" } else { "0" }.to_owned()),
+            Some(u8::from(has_loop).to_string()),
         ];
         let replaced = |value: String| {
             let each = used.iter().map(|at| (*at..at + 1, value.clone()));
@@ -82,24 +76,16 @@ impl Document<'_> {
     /// The body of an `if`, or of a loop with no other in it, takes its place. A counter is then 0.
     fn unwrapped(&self, unit: &Unit) -> Option<Vec<Cut>> {
         let (outline, Range { start, end }) = (&self.outline, unit.tokens.clone());
-        let close = outline
-            .closer(start + 1)
-            .filter(|_| matches!(outline.word(start), "if" | "for" | "while"))?;
-        let is_braced = outline.word(close + 1) == "{";
-        let body = Some(close + 1 + usize::from(is_braced)..end - usize::from(is_braced))
-            .filter(|it| !it.is_empty())?;
-        if outline
-            .words(body.clone())
-            .any(|it| matches!(it, "for" | "while" | "else"))
-        {
+        let close = outline.closer(start + 1)?;
+        let braces = usize::from(outline.word(close + 1) == "{");
+        let body = close + 1 + braces..end - braces;
+        let is_control = matches!(outline.word(start), "if" | "for" | "while");
+        if !is_control || body.is_empty() || outline.has(body.clone(), &["for", "while", "else"]) {
             return None;
         }
         let counter = initialised(outline, &(start + 2..close)).map(|at| outline.word(at));
         let (mut text, mut from) = (String::new(), outline.tokens[body.start].start);
-        for at in counter
-            .into_iter()
-            .flat_map(|name| uses(outline, body.clone(), name))
-        {
+        for at in counter.map_or(Vec::new(), |it| uses(outline, body.clone(), it)) {
             text += &format!("{}0", &outline.text[from..outline.tokens[at].start]);
             from = outline.tokens[at].end;
         }
@@ -112,20 +98,13 @@ impl Document<'_> {
         let (outline, open) = (&self.outline, unit.body?);
         let block = open..outline.closer(open)? + 1;
         let (range, own) = (outline.bytes(&block), self.text(&block));
-        let column = range.start
-            - outline.text[..range.start]
-                .rfind('\n')
-                .map_or(0, |at| at + 1);
-        let text = if block.len() == 2 {
-            "{}".to_owned()
-        } else {
-            join(own.lines().map(str::trim), " ")
+        let column = outline.text[..range.start].rsplit('\n').next()?.len();
+        let text = match block.len() {
+            2 => "{}".to_owned(),
+            _ => own.lines().map(str::trim).join(" "),
         };
-        let is_simple = outline
-            .words(block)
-            .filter(|it| matches!(*it, ";" | "{"))
-            .count()
-            <= 2;
+        let ends = outline.words(block).filter(|it| matches!(*it, ";" | "{"));
+        let is_simple = ends.count() <= 2;
         let fits =
             is_simple && own.contains('\n') && !own.contains(['#', '\\']) && !own.contains("//");
         (fits && column + text.len() <= WIDTH).then(|| Cut {
@@ -139,10 +118,7 @@ impl Document<'_> {
 impl Cutter<'_> {
     pub fn locals(&self) -> Vec<Edit> {
         let mut edits = Vec::new();
-        for (document, unit) in self
-            .cxx()
-            .flat_map(|it| it.units().map(move |unit| (it, unit)))
-        {
+        for (document, unit) in self.units() {
             let rewrites = document.local(unit).into_iter().flatten();
             let cuts = rewrites.filter_map(|it| document.rewrites(it));
             edits.extend(cuts.chain(document.unwrapped(unit)).map(Edit::Cut));
@@ -155,15 +131,9 @@ impl Cutter<'_> {
         let mut all: BTreeMap<&str, Vec<Vec<Rewrite>>> = BTreeMap::new();
         let documents = Vec::from_iter(self.cxx());
         for (at, document) in documents.iter().enumerate() {
-            let outline = &document.outline;
-            let is_value = |it: &&Unit| {
-                it.depth == 0 && !matches!(outline.word(it.tokens.start), "struct" | "class")
-            };
-            for unit in document.units().filter(is_value) {
-                if let Some(name) = outline.declared(unit).filter(|it| *it != "main") {
-                    let each = all
-                        .entry(name)
-                        .or_insert_with(|| vec![Vec::new(); documents.len()]);
+            for (name, unit) in document.globals() {
+                if !matches!(document.outline.word(unit.tokens.start), "struct" | "class") {
+                    let each = all.entry(name).or_insert(vec![Vec::new(); documents.len()]);
                     each[at].push((unit.tokens.clone(), String::new()));
                 }
             }
@@ -174,35 +144,26 @@ impl Cutter<'_> {
                 let Some(own) = all.get_mut(outline.word(token)).map(|each| &mut each[at]) else {
                     continue;
                 };
-                let start = if outline.word(token.wrapping_sub(1)) == "::" {
-                    token.saturating_sub(2)
-                } else {
-                    token
-                };
+                let is_qualified = outline.word(token.wrapping_sub(1)) == "::";
+                let start = token.saturating_sub(if is_qualified { 2 } else { 0 });
                 match outline.closer(token + 1) {
                     _ if own.iter().any(|(it, _)| it.contains(&token)) => {}
                     Some(close) if outline.word(token + 1) == "(" && close > token + 2 => {
-                        own.extend(
-                            [start..token + 2, close..close + 1].map(|it| (it, String::new())),
-                        );
+                        let call = [start..token + 2, close..close + 1];
+                        own.extend(call.map(|it| (it, String::new())));
                     }
                     close => own.push((start..close.unwrap_or(token) + 1, "1".to_owned())),
                 }
             }
         }
         let edit = |each: Vec<Vec<Rewrite>>| {
-            let cuts = documents.iter().zip(each).map(|(it, own)| it.rewrites(own));
-            Some(Edit::Cut(cuts.collect::<Option<Vec<_>>>()?.concat()))
+            Edit::all_of(documents.iter().zip(each).map(|(it, own)| it.rewrites(own)))
         };
         all.into_values().filter_map(edit).collect()
     }
 
     pub fn short_blocks(&self) -> Vec<Edit> {
-        let units = self
-            .cxx()
-            .flat_map(|it| it.units().map(move |unit| (it, unit)));
-        units
-            .filter_map(|(it, unit)| Some(Edit::Cut(vec![it.joined(unit)?])))
-            .collect()
+        let cuts = self.units().filter_map(|(it, unit)| it.joined(unit));
+        cuts.map(|it| Edit::Cut(vec![it])).collect()
     }
 }

@@ -2,13 +2,15 @@
 //! declaration or definition it has lost.
 
 use std::collections::{HashMap, HashSet};
-use std::path::Path;
+
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::graph::INCLUDE;
-use super::outline::{Outline, directive, is_name};
-use super::trial::{Trial, text_of};
+use itertools::Itertools;
+
+use super::outline::{Outline, Unit};
+use super::trial::Trial;
+use base::cxx::{self, is_name};
 use base::support::files;
 use suite::scenario::{Step, Variant};
 
@@ -18,33 +20,29 @@ struct Names {
     declared: HashSet<String>,
     defined: HashSet<String>,
     used: HashSet<String>,
+    /// Without their folders.
     includes: Vec<String>,
+}
+
+fn base_name(file: &str) -> String {
+    files::name_of(file.as_ref()).to_owned()
 }
 
 impl Names {
     fn of(text: &str) -> Self {
         let (outline, mut names) = (Outline::new(text), Self::default());
-        for unit in outline
-            .units
-            .iter()
-            .filter(|it| it.depth == 0 && !outline.is_group(it))
-        {
+        let is_outer = |it: &&Unit| it.depth == 0 && !outline.is_group(it);
+        for unit in outline.units.iter().filter(is_outer) {
             let own = outline.declared(unit);
+            let defined = own.filter(|it| outline.defines(unit, it));
+            let words = outline.words(unit.tokens.clone());
+            let used = words.filter(|it| is_name(it) && Some(*it) != own);
             names.declared.extend(own.map(str::to_owned));
-            names.defined.extend(
-                own.filter(|it| outline.defines(unit, it))
-                    .map(str::to_owned),
-            );
-            let words = outline
-                .words(unit.tokens.clone())
-                .filter(|it| is_name(it) && directive(it).is_none());
-            names
-                .used
-                .extend(words.filter(|it| Some(*it) != own).map(str::to_owned));
+            names.defined.extend(defined.map(str::to_owned));
+            names.used.extend(used.map(str::to_owned));
         }
-        names
-            .includes
-            .extend(INCLUDE.captures_iter(text).map(|found| found[1].to_owned()));
+        let includes = cxx::includes(text).into_iter();
+        names.includes = includes.map(|it| base_name(it.header)).collect();
         names
     }
 }
@@ -64,10 +62,9 @@ impl Screen {
     pub fn new(start: &Trial) -> Self {
         let mut screen = Self::default();
         for variant in start.variants() {
-            let all = screen.names(variant);
-            screen
-                .declared
-                .extend(all.values().flat_map(|it| it.declared.iter().cloned()));
+            for names in screen.names(variant).values() {
+                screen.declared.extend(names.declared.clone());
+            }
         }
         screen.lacks = start.variants().map(|it| screen.lacks_of(it)).collect();
         screen
@@ -82,7 +79,7 @@ impl Screen {
         let mut all = HashMap::new();
         for (name, source) in variant.sources.iter() {
             let known = self.by_digest.entry(source.digest.clone());
-            let names = known.or_insert_with(|| Rc::new(Names::of(text_of(source).unwrap_or(""))));
+            let names = known.or_insert_with(|| Rc::new(Names::of(source.text().unwrap_or(""))));
             all.insert(name.as_str(), names.clone());
         }
         all
@@ -90,47 +87,28 @@ impl Screen {
 
     fn lacks_of(&mut self, variant: &Variant) -> HashSet<Lack> {
         let all = self.names(variant);
-        let mut by_base_name: HashMap<&str, Vec<&str>> = HashMap::new();
-        for name in all.keys() {
-            by_base_name
-                .entry(files::name_of(Path::new(name)))
-                .or_default()
-                .push(name);
-        }
+        let by_base_name = all.keys().copied().into_group_map_by(|it| base_name(it));
         let (mut lacks, mut used, mut defined) = (HashSet::new(), HashSet::new(), HashSet::new());
-        for file in variant
-            .steps
-            .iter()
-            .flat_map(Step::files)
-            .filter(|it| all.contains_key(it))
-        {
-            let (mut read, mut waiting) = (HashSet::new(), vec![file]);
+        let files = variant.steps.iter().flat_map(Step::files);
+        for file in files.filter(|it| all.contains_key(it)) {
+            let (mut read, mut waiting) = (HashMap::new(), vec![file]);
             while let Some(next) = waiting.pop() {
-                let includes = all[next].includes.iter().filter(|_| !read.contains(next));
-                waiting.extend(
-                    includes
-                        .filter_map(|it| by_base_name.get(files::name_of(Path::new(it))))
-                        .flatten(),
-                );
-                read.insert(next);
+                if read.insert(next, &all[next]).is_none() {
+                    let includes = all[next].includes.iter();
+                    waiting.extend(includes.filter_map(|it| by_base_name.get(it)).flatten());
+                }
             }
-            let read = || read.iter().map(|it| &all[it]);
-            let declared: HashSet<&String> = read().flat_map(|it| &it.declared).collect();
-            for name in read()
-                .flat_map(|it| &it.used)
-                .filter(|it| self.declared.contains(*it))
-            {
-                lacks.extend(
-                    (!declared.contains(name)).then(|| (Some(file.to_owned()), name.clone())),
-                );
+            let declared: HashSet<&String> = read.values().flat_map(|it| &it.declared).collect();
+            let names = read.values().flat_map(|it| &it.used);
+            for name in names.filter(|it| self.declared.contains(*it)) {
+                if !declared.contains(name) {
+                    lacks.insert((Some(file.to_owned()), name.clone()));
+                }
                 used.insert(name);
             }
-            defined.extend(read().flat_map(|it| &it.defined));
+            defined.extend(read.values().flat_map(|it| &it.defined));
         }
-        lacks.extend(
-            used.difference(&defined)
-                .map(|name| (None, (*name).clone())),
-        );
+        lacks.extend(used.difference(&defined).map(|it| (None, (*it).clone())));
         lacks
     }
 }
@@ -138,24 +116,15 @@ impl Screen {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use suite::scenario::testing::scenario;
 
     fn trial(header: &str, main: &str, other: &str) -> Trial {
-        let [header, main, other] = [header, main, other].map(|it| serde_json::json!(it));
-        let yaml = format!(
-            "title: t\nsources: {{ d/f.h: {header}, a.cu: {main}, b.cu: {other} }}\n\
-             build: {{ app: {{ kind: executable, inputs: [a.cu, b.cu] }} }}\nexpect: exit"
-        );
-        Trial::new(scenario(&yaml).variants.remove(0), None, None)
+        Trial::of_sources(&[("d/f.h", header), ("a.cu", main), ("b.cu", other)])
     }
 
     #[test]
     fn a_name_in_use_keeps_its_declaration_and_its_definition() {
-        let (header, main, other) = (
-            "void f();",
-            "#include <f.h>\nint main() { f(); g(); }",
-            "void f() {}",
-        );
+        let (header, other) = ("void f();", "void f() {}");
+        let main = "#include <f.h>\nint main() { f(); g(); }";
         let mut screen = Screen::new(&trial(header, main, other));
         assert!(screen.passes(&trial("", "int main() { g(); }", "")));
         assert!(!screen.passes(&trial("", main, other)));

@@ -11,10 +11,9 @@ const FEW: usize = 4;
 
 /// Puts the parts of a group that will not do at the front of `queue`.
 fn split<E: Clone>(group: &[E], queue: &mut VecDeque<Vec<E>>) {
-    let size = if group.len() <= FEW {
-        1
-    } else {
-        group.len().div_ceil(2)
+    let size = match group.len() {
+        ..=FEW => 1,
+        all => all.div_ceil(2),
     };
     let parts = group.chunks(size).filter(|_| group.len() > 1);
     parts.rev().for_each(|part| queue.push_front(part.to_vec()));
@@ -65,14 +64,11 @@ pub fn search<E: Clone + Send + Sync, C: Send, T: Send>(
                 Err(error) => errors.push(error),
             }
         }
-        errors
-            .into_iter()
-            .next()
-            .map_or_else(check_interrupt, Err)?;
-        refused
-            .iter()
-            .rev()
-            .for_each(|group| split(group, &mut queue));
+        let error = errors.into_iter().next();
+        error.map_or_else(check_interrupt, Err)?;
+        for group in refused.iter().rev() {
+            split(group, &mut queue);
+        }
         if !others.is_empty() {
             queue.push_front(others);
         }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use similar::{Algorithm, DiffOp};
 
-use super::outline::Outline;
+use base::cxx;
 
 /// A piece of a text, and what takes its place.
 pub type Splice<'a> = (Range<usize>, &'a str);
@@ -48,17 +48,9 @@ pub struct Likeness {
 impl Likeness {
     pub fn new(one: &str, other: &str) -> Self {
         let [(one, old), (other, new)] = [one, other].map(|text| {
-            let Outline {
-                mut tokens,
-                comments,
-                ..
-            } = Outline::new(text);
-            tokens.extend(comments);
-            tokens.sort_by_key(|it| it.start);
-            (
-                Vec::from_iter(tokens.iter().map(|it| &text[it.clone()])),
-                tokens,
-            )
+            let tokens = Vec::from_iter(cxx::tokens(text));
+            let words = Vec::from_iter(tokens.iter().map(|it| &text[it.clone()]));
+            (words, tokens)
         });
         let (mut starts, mut ends) = (HashMap::new(), HashMap::new());
         for op in similar::capture_diff_slices(Algorithm::Myers, &one, &other) {
@@ -88,11 +80,7 @@ mod tests {
     fn a_cut_is_found_in_the_other_text_unless_it_is_the_difference() {
         let (one, other) = ("f(1);\ng();\n", "e();\nf(22);\n  g();\n");
         let likeness = Likeness::new(one, other);
-        let cut = |range| {
-            likeness
-                .in_other(&range)
-                .map(|it| without(other, vec![(it, "")]))
-        };
+        let cut = |range| Some(without(other, vec![(likeness.in_other(&range)?, "")]));
         assert_eq!(cut(6..10).unwrap(), "e();\nf(22);\n");
         assert_eq!(cut(2..3), None);
     }

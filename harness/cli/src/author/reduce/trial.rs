@@ -1,8 +1,9 @@
 //! What is being reduced: the failing variant and its fix, which every edit changes alike.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::Range;
+
+use itertools::Itertools;
 
 use super::graph::{self, Change};
 use super::splice::{Likeness, Splice, without};
@@ -34,6 +35,13 @@ pub enum Edit {
     Change(Change),
 }
 
+impl Edit {
+    /// The cuts in several sources as one edit, unless a source allows none.
+    pub fn all_of(cuts: impl Iterator<Item = Option<Vec<Cut>>>) -> Option<Self> {
+        Some(Self::Cut(cuts.collect::<Option<Vec<_>>>()?.concat()))
+    }
+}
+
 #[derive(Clone)]
 pub struct Trial {
     pub failing: Variant,
@@ -52,20 +60,9 @@ pub struct Size {
 
 impl fmt::Display for Size {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [steps, files, lines] = [
-            (self.steps, "step"),
-            (self.files, "file"),
-            (self.lines, "line"),
-        ]
-        .map(|(number, noun)| count(number, noun));
-        write!(f, "{steps}, {files}, {lines}")
+        let (steps, files) = (count(self.steps, "step"), count(self.files, "file"));
+        write!(f, "{steps}, {files}, {}", count(self.lines, "line"))
     }
-}
-
-pub fn text_of(source: &Source) -> Option<&str> {
-    std::str::from_utf8(&source.bytes)
-        .ok()
-        .filter(|text| !text.contains('\0'))
 }
 
 pub fn lines_in(text: &str) -> usize {
@@ -82,8 +79,25 @@ pub fn set_text(variant: &mut Variant, file: &FileName, text: &str) {
 }
 
 impl Trial {
-    pub fn new(failing: Variant, fixed: Option<Variant>, at: Option<String>) -> Self {
-        Self { failing, fixed, at }
+    /// One that links all of the sources that are no headers.
+    #[cfg(test)]
+    pub fn of_sources(sources: &[(&str, &str)]) -> Self {
+        let inputs = sources
+            .iter()
+            .map(|it| it.0)
+            .filter(|it| it.ends_with(".cu"));
+        let yaml = serde_json::json!({
+            "title": "t", "sources": std::collections::BTreeMap::from_iter(sources.to_vec()), "expect": "exit",
+            "build": { "app": { "kind": "executable", "inputs": Vec::from_iter(inputs) } },
+        });
+        let failing = suite::scenario::testing::scenario(&yaml.to_string())
+            .variants
+            .remove(0);
+        Self {
+            failing,
+            fixed: None,
+            at: None,
+        }
     }
 
     pub fn variants(&self) -> impl Iterator<Item = &Variant> + Clone {
@@ -94,24 +108,19 @@ impl Trial {
         [&mut self.failing].into_iter().chain(&mut self.fixed)
     }
 
-    pub fn failing_texts(&self) -> impl Iterator<Item = (&FileName, &str)> {
-        let sources = self.failing.sources.iter();
-        sources.filter_map(|(name, source)| Some((name, text_of(source)?)))
-    }
-
     /// Those of the failing variant, and then those that only the fix has.
     pub fn texts(&self) -> impl Iterator<Item = (&FileName, &str)> {
-        let others = self.fixed.iter().flat_map(|it| it.sources.iter());
-        let others = others.filter(|(name, _)| !self.failing.sources.has_file(name.as_str()));
-        self.failing_texts()
-            .chain(others.filter_map(|(name, source)| Some((name, text_of(source)?))))
+        let all = self.variants().flat_map(|it| it.sources.iter());
+        all.unique_by(|it| it.0)
+            .filter_map(|(name, it)| Some((name, it.text()?)))
     }
 
     pub fn size(&self) -> Size {
+        let Variant { steps, sources, .. } = &self.failing;
         Size {
-            steps: self.failing.steps.len(),
-            files: self.failing.sources.0.len(),
-            lines: self.failing_texts().map(|(_, text)| lines_in(text)).sum(),
+            steps: steps.len(),
+            files: sources.0.len(),
+            lines: sources.texts().map(|(_, text)| lines_in(text)).sum(),
         }
     }
 
@@ -123,35 +132,30 @@ impl Trial {
     /// `None` if the edits cannot be made, or leave no scenario.
     pub fn with(&self, edits: &[Edit]) -> Option<Self> {
         let mut next = self.clone();
-        let mut cuts: BTreeMap<&FileName, Vec<Splice<'_>>> = BTreeMap::new();
+        let mut cuts = Vec::new();
         for edit in edits {
             match edit {
-                Edit::Cut(own) => own.iter().for_each(|it| {
-                    cuts.entry(&it.file)
-                        .or_default()
-                        .push((it.range.clone(), &it.text))
-                }),
+                Edit::Cut(own) => cuts.extend(own),
                 Edit::Change(change) => change.make(&mut next),
             }
         }
-        for (file, ranges) in cuts {
+        let cuts = cuts
+            .iter()
+            .map(|it| (&it.file, (it.range.clone(), &*it.text)));
+        for (file, ranges) in cuts.into_group_map() {
             next.cut(file, &ranges)?;
         }
-        let goals = BTreeSet::from_iter(next.at.clone());
+        let goal = next.at.clone();
         for (before, after) in self.variants().zip(next.variants_mut()) {
-            graph::drop_orphans(before, after, &goals);
+            graph::drop_orphans(before, after, goal.as_deref());
             after.refresh();
         }
-        let has_goal = next
-            .at
-            .iter()
-            .all(|at| next.failing.steps.iter().any(|it| it.name.as_str() == at));
+        let has_goal = goal.is_none_or(|at| next.failing.step(&at).is_some());
         (has_goal && next.variants().all(graph::is_whole)).then_some(next)
     }
 
     fn cut<'t>(&mut self, file: &FileName, ranges: &[Splice<'t>]) -> Option<()> {
-        let text =
-            |variant: &Variant| Some(text_of(variant.sources.get(file.as_str())?)?.to_owned());
+        let text = |it: &Variant| Some(it.sources.get(file.as_str())?.text()?.to_owned());
         let first = self.variants().find_map(text)?;
         for variant in self.variants_mut() {
             let left = match text(variant) {
@@ -165,9 +169,8 @@ impl Trial {
                         // A rewrite of what differs would take the difference away.
                         (text.is_empty() || own[moved.clone()] == *old).then_some((moved, *text))
                     };
-                    let filled = ranges
-                        .iter()
-                        .filter(|(it, _)| !first[it.clone()].trim().is_empty());
+                    let is_filled = |(it, _): &&Splice<'t>| !first[it.clone()].trim().is_empty();
+                    let filled = ranges.iter().filter(is_filled);
                     without(&own, filled.map(moved).collect::<Option<_>>()?)
                 }
             };

@@ -2,23 +2,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use super::diff::{DiffLine, LineKind};
 use super::recipe;
-use base::support::{join, pattern};
+use base::command_line::{BuildTool, CommandLine};
+use base::cxx::{self, Branching, Directive};
+use base::support::pattern;
 use suite::pipeline::DEFAULT_SM;
 use suite::scenario::{Step, StepKind, Variant};
 
 const CONTEXT: usize = 2;
 
-// A name as C uses it, or as CMake expands it. A C string is matched so as to be passed over.
-pattern!(C_NAME = r#""(?:\\.|[^"\\])*"|(\w+)"#);
-pattern!(CMAKE_NAME = r"\$\{(\w+)\}|\w+");
-pattern!(DIRECTIVE = r"^\s*#\s*(ifdef|ifndef|if|elif|else|endif)\b\s*(.*?)\s*(?://.*)?$");
-pattern!(IS_DEFINED = r"^(!?)\s*defined\s*\(?\s*(\w+)\s*\)?$");
+// A name as CMake expands it, or as it stands.
+pattern!(CMAKE_NAME = r"\$\{\w+\}|\w+");
 
 /// The macros that differ, each with its value in the base and in the variant.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Changes {
+struct MacroChanges {
     macros: BTreeMap<String, [Option<String>; 2]>,
     for_cmake: bool,
 }
@@ -36,21 +37,16 @@ fn defined_by(variant: &Variant, step: &Step) -> BTreeMap<String, String> {
     let stand_in = recipe::stand_in(variant);
     let tools = stand_in.tools(DEFAULT_SM);
     let folders = tools.folders(tools.toolkit_of(step));
-    let (mut flags, mut macros) = (step.flags.iter(), BTreeMap::new());
-    while let Some(flag) = flags.next() {
-        let definition = match flag.strip_prefix("-D") {
-            Some("") => flags.next().map(String::as_str),
-            attached => attached,
-        };
-        if let Some(definition) = definition {
-            let (name, value) = definition.split_once('=').unwrap_or((definition, "1"));
-            macros.insert(name.to_owned(), folders.expand(value, DEFAULT_SM));
-        }
-    }
-    macros
+    let define = |definition: &str| {
+        let (name, value) = definition.split_once('=').unwrap_or((definition, "1"));
+        (name.to_owned(), folders.expand(value, DEFAULT_SM))
+    };
+    // CMake and the host compiler spell `-D` as nvcc does.
+    let flags = CommandLine::plain(BuildTool::Nvcc, &step.flags);
+    flags.values("-D").map(define).collect()
 }
 
-impl Changes {
+impl MacroChanges {
     fn new(sides: [BTreeMap<String, String>; 2], for_cmake: bool) -> Self {
         let names = sides.iter().flat_map(BTreeMap::keys);
         let values = |name| sides.each_ref().map(|side| side.get(name).cloned());
@@ -63,15 +59,21 @@ impl Changes {
 
     /// A line with each use of a macro marked, and replaced by its value on `side` if that is given.
     fn expand<'a>(&'a self, line: &'a str, side: Option<usize>) -> Vec<(&'a str, bool)> {
-        let pattern = if self.for_cmake { &CMAKE_NAME } else { &C_NAME };
+        let names = match self.for_cmake {
+            true => CMAKE_NAME.find_iter(line).map(|it| it.range()).collect(),
+            false => cxx::names(line).collect_vec(),
+        };
         let (mut parts, mut done) = (Vec::new(), 0);
-        for found in pattern.captures_iter(line) {
-            let (whole, expanded) = (found.get_match(), found.get(1));
-            if let Some(values) = self.macros.get(expanded.unwrap_or(whole).as_str()) {
-                let value = expanded.and(side).and_then(|side| values[side].as_deref());
-                parts.push((&line[done..whole.start()], false));
-                parts.push((value.unwrap_or(whole.as_str()), true));
-                done = whole.end();
+        for place in names {
+            let used = &line[place.clone()];
+            if let Some(values) = self.macros.get(used.trim_matches(['$', '{', '}'])) {
+                let side = side.filter(|_| !self.for_cmake || used.starts_with('$'));
+                let value = side.and_then(|side| values[side].as_deref());
+                parts.extend([
+                    (&line[done..place.start], false),
+                    (value.unwrap_or(used), true),
+                ]);
+                done = place.end;
             }
         }
         parts.push((&line[done..], false));
@@ -83,33 +85,30 @@ impl Changes {
     }
 
     /// `None` unless the condition asks only whether one of these macros is defined.
-    fn is_true(&self, directive: &str, condition: &str, side: usize) -> Option<bool> {
-        let (negated, name) = match directive {
-            "else" => return Some(true),
-            "ifdef" | "ifndef" => (directive == "ifndef", condition),
-            _ => {
-                let (_, [not, name]) = IS_DEFINED.captures(condition)?.extract();
-                (not == "!", name)
-            }
+    fn is_true(&self, directive: Directive<'_>, side: usize) -> Option<bool> {
+        let words = cxx::words(directive.operand).filter(|it| !matches!(*it, "(" | ")"));
+        let (negated, name) = match (directive.name, &words.collect_vec()[..]) {
+            ("else", _) => return Some(true),
+            ("ifdef" | "elifdef", [name]) | (_, ["defined", name]) => (false, *name),
+            ("ifndef" | "elifndef", [name]) | (_, ["!", "defined", name]) => (true, *name),
+            _ => return None,
         };
         Some(self.macros.get(name)?[side].is_some() != negated)
     }
 
     /// Applies `line` to the open conditionals, and says whether it is a directive of one.
     fn follow(&self, line: &str, open: &mut Vec<Branch>) -> bool {
-        let Some(found) = DIRECTIVE.captures(line).filter(|_| !self.for_cmake) else {
+        let directive = Directive::parse(line).filter(|_| !self.for_cmake);
+        let Some((directive, part)) = directive.and_then(|it| Some((it, it.branching()?))) else {
             return false;
         };
-        let (_, [directive, condition]) = found.extract();
-        if directive.starts_with("if") {
-            open.push(Branch::default());
-        }
-        if directive == "endif" {
+        open.extend((part == Branching::If).then(Branch::default));
+        if part == Branching::End {
             open.pop();
         } else if let Some(branch) = open.last_mut() {
-            branch.is_affected |= self.is_used_in(condition);
+            branch.is_affected |= self.is_used_in(directive.operand);
             for side in 0..2 {
-                let is_true = self.is_true(directive, condition, side);
+                let is_true = self.is_true(directive, side);
                 branch.skipped[side] = branch.settled[side] || is_true == Some(false);
                 branch.settled[side] |= is_true == Some(true);
             }
@@ -144,8 +143,8 @@ impl Changes {
     /// The lines of a file that the macros bear on, with a few around them.
     fn excerpt(&self, file: &str, text: &str) -> Vec<DiffLine> {
         let applied = self.apply(text);
-        let affected = applied.iter().enumerate().filter(|(_, (_, it))| *it);
-        let around = affected.flat_map(|(at, _)| at.saturating_sub(CONTEXT)..=at + CONTEXT);
+        let affected = applied.iter().positions(|(_, is_affected)| *is_affected);
+        let around = affected.flat_map(|at| at.saturating_sub(CONTEXT)..=at + CONTEXT);
         let shown: BTreeSet<usize> = around.collect();
         let mut excerpt = Vec::new();
         for (at, (lines, _)) in applied.into_iter().enumerate() {
@@ -169,7 +168,7 @@ impl Changes {
             [None, Some(value)] if value == "1" => format!("with {name} defined"),
             [_, Some(value)] => format!("with {name} as {value}"),
         };
-        join(self.macros.iter().map(one), " and ")
+        self.macros.iter().map(one).join(" and ")
     }
 }
 
@@ -191,9 +190,9 @@ fn read_by<'a>(variant: &'a Variant, step: &Step) -> Vec<(&'a str, String)> {
 pub fn effects(base: &Variant, variant: &Variant) -> Vec<DiffLine> {
     let mut files = BTreeSet::new();
     for step in &variant.steps {
-        if let Some(old) = base.steps.iter().find(|old| old.name == step.name) {
+        if let Some(old) = base.step(step.name.as_str()) {
             let sides = [defined_by(base, old), defined_by(variant, step)];
-            let changes = Changes::new(sides, step.kind == StepKind::Cmake);
+            let changes = MacroChanges::new(sides, step.kind == StepKind::Cmake);
             if !changes.macros.is_empty() {
                 let read = read_by(variant, step).into_iter();
                 files.extend(read.map(|file| (file, changes.clone())));

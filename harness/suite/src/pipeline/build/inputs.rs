@@ -6,15 +6,17 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
 
+use itertools::Itertools;
+
 use super::{CARGO_HOME, HEADER, HEADER_NAME, RUSTUP_HOME, Sandbox, rust_home};
 use crate::pipeline::plan::{Argv, Tools};
 use crate::scenario::{Step, StepKind, Variant};
+use base::cxx;
 use base::support::{Result, files, pattern};
 
 /// Raised when an entry's layout or meaning changes.
 const LAYOUT: u32 = 3;
 
-pattern!(COMPUTED_INCLUDE = r#"(?m)^\s*#\s*include\s+[^\s<"]"#);
 pattern!(TRANSLATION_UNIT = r"\.(cu|c|cc|cpp|cxx)$");
 
 fn in_name(c: char) -> bool {
@@ -23,6 +25,11 @@ fn in_name(c: char) -> bool {
 
 fn base_name(file: &str) -> &str {
     file.rsplit('/').next().unwrap_or(file)
+}
+
+/// Whether a macro names a header.
+fn has_computed_include(text: &str) -> bool {
+    cxx::directives(text).any(|(_, it)| it.name == "include" && it.header().is_none())
 }
 
 /// Whether the step's products may contain the sandbox's path. nvcc makes a module's id from the
@@ -42,41 +49,22 @@ pub struct Inputs<'a> {
 
 impl<'a> Inputs<'a> {
     pub fn of(variant: &'a Variant) -> Self {
-        let mut includes = HashMap::new();
-        if variant
-            .steps
-            .iter()
-            .all(|step| step.kind == StepKind::Cmake)
-        {
-            return Self {
-                variant,
-                includes,
-                unaccounted: Vec::new(),
-            };
+        // CMake is taken to read every file.
+        let is_cmakes = variant.steps.iter().all(|it| it.kind == StepKind::Cmake);
+        let sources = || variant.sources.iter().filter(|_| !is_cmakes);
+        let names = || sources().map(|(name, _)| name.as_str());
+        let by_base_name = names().into_group_map_by(|it| base_name(it));
+        let (mut includes, mut computed) = (HashMap::new(), false);
+        for (name, source) in sources() {
+            let text = source.lossy_text();
+            computed |= text.contains("include") && has_computed_include(&text);
+            let words = text.split(|c| !in_name(c)).unique();
+            let named = words.filter_map(|word| by_base_name.get(word)).flatten();
+            includes.insert(name.as_str(), named.copied().collect_vec());
         }
-        let mut by_base_name: HashMap<&str, Vec<&str>> = HashMap::new();
-        for name in variant.sources.names() {
-            by_base_name.entry(base_name(name)).or_default().push(name);
-        }
-        let mut computed = false;
-        for (name, source) in variant.sources.iter() {
-            let text = String::from_utf8_lossy(&source.bytes);
-            computed |= COMPUTED_INCLUDE.is_match(&text);
-            let words: HashSet<&str> = text.split(|c| !in_name(c)).collect();
-            let named = words
-                .iter()
-                .filter_map(|word| by_base_name.get(word))
-                .flatten();
-            includes.insert(name.as_str(), named.copied().collect::<Vec<&str>>());
-        }
-        let declared = variant.steps.iter().flat_map(Step::files);
-        let named: HashSet<&str> = includes
-            .values()
-            .flatten()
-            .copied()
-            .chain(declared)
-            .collect();
-        let unaccounted = variant.sources.names().filter(|name| {
+        let mut named: HashSet<&str> = includes.values().flatten().copied().collect();
+        named.extend(variant.steps.iter().flat_map(Step::files));
+        let unaccounted = names().filter(|name| {
             computed
                 || !base_name(name).chars().all(in_name)
                 || !named.contains(name) && !TRANSLATION_UNIT.is_match(name)
@@ -105,12 +93,8 @@ impl<'a> Inputs<'a> {
         let mut digests = BTreeMap::new();
         for name in self.readable(step, commands, &present) {
             let path = folder.join(name);
-            digests.insert(
-                name,
-                path.is_file()
-                    .then(|| files::digest_file(&path))
-                    .transpose()?,
-            );
+            let digest = path.is_file().then(|| files::digest_file(&path));
+            digests.insert(name, digest.transpose()?);
         }
         let environment = (
             std::env::var_os("PATH"),
@@ -141,20 +125,16 @@ impl<'a> Inputs<'a> {
         }
         let line = commands.concat().join(" ");
         let declared = self.declared(step);
-        let mut queue: Vec<&str> = (present.clone())
-            .filter(|file| {
-                let library = base_name(file)
-                    .strip_prefix("lib")
-                    .and_then(|name| name.rsplit_once('.'));
-                *file == HEADER_NAME
-                    || line.contains(base_name(file))
-                    || library.is_some_and(|(name, _)| line.contains(&format!("-l{name}")))
-                    || Path::new(file)
-                        .ancestors()
-                        .any(|path| declared.contains(path))
-            })
-            .chain(self.unaccounted.iter().copied())
-            .collect();
+        let is_named = |file: &&str| {
+            let library = base_name(file).strip_prefix("lib");
+            let library = library.and_then(|name| name.rsplit_once('.'));
+            *file == HEADER_NAME
+                || line.contains(base_name(file))
+                || library.is_some_and(|(name, _)| line.contains(&format!("-l{name}")))
+                || Path::new(file).ancestors().any(|it| declared.contains(it))
+        };
+        let mut queue = present.clone().filter(is_named).collect_vec();
+        queue.extend(&self.unaccounted);
         let mut found = HashSet::new();
         while let Some(file) = queue.pop() {
             if found.insert(file) {

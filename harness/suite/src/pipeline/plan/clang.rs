@@ -1,76 +1,49 @@
 //! Says in clang's flags what a step says in nvcc's.
 
+use itertools::Itertools;
+
 use super::{Argv, Tools, text, words};
 use crate::scenario::{Arch, CodeKind, Step, StepKind, Tool};
 use crate::toolchain::Clang;
+use base::command_line::{Argument, BuildTool, CommandLine, spelled};
 use base::support::pattern;
 
 // What both compilers take in one sense.
-pattern!(COMMON = r"^-([DUIL].*|l.+|O[0-3]|g|w|shared|std=.*|include|isystem)$");
+pattern!(COMMON = r"^-([DUIL].*|O[0-3]|g|w|shared|std=.*|include|isystem)$");
 pattern!(GENCODE = r"^arch=compute_(\w+),code=sm_(\w+)$");
 
-/// The nvcc options with a value that have a counterpart, by their short and long names.
-const WITH_VALUE: [(&str, &str); 7] = [
-    ("-Xcompiler", "--compiler-options"),
-    ("-Xlinker", "--linker-options"),
-    ("-Xptxas", "--ptxas-options"),
-    ("-gencode", "--generate-code"),
-    ("-maxrregcount", "--maxrregcount"),
-    ("-default-stream", "--default-stream"),
-    ("-x", "--x"),
-];
-
-fn with_value(option: &str, value: &str) -> Option<Argv> {
-    let parts = value.split([',', ' ']).filter(|part| !part.is_empty());
-    Some(match option {
-        "-Xcompiler" => words(parts).collect(),
-        "-Xlinker" => parts.map(|part| format!("-Wl,{part}")).collect(),
-        "-Xptxas" => words(parts.flat_map(|part| ["-Xcuda-ptxas", part])).collect(),
-        "-maxrregcount" => vec!["-Xcuda-ptxas".to_owned(), format!("--maxrregcount={value}")],
+fn counterpart(argument: &Argument, spelling: &[String]) -> Option<Argv> {
+    let passed = || argument.passed(BuildTool::Nvcc).map(|(_, words)| words);
+    Some(match argument.parts() {
+        ("-Xcompiler", _) => passed()?,
+        ("-Xlinker", _) => passed()?.iter().map(|it| format!("-Wl,{it}")).collect(),
+        ("-Xptxas", _) => words(passed()?.iter().flat_map(|it| ["-Xcuda-ptxas", it])).collect(),
+        ("-maxrregcount" | "-default-stream", "") => return None,
+        ("-maxrregcount", most) => vec!["-Xcuda-ptxas".into(), format!("--maxrregcount={most}")],
         // clang's driver passes it on only for HIP.
-        "-default-stream" => vec![
-            "-Xclang".to_owned(),
-            format!("-fgpu-default-stream={value}"),
-        ],
-        "-x" if value == "cu" => vec!["-xcuda".to_owned()],
-        "-gencode" => {
+        ("-default-stream", kind) => vec!["-Xclang".into(), format!("-fgpu-default-stream={kind}")],
+        ("-x", "cu") => vec!["-xcuda".to_owned()],
+        ("-gencode", value) => {
             let found = GENCODE.captures(value).filter(|it| it[1] == it[2])?;
             vec![format!("--offload-arch=sm_{}", &found[1])]
         }
-        _ => return None,
+        ("-G", _) => words(["-g", "--cuda-noopt-device-debug"]).collect(),
+        ("-lineinfo", _) => vec!["-gline-tables-only".to_owned()],
+        // clang always allows what these switch on.
+        ("--expt-relaxed-constexpr" | "--extended-lambda" | "--expt-extended-lambda", _) => {
+            Vec::new()
+        }
+        ("" | "-l", _) if !spelling[0].starts_with("--") => spelling.to_vec(),
+        _ => COMMON.is_match(&spelling[0]).then(|| spelling.to_vec())?,
     })
 }
 
 /// The error is the first flag that clang has nothing for.
-fn translate(arguments: &[String]) -> Result<Argv, String> {
-    let (mut argv, mut rest) = (Vec::new(), arguments.iter());
-    while let Some(word) = rest.next() {
-        let (name, attached) = word
-            .split_once('=')
-            .map_or((word.as_str(), None), |(name, value)| (name, Some(value)));
-        let option = WITH_VALUE
-            .iter()
-            .find(|(short, long)| [*short, *long].contains(&name));
-        let translated = match (option, word.as_str()) {
-            (Some((option, _)), _) => attached
-                .or_else(|| rest.next().map(String::as_str))
-                .and_then(|value| with_value(option, value)),
-            (None, "-G" | "--device-debug") => {
-                Some(words(["-g", "--cuda-noopt-device-debug"]).collect())
-            }
-            (None, "-lineinfo") => Some(vec!["-gline-tables-only".to_owned()]),
-            (None, "-lib" | "-link" | "-lto" | "-ltoir") => None,
-            // clang always allows what these switch on.
-            (None, "--expt-relaxed-constexpr" | "--extended-lambda" | "--expt-extended-lambda") => {
-                Some(Vec::new())
-            }
-            (None, _) => {
-                (!word.starts_with('-') || COMMON.is_match(word)).then(|| vec![word.clone()])
-            }
-        };
-        argv.extend(translated.ok_or_else(|| word.clone())?);
-    }
-    Ok(argv)
+pub fn translate(arguments: &[String]) -> Result<Argv, String> {
+    let all = spelled(BuildTool::Nvcc, arguments, |_| true).into_iter();
+    all.map(|(it, spelling)| counterpart(&it, spelling).ok_or_else(|| spelling[0].clone()))
+        .flatten_ok()
+        .collect()
 }
 
 impl Tools<'_> {
@@ -92,10 +65,10 @@ impl Tools<'_> {
         }
         self.clang_of(step)?;
         let targets = self.targets(step);
-        let has_code = |sm: &String| {
+        let has_code = |sm: &str| {
             targets
                 .iter()
-                .any(|(own, code)| own == sm && *code != CodeKind::Virtual)
+                .any(|it| it.0 == *sm && it.1 != CodeKind::Virtual)
         };
         let chooses = step.flags.iter().any(|it| it.contains("code="));
         let what = match step.kind {
@@ -108,18 +81,9 @@ impl Tools<'_> {
             _ if !targets.iter().all(|(sm, _)| has_code(sm)) => Some("PTX with no machine code"),
             _ => None,
         };
-        let flag = || {
-            [&step.flags, &step.inputs]
-                .into_iter()
-                .find_map(|it| translate(&self.expand(step, it)).err())
-        };
-        what.map(str::to_owned)
-            .or_else(|| Some(format!("`{}`", flag()?)))
-    }
-
-    /// Flags that have no counterpart stay as they are. Such a step is only ever shown.
-    pub(super) fn for_clang(arguments: Argv) -> Argv {
-        translate(&arguments).unwrap_or(arguments)
+        let mut lists = [&step.flags, &step.inputs].into_iter();
+        let flag = lists.find_map(|it| translate(&self.expand(step, it)).err());
+        what.map(str::to_owned).or(flag.map(|it| format!("`{it}`")))
     }
 
     pub(super) fn clang_switches(&self, step: &Step, clang: &Clang) -> Argv {
@@ -145,11 +109,7 @@ impl Tools<'_> {
             argv.push(format!("--{no}cuda-include-ptx=sm_{sm}"));
         }
         // nvcc optimises device code unless it is told not to.
-        if !step
-            .flags
-            .iter()
-            .any(|it| it == "-G" || it == "--device-debug")
-        {
+        if !CommandLine::plain(BuildTool::Nvcc, &step.flags).has("-G") {
             argv.extend(words(["-Xarch_device", "-O3"]));
         }
         argv.extend(words(step.pic.then_some("-fPIC")));

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::{Argv, Tools, text};
+use itertools::{Itertools, chain};
+
+use super::{Argv, Tools, text, words};
 use crate::scenario::{Arch, Step, StepKind};
-use base::support::{join, shell_line};
+use base::support::shell_line;
 
 impl Tools<'_> {
     /// The folder that comes first on the step's `PATH`. clang finds nvlink no other way.
@@ -43,22 +45,16 @@ impl Tools<'_> {
     }
 
     pub(super) fn cmake(&self, step: &Step) -> Vec<Argv> {
-        let cmake = self
-            .cmake
-            .as_deref()
-            .map_or_else(|| "cmake".to_owned(), text);
+        let cmake = text(self.cmake.as_deref().unwrap_or("cmake".as_ref()));
         let input = step.inputs.first().map_or("", String::as_str);
         let project = input
-            .strip_suffix("CMakeLists.txt")
-            .unwrap_or(input)
+            .trim_end_matches("CMakeLists.txt")
             .trim_end_matches('/');
         let project = if project.is_empty() { "." } else { project };
         let toolkit = self.toolkit_of(step);
-        let architectures = self
-            .targets(step)
-            .into_iter()
-            .map(|(sm, code)| Arch::Target { sm: Some(sm), code });
-        let architectures = Some(join(architectures, ";")).filter(|list| !list.is_empty());
+        let target = |(sm, code)| Arch::Target { sm: Some(sm), code };
+        let architectures = self.targets(step).into_iter().map(target).join(";");
+        let architectures = Some(architectures).filter(|list| !list.is_empty());
         // A variable on the command line would outrank the preset's.
         let has_preset = step.flags.iter().any(|flag| flag.starts_with("--preset"));
         let architectures = architectures.filter(|_| !has_preset || step.arch != [Arch::NATIVE]);
@@ -78,18 +74,14 @@ impl Tools<'_> {
             ("CMAKE_BUILD_RPATH_USE_ORIGIN", Some("ON".to_owned())),
         ];
         let folder = step.name.as_str();
-        let mut configure: Argv = [&cmake, "-S", project, "-B", folder, "--no-warn-unused-cli"]
-            .map(str::to_owned)
-            .into();
-        configure.extend(
-            variables
-                .into_iter()
-                .filter_map(|(name, value)| Some(format!("-D{name}={}", value?))),
-        );
-        configure.extend(self.expand(step, &step.flags));
-        vec![
-            configure,
-            [&cmake, "--build", folder].map(str::to_owned).into(),
-        ]
+        let variables = variables.map(|(name, value)| Some(format!("-D{name}={}", value?)));
+        let start = words([&cmake, "-S", project, "-B", folder, "--no-warn-unused-cli"]);
+        let configure = chain!(
+            start,
+            variables.into_iter().flatten(),
+            self.expand(step, &step.flags)
+        )
+        .collect();
+        vec![configure, words([&cmake, "--build", folder]).collect()]
     }
 }

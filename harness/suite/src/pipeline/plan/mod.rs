@@ -9,8 +9,9 @@ use std::path::{Path, PathBuf};
 
 pub use stand_in::StandIn;
 
-use crate::scenario::{Arch, CodeKind, Cudart, Folders, Step, StepKind, Tool};
+use crate::scenario::{Arch, CodeKind, Cudart, Folders, MODES, RUNTIMES, Step, StepKind, Tool};
 use crate::toolchain::{HostCompiler, HostLinker, Lane, Toolkit};
+use base::command_line::{Argument, BuildTool, CommandLine};
 use base::support::{Version, pattern};
 
 /// A program and its arguments, to be run in the variant's folder.
@@ -38,30 +39,19 @@ fn text(path: &Path) -> String {
     path.display().to_string()
 }
 
-/// nvcc pastes what it passes on into a shell command.
-fn passed_on(option: &str, value: &str) -> String {
-    match value.contains(|it| " ()&'<>|".contains(it)) {
-        true => format!("{option}=\"{value}\""),
-        false => format!("{option}={value}"),
-    }
-}
-
-pattern!(LEVEL = r"(^|^-Xcompiler=|,)-O[0-3sgz]?(,|$)");
-pattern!(
-    FOR_ANOTHER_TOOL = r"^(-Wl|-X(linker|ptxas|nvlink)|--(linker|ptxas|nvlink)-options)([=,]|$)"
-);
+pattern!(LEVEL = r"^-O[0-3sgz]?$");
 
 /// Whether the flags give host code a level. The linkers and ptxas have a `-O` of their own.
 fn has_level(flags: &[String]) -> bool {
-    let mut flags = flags.iter();
-    while let Some(flag) = flags.next() {
-        match FOR_ANOTHER_TOOL.is_match(flag) {
-            true if !flag.contains(['=', ',']) => drop(flags.next()),
-            false if LEVEL.is_match(flag) => return true,
-            _ => {}
-        }
-    }
-    false
+    let own = CommandLine::plain(BuildTool::Nvcc, flags);
+    let hosts = own.passed_to(&["-Xcompiler"], BuildTool::Cxx);
+    own.words()
+        .chain(hosts.words())
+        .any(|it| LEVEL.is_match(&it))
+}
+
+fn through_nvcc(option: &str, word: &str) -> Argv {
+    Argument::passing(BuildTool::Nvcc, option, word).words(BuildTool::Nvcc)
 }
 
 fn words(items: impl IntoIterator<Item: ToString>) -> impl Iterator<Item = String> {
@@ -121,21 +111,17 @@ impl Tools<'_> {
         if let Some(level) = self.level_switch(step) {
             argv.extend(words(clang.map(|_| "-Xarch_host")).chain([level]));
         }
-        let linker = self.linker_switches(step).iter();
-        argv.extend(linker.map(|it| {
-            if self.is_nvccs(step) {
-                passed_on("-Xcompiler", it)
-            } else {
-                it.clone()
+        for switch in self.linker_switches(step) {
+            match self.is_nvccs(step) {
+                true => argv.extend(through_nvcc("-Xcompiler", switch)),
+                false => argv.push(switch.clone()),
             }
-        }));
+        }
         argv.extend(self.search_paths(step));
         for arguments in [&step.flags, &step.inputs].map(|it| self.expand(step, it)) {
-            argv.extend(if clang.is_some() {
-                Self::for_clang(arguments)
-            } else {
-                arguments
-            });
+            // Flags that have no counterpart stay as they are. Such a step is only ever shown.
+            let translated = clang.and_then(|_| clang::translate(&arguments).ok());
+            argv.extend(translated.unwrap_or(arguments));
         }
         let libs = self.expand(step, &step.libs);
         argv.extend(libs.iter().map(|name| format!("-l{name}")));
@@ -199,11 +185,8 @@ impl Tools<'_> {
                 CodeKind::Virtual => vec![gencode("compute")],
             });
         }
-        let cudart = step.cudart.map(|cudart| match cudart {
-            Cudart::Static => "-cudart=static",
-            Cudart::Shared => "-cudart=shared",
-            Cudart::None => "-cudart=none",
-        });
+        let cudart = RUNTIMES.iter().find(|it| Some(it.1) == step.cudart);
+        let cudart = cudart.map(|(name, _)| format!("-cudart={name}"));
         argv.extend(words(cudart).chain(words(step.pic.then_some("-Xcompiler=-fPIC"))));
         argv
     }
@@ -240,7 +223,7 @@ impl Tools<'_> {
             // Lets ld open the libraries that the inputs depend on. It leaves no trace in the output.
             let dependencies = format!("-rpath-link=.:{}", toolkit.lib.display());
             argv.extend(match self.is_nvccs(step) {
-                true => vec![passed_on("-Xlinker", &dependencies)],
+                true => through_nvcc("-Xlinker", &dependencies),
                 false => vec![
                     format!("-L{}", toolkit.lib.display()),
                     format!("-L{}", toolkit.stubs().display()),
@@ -253,15 +236,7 @@ impl Tools<'_> {
 }
 
 fn mode(kind: StepKind) -> Option<&'static str> {
-    match kind {
-        StepKind::Object => Some("-c"),
-        StepKind::DeviceLink => Some("-dlink"),
-        StepKind::Shared => Some("-shared"),
-        StepKind::Ptx => Some("-ptx"),
-        StepKind::Cubin => Some("-cubin"),
-        StepKind::Fatbin => Some("-fatbin"),
-        StepKind::Executable | StepKind::Archive | StepKind::Cmake | StepKind::Command => None,
-    }
+    Some(MODES.iter().find(|it| it.1 == kind)?.0)
 }
 
 #[cfg(test)]

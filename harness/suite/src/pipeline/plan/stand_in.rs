@@ -42,14 +42,10 @@ impl StandIn {
         compiler: &str,
         ar: &str,
     ) -> Self {
+        let pinned = variant.steps.iter().flat_map(Step::pinned);
         let named = variant.second_toolkits().into_iter();
         Self {
-            pinned: variant
-                .steps
-                .iter()
-                .flat_map(Step::pinned)
-                .map(|it| (it, by_name(it)))
-                .collect(),
+            pinned: pinned.map(|it| (it, by_name(it))).collect(),
             toolkit: toolkit(None),
             second: named.map(|it| (it.clone(), toolkit(Some(&it)))).collect(),
             host: HostCompiler {
