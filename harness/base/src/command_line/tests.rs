@@ -57,7 +57,7 @@ fn a_link_is_the_same_whichever_program_is_called() {
     for line in [
         "ld.gold -L x --library-path=y -h s.so input -z now b.o --library m -l:z.a",
         "g++ -O2 -Lx -Wl,-L,y,-soname -Xlinker s.so input -Wl,-z,now @b.rsp -lm -Wl,-l:z.a",
-        r"nvcc -lineinfo -L x,y -Xcompiler=-g,-Wl\,-h\,s.so input -Xlinker '-z now,b.o' -lm,:z.a",
+        r"nvcc -lineinfo -L x,y '-Xcompiler=-g,-Wl\,-h\,s.so' input -Xlinker '-z now,b.o' -lm,:z.a",
     ] {
         let link = read(&split(line)).for_linker();
         let values = ["-L", "-l", "-soname"].map(|it| link.values(it).join(" "));

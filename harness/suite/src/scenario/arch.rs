@@ -47,18 +47,14 @@ impl FromStr for Arch {
             "other" => Ok(Self::Other),
             "none" => Ok(Self::None),
             word => {
-                let parts = ARCH
-                    .captures(word)
-                    .ok_or_else(|| BadArch(text.to_owned()))?;
+                let parts = ARCH.captures(word).ok_or_else(|| BadArch(text.into()))?;
                 let code = match parts.get(2).map(|code| code.as_str()) {
                     Some("real") => CodeKind::Real,
                     Some(_) => CodeKind::Virtual,
                     None => CodeKind::Both,
                 };
-                Ok(Self::Target {
-                    sm: parts.get(1).map(|sm| sm.as_str().to_owned()),
-                    code,
-                })
+                let sm = parts.get(1).map(|sm| sm.as_str().to_owned());
+                Ok(Self::Target { sm, code })
             }
         }
     }

@@ -1,15 +1,15 @@
 //! The `expect` value: what the author says will happen.
 
 use std::collections::BTreeMap;
-
 use std::fmt;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use super::reader::Reader;
 use super::when::{self, When};
 use crate::model::{Outcome, PitfallId};
-use base::support::join;
+
 use base::support::yaml::Node;
 
 pub const CLAUSE_KEYS: &[&str] = &["outcome", "when", "message", "at", "finds"];
@@ -42,7 +42,7 @@ impl From<Outcome> for Clause {
 
 impl fmt::Display for Clause {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&join(&self.words, " or "))?;
+        f.write_str(&self.words.join(" or "))?;
         if let Some(at) = &self.at {
             write!(f, " at {at}")?;
         }
@@ -59,43 +59,27 @@ pub fn read(reader: &mut Reader<'_>, node: &Node, runs: bool) -> Option<Expect> 
     if items.iter().all(|item| item.as_map().is_none()) {
         return read_outcomes(reader, node, runs).map(|clause| vec![clause]);
     }
-    let clauses: Vec<Option<Clause>> = items
-        .iter()
-        .map(|item| read_clause(reader, item, runs))
-        .collect();
-    let conditional = |item: &Node| item.as_map().is_some_and(|map| map.contains_key("when"));
-    if let Some(pair) = items
-        .windows(2)
-        .find(|pair| pair[0].as_map().is_some() && !conditional(&pair[0]))
-    {
-        reader.report(
-            &pair[1].span,
-            "this clause is never reached: the one before it has no `when`",
-        );
+    let clauses = Vec::from_iter(items.iter().map(|item| read_clause(reader, item, runs)));
+    let always_applies = |item: &Node| item.as_map().is_some_and(|map| !map.contains_key("when"));
+    if let Some(item) = items.iter().skip_while(|it| !always_applies(it)).nth(1) {
+        let message = "this clause is never reached: the one before it has no `when`";
+        reader.report(&item.span, message);
     }
     clauses.into_iter().collect()
 }
 
 fn read_clause(reader: &mut Reader<'_>, node: &Node, runs: bool) -> Option<Clause> {
     if node.as_map().is_none() {
-        return reader.fail(
-            &node.span,
-            "among clauses, write this one as `outcome: ...`",
-        );
+        let message = "among clauses, write this one as `outcome: ...`";
+        return reader.fail(&node.span, message);
     }
     let fields = reader.fields(node, CLAUSE_KEYS)?;
-    let when = reader
-        .optional(&fields, "when", when::read)
-        .unwrap_or_default();
-    let [message, at] = ["message", "at"].map(|key| {
-        reader
-            .optional(&fields, key, Reader::text)
-            .map(|text| text.trim().to_owned())
-    });
-    let finds = reader.or_empty(&fields, "finds", read_finds);
+    let when = reader.optional(&fields, "when", when::read);
+    let [message, at] = ["message", "at"].map(|key| reader.optional(&fields, key, Reader::trimmed));
+    let finds = reader.optional(&fields, "finds", |own, it| own.each(it, read_rule));
     let outcome = reader.required(&fields, "outcome")?;
     Some(Clause {
-        when,
+        when: when.unwrap_or_default(),
         message,
         at,
         finds,
@@ -106,54 +90,39 @@ fn read_clause(reader: &mut Reader<'_>, node: &Node, runs: bool) -> Option<Claus
 pub fn read_exemptions(reader: &mut Reader<'_>, node: &Node) -> BTreeMap<String, String> {
     let mut all = BTreeMap::new();
     for (key, entry) in reader.map(node).into_iter().flatten() {
-        if let (Err(error), false) = (key.parse::<PitfallId>(), &**key == "upgrade-to") {
-            reader.report_with(&entry.key_span, error.to_string(), None);
+        if &**key != "upgrade-to" {
+            reader.checked(&entry.key_span, key.parse::<PitfallId>());
         }
-        all.extend(
-            reader
-                .text(&entry.node)
-                .map(|why| (key.to_lowercase(), why)),
-        );
+        let why = reader.text(&entry.node);
+        all.extend(why.map(|why| (key.to_lowercase(), why)));
     }
     all
 }
 
-fn read_finds(reader: &mut Reader<'_>, node: &Node) -> Vec<PitfallId> {
-    let read = |item: &Node| {
-        let rule = PitfallId::find(&reader.text(item)?, PitfallId::rules());
-        let help = Some("`linkpit list --rules` has them all".to_owned());
-        rule.map_err(|error| reader.report_with(&item.span, error.to_string(), help))
-            .ok()
-    };
-    node.items().iter().filter_map(read).collect()
+fn read_rule(reader: &mut Reader<'_>, node: &Node) -> Option<PitfallId> {
+    let rule = PitfallId::find(&reader.text(node)?, PitfallId::rules());
+    let help = "`linkpit list --rules` has them all";
+    rule.map_err(|error| reader.advise(&node.span, error.to_string(), help))
+        .ok()
 }
 
-/// The few `names` that have most words in common with `word`, or else `otherwise`.
-fn suggest<'a>(word: &str, names: impl Iterator<Item = &'a str>, otherwise: &str) -> String {
-    let word = word.to_lowercase();
-    let parts = Vec::from_iter(
-        word.split(['-', '_', ' '])
-            .take(8)
-            .filter(|it| it.len() > 2),
-    );
-    let shared = |name: &str| {
+/// The few outcomes that have most words in common with `word`, or else all.
+fn suggest(word: &str) -> String {
+    let parts = word.split(['-', '_', ' ']).take(8);
+    let shared = |name: &&str| {
+        let own = name.split('-').filter(|own| own.len() > 2);
         parts
-            .iter()
-            .filter(|it| {
-                name.split('-')
-                    .any(|own| it.starts_with(own) && own.len() > 2)
-            })
+            .clone()
+            .filter(|it| own.clone().any(|own| it.starts_with(own)))
             .count()
     };
-    let mut scored = Vec::from_iter(names.map(|name| (shared(name), name)));
-    let best = scored.iter().map(|(score, _)| *score).max().unwrap_or(0);
-    scored.retain(|(score, _)| *score == best);
-    match best > 0 && scored.len() <= 4 {
-        true => format!(
-            "did you mean `{}`?",
-            join(scored.iter().map(|(_, it)| it), "` or `")
-        ),
-        false => otherwise.to_owned(),
+    let (best, all) = (
+        Outcome::plain_names().max_set_by_key(shared),
+        Outcome::plain_names().join(", "),
+    );
+    match best.len() <= 4 && best.iter().all(|it| shared(it) > 0) {
+        true => format!("did you mean `{}`?", best.join("` or `")),
+        false => format!("write a CUDA error's name, or one of {all}"),
     }
 }
 
@@ -175,10 +144,9 @@ fn read_outcomes(reader: &mut Reader<'_>, node: &Node, runs: bool) -> Option<Cla
                     outcome.is_build_failure() || (*outcome == Outcome::Built) != runs
                 };
                 if !outcomes.iter().all(possible) {
-                    let reason = if runs {
-                        "needs `run: null`"
-                    } else {
-                        "cannot happen with `run: null`"
+                    let reason = match runs {
+                        true => "needs `run: null`",
+                        false => "cannot happen with `run: null`",
                     };
                     reader.report(&item.span, format!("`{word}` {reason}"));
                 }
@@ -186,17 +154,13 @@ fn read_outcomes(reader: &mut Reader<'_>, node: &Node, runs: bool) -> Option<Cla
                 clause.words.push(word);
             }
             Err(unknown) => {
-                let plain = || Outcome::plain_names();
-                let all = format!(
-                    "write a CUDA error's name, or one of {}",
-                    join(plain(), ", ")
-                );
-                let is_part = plain().any(|it| it.contains(&word.trim().to_lowercase()));
+                let word = word.trim().to_lowercase();
+                let is_part = Outcome::plain_names().any(|it| it.contains(&word));
                 let help = match &unknown.near {
                     Some(near) if !is_part => format!("did you mean `{near}`?"),
-                    _ => suggest(word.trim(), plain(), &all),
+                    _ => suggest(&word),
                 };
-                reader.report_with(&item.span, unknown.to_string(), Some(help));
+                reader.advise(&item.span, unknown.to_string(), help);
             }
         }
     }

@@ -4,9 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::when::Applies;
 use super::{Clause, Expect, Variant};
-use crate::model::{
-    Checked, KnownEnvironment, Measurement, Observed, Outcome, PitfallId, Severity,
-};
+use crate::model::{KnownEnvironment, Measurement, Observed, Outcome, PitfallId, Severity};
 use base::support::join;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -57,42 +55,27 @@ impl Expectation {
     /// How what `check` found disagrees with `finds`, or with an expected success.
     pub fn unexpected_findings(&self, measured: &Measurement) -> Option<String> {
         let environment = &measured.environment.for_build();
-        measured
-            .checks
-            .iter()
-            .find_map(|Checked { driver_cuda, rules }| {
-                let driver_cuda = driver_cuda.as_ref();
-                let why = objection_to_rules(
-                    &self.clauses(KnownEnvironment {
-                        environment,
-                        driver_cuda,
-                    }),
-                    rules,
-                )?;
-                let driver =
-                    driver_cuda.map(|version| format!("with a driver for CUDA {version}, "));
-                Some(driver.unwrap_or_default() + &why)
-            })
+        measured.checks.iter().find_map(|checked| {
+            let driver_cuda = checked.driver_cuda.as_ref();
+            let clauses = self.clauses(KnownEnvironment {
+                environment,
+                driver_cuda,
+            });
+            let why = objection_to_rules(&clauses, &checked.rules)?;
+            let driver = driver_cuda.map(|it| format!("with a driver for CUDA {it}, "));
+            Some(driver.unwrap_or_default() + &why)
+        })
     }
 
     fn broken_by(&self, observed: &Observed, known: KnownEnvironment<'_>) -> Option<String> {
         let clauses = self.clauses(known);
-        if clauses.is_empty() {
-            return Some(format!(
-                "no clause of `expect` applies to {}",
-                known.environment
-            ));
+        let mut objections = clauses.iter().map(|it| objection(it, observed));
+        if objections.clone().all(|it| it.is_some()) {
+            let unmet = || format!("no clause of `expect` applies to {}", known.environment);
+            return Some(objections.next().flatten().unwrap_or_else(unmet));
         }
-        let objections: Option<Vec<String>> = clauses
-            .iter()
-            .map(|clause| objection(clause, observed))
-            .collect();
         let unproved = self.is_fix && observed.outcome == Outcome::Success && !observed.proved;
-        objections
-            .and_then(|all| all.into_iter().next())
-            .or_else(|| {
-                unproved.then(|| "a fix must reach an LP_EXPECT or match `run.stdout`".to_owned())
-            })
+        unproved.then(|| "a fix must reach an LP_EXPECT or match `run.stdout`".to_owned())
     }
 }
 
@@ -113,13 +96,7 @@ fn objection(clause: &Clause, observed: &Observed) -> Option<String> {
         return (!pending).then(|| "the outcome is not the expected one".to_owned());
     }
     let at = observed.at.as_deref().unwrap_or("");
-    let is_at = |wanted: &&String| {
-        if outcome.is_build_failure() {
-            at == *wanted
-        } else {
-            at.contains(*wanted)
-        }
-    };
+    let is_at = |wanted: &str| at == wanted || !outcome.is_build_failure() && at.contains(wanted);
     if let Some(wanted) = clause.at.as_ref().filter(|wanted| !is_at(wanted)) {
         return Some(format!("it failed at `{at}`, not at `{wanted}`"));
     }
@@ -134,21 +111,19 @@ fn objection_to_rules(clauses: &[&Clause], fired: &[(PitfallId, Severity)]) -> O
     if let Some(rule) = clauses.first()?.finds.iter().find(silent) {
         return Some(format!("`check` does not find {rule}"));
     }
-    let succeeds = clauses
-        .iter()
-        .all(|clause| clause.outcomes == [Outcome::Success]);
-    let mut errors = fired
-        .iter()
-        .filter(|(_, severity)| *severity == Severity::Error);
+    let succeeds = clauses.iter().all(|it| it.outcomes == [Outcome::Success]);
+    let mut errors = fired.iter().filter(|it| it.1 == Severity::Error);
     let (rule, _) = errors.find(|(rule, _)| succeeds && !expected(rule))?;
     Some(format!(
         "it is expected to succeed, but `check` reports the error {rule}; if that is meant, name the rule in `finds`"
     ))
 }
+
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::model::testing::environment;
+    use crate::model::{Checked, Environment};
     use crate::scenario::testing::scenario;
 
     fn expectation(expect: &str) -> Expectation {
@@ -156,14 +131,13 @@ mod tests {
         Expectation::of(&scenario(&yaml).variants[0])
     }
 
-    fn passes(
-        expectation: &Expectation,
-        observed: &Observed,
-        toolkit: &str,
-        driver: Option<&str>,
-    ) -> bool {
+    fn passes(expectation: &Expectation, observed: &Observed) -> bool {
+        passes_on(expectation, observed, environment("13.0", None))
+    }
+
+    fn passes_on(expectation: &Expectation, observed: &Observed, on: Environment) -> bool {
         let known = KnownEnvironment {
-            environment: &environment(toolkit, driver),
+            environment: &on,
             driver_cuda: None,
         };
         expectation.broken_by(observed, known).is_none()
@@ -178,10 +152,15 @@ mod tests {
         let expectation = expectation(
             "[{ when: { toolkit: <13 }, outcome: exit }, { when: { toolkit: <14, host: gcc }, outcome: signal }]",
         );
-        assert!(passes(&expectation, &saw("exit"), "12.9", Some("580")));
-        assert!(!passes(&expectation, &saw("signal"), "12.9", Some("580")));
-        assert!(passes(&expectation, &saw("signal"), "13.0", Some("580")));
-        assert!(!passes(&expectation, &saw("signal"), "14.0", Some("580")));
+        let passes = |outcome, toolkit| {
+            passes_on(
+                &expectation,
+                &saw(outcome),
+                environment(toolkit, Some("580")),
+            )
+        };
+        assert!(passes("exit", "12.9") && !passes("signal", "12.9"));
+        assert!(passes("signal", "13.0") && !passes("signal", "14.0"));
     }
 
     #[test]
@@ -189,15 +168,10 @@ mod tests {
         let either = expectation(
             "[{ when: { driver: <590 }, outcome: compile-error }, { outcome: success }]",
         );
-        assert!(passes(&either, &saw("built"), "13.0", None));
-        assert!(passes(&either, &saw("compile-error"), "13.0", None));
-        assert!(!passes(&either, &saw("host-link-error"), "13.0", None));
-        assert!(!passes(
-            &expectation("compile-error"),
-            &saw("built"),
-            "13.0",
-            None
-        ));
+        assert!(passes(&either, &saw("built")));
+        assert!(passes(&either, &saw("compile-error")));
+        assert!(!passes(&either, &saw("host-link-error")));
+        assert!(!passes(&expectation("compile-error"), &saw("built")));
     }
 
     #[test]
@@ -208,23 +182,11 @@ mod tests {
             diagnostic: diagnostic.to_owned(),
             ..saw("host-link-error")
         };
-        assert!(passes(
-            &expectation,
-            &failure("app", "an undefined x"),
-            "13.0",
-            None
-        ));
+        assert!(passes(&expectation, &failure("app", "an undefined x")));
+        assert!(!passes(&expectation, &failure("app.o", "an undefined x")));
         assert!(!passes(
             &expectation,
-            &failure("app.o", "an undefined x"),
-            "13.0",
-            None
-        ));
-        assert!(!passes(
-            &expectation,
-            &failure("app", "multiple definition"),
-            "13.0",
-            None
+            &failure("app", "multiple definition")
         ));
     }
 
@@ -234,22 +196,16 @@ mod tests {
             is_fix: true,
             ..expectation("success")
         };
-        assert!(!passes(&fix, &saw("success"), "13.0", Some("580")));
-        assert!(passes(
-            &fix,
-            &Observed {
-                proved: true,
-                ..saw("success")
-            },
-            "13.0",
-            Some("580")
-        ));
+        assert!(!passes(&fix, &saw("success")));
+        let proved = Observed {
+            proved: true,
+            ..saw("success")
+        };
+        assert!(passes(&fix, &proved));
     }
 
     fn objects(expect: &str, fired: &[(&str, Severity)]) -> bool {
-        let rules = fired
-            .iter()
-            .map(|(rule, severity)| (rule.parse().unwrap(), *severity));
+        let rules = fired.iter().map(|it| (it.0.parse().unwrap(), it.1));
         let measured = Measurement {
             environment: environment("13.0", None),
             checks: vec![Checked {

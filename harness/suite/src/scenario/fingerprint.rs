@@ -10,10 +10,7 @@ const RECIPE: u32 = 1;
 
 /// Covers neither prose nor `expect`, nor the order in which steps are written.
 pub fn of(sources: &Sources, steps: &[Step], run: Option<&Run>) -> String {
-    let sources: BTreeMap<_, _> = sources
-        .iter()
-        .map(|(name, source)| (name.as_str(), &*source.digest))
-        .collect();
+    let sources = BTreeMap::from_iter(sources.iter().map(|(name, it)| (name, &*it.digest)));
     let steps: BTreeMap<_, _> = steps.iter().map(|step| (&step.name, step)).collect();
     let mut digest = files::digest_value(&(RECIPE, sources, steps, run));
     digest.truncate(8);

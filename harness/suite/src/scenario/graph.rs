@@ -25,10 +25,7 @@ pub fn read(reader: &mut Reader<'_>, node: &Node, sources: &Sources) -> Option<V
             reader.unknown(&entry.key_span, "step to remove", name, &names);
             continue;
         }
-        let name = name.parse::<FileName>();
-        let name = name
-            .map_err(|error| reader.report(&entry.key_span, error.to_string()))
-            .ok();
+        let name = reader.checked(&entry.key_span, name.parse());
         steps.extend(name.and_then(|name| step::read(reader, name, entry)));
     }
 
@@ -38,10 +35,8 @@ pub fn read(reader: &mut Reader<'_>, node: &Node, sources: &Sources) -> Option<V
         if sources.has(step.name.as_str()) {
             reader.report(span, format!("`{}` is both a source and a step", step.name));
         } else if let Some(folder) = step.name.folders().find(|folder| in_the_way(folder)) {
-            reader.report(
-                span,
-                format!("`{folder}` is a source or a step, so no step can be in it"),
-            );
+            let message = format!("`{folder}` is a source or a step, so no step can be in it");
+            reader.report(span, message);
         }
         for (file, span) in files {
             let project_at_top = step.kind == StepKind::Cmake && file == ".";
@@ -88,10 +83,8 @@ impl<'a> Makers<'a> {
 
     fn of(&self, file: &str) -> Option<usize> {
         let folders = file.match_indices('/').map(|(end, _)| &file[..end]);
-        let mut named = folders.chain([file]).filter_map(|it| self.by_name.get(it));
-        named
-            .find(|at| makes(&self.steps[**at].step, file))
-            .copied()
+        let named = folders.chain([file]).filter_map(|it| self.by_name.get(it));
+        named.copied().find(|at| makes(&self.steps[*at].step, file))
     }
 }
 

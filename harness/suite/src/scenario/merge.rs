@@ -8,11 +8,8 @@ const INHERITED: [&str; 4] = ["requires", "sources", "build", "run"];
 
 /// The map of one variant, as if it had been written out in full.
 pub fn variant(base: &Node, changes: &Entry) -> Node {
-    let inherited = base.as_map().into_iter().flatten();
-    let inherited = inherited.filter(|(key, _)| INHERITED.contains(&&***key));
-    let mut merged: Map = inherited
-        .map(|(key, entry)| (key.clone(), entry.clone()))
-        .collect();
+    let mut merged = base.as_map().cloned().unwrap_or_default();
+    merged.retain(|key, _| INHERITED.contains(&&**key));
     for (key, change) in changes.node.as_map().into_iter().flatten() {
         // At this level a null stays: `run: null` is not the same as no `run`.
         set(&mut merged, key, change);
@@ -24,23 +21,12 @@ pub fn variant(base: &Node, changes: &Entry) -> Node {
 }
 
 fn set(map: &mut Map, key: &Rc<str>, change: &Entry) {
-    let node = match (
-        map.get(key).and_then(|old| old.node.as_map()),
-        change.node.as_map(),
-    ) {
-        (Some(old), Some(changes)) => Node {
-            span: change.node.span.clone(),
-            value: Value::Map(Rc::new(apply(old, changes))),
-        },
-        _ => change.node.clone(),
-    };
-    map.insert(
-        key.clone(),
-        Entry {
-            key_span: change.key_span.clone(),
-            node,
-        },
-    );
+    let mut entry = change.clone();
+    let old = map.get(key).and_then(|old| old.node.as_map());
+    if let Some((old, changes)) = old.zip(change.node.as_map()) {
+        entry.node.value = Value::Map(Rc::new(apply(old, changes)));
+    }
+    map.insert(key.clone(), entry);
 }
 
 /// A null that removes nothing is left in, so that the reader can report a misspelt name.

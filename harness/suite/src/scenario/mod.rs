@@ -24,8 +24,7 @@ mod tests;
 mod when;
 mod write;
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -106,24 +105,7 @@ pub struct Variant {
 
 impl Scenario {
     pub fn load(id: &str, path: &Path) -> Result<Self, Invalid> {
-        // Opening a pipe would wait for its writer.
-        if path.metadata().is_ok_and(|it| !it.is_file()) {
-            return Err(Invalid::whole_file(
-                path,
-                "is not a regular file".to_owned(),
-            ));
-        }
-        // Room for most files in one read.
-        let mut bytes = Vec::with_capacity(16 << 10);
-        std::fs::File::open(path)
-            .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
-            .map_err(|error| Invalid::whole_file(path, format!("cannot be read: {error}")))?;
-        if bytes.len() > MAX_BYTES {
-            let message = "is larger than 16 MiB; name large sources with `{ file: PATH }`";
-            return Err(Invalid::whole_file(path, message.to_owned()));
-        }
-        let text = String::from_utf8(bytes)
-            .map_err(|error| Invalid::whole_file(path, format!("is not UTF-8 text: {error}")))?;
+        let text = read_text(path).map_err(|problem| Invalid::whole_file(path, problem))?;
         Self::parse(id, path, &text)
     }
 
@@ -178,9 +160,8 @@ impl Variant {
         let words = self.steps.iter().flat_map(Step::words);
         let words = words.chain(self.run.iter().flat_map(Run::words));
         let in_words = words.flat_map(|word| placeholder::toolkits_in(word));
-        in_words
-            .chain(self.steps.iter().filter_map(|step| step.toolkit.clone()))
-            .collect()
+        let in_keys = self.steps.iter().filter_map(|step| step.toolkit.clone());
+        in_words.chain(in_keys).collect()
     }
 
     pub fn step(&self, name: &str) -> Option<&Step> {
@@ -192,6 +173,22 @@ impl Variant {
     }
 }
 
+fn read_text(path: &Path) -> Result<String, String> {
+    // Opening a pipe would wait for its writer.
+    if path.metadata().is_ok_and(|it| !it.is_file()) {
+        return Err("is not a regular file".into());
+    }
+    // Room for most files in one read.
+    let mut bytes = Vec::with_capacity(16 << 10);
+    std::fs::File::open(path)
+        .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
+        .map_err(|error| format!("cannot be read: {error}"))?;
+    if bytes.len() > MAX_BYTES {
+        return Err("is larger than 16 MiB; name large sources with `{ file: PATH }`".into());
+    }
+    String::from_utf8(bytes).map_err(|error| format!("is not UTF-8 text: {error}"))
+}
+
 fn read_scenario(reader: &mut Reader<'_>, id: &str, root: &Node) -> Option<Scenario> {
     // A newer file is likely to have keys that this version does not know, so say only this.
     if let Some(format) = root.as_map().and_then(|map| map.get("format"))
@@ -201,29 +198,23 @@ fn read_scenario(reader: &mut Reader<'_>, id: &str, root: &Node) -> Option<Scena
         return reader.fail(&format.node.span, message);
     }
     let top = reader.fields(root, TOP_KEYS)?;
-    let title = reader
-        .required(&top, "title")
-        .and_then(|node| reader.text(node));
-    let why = reader.optional(&top, "why", Reader::text);
-    let references = top.get("references").map(|node| reader.texts(node));
+    let title = reader.required(&top, "title");
+    let title = title.and_then(|node| reader.trimmed(node));
+    let why = reader.optional(&top, "why", Reader::trimmed);
+    let references = reader.optional(&top, "references", Reader::texts);
     let opt_in = reader.optional(&top, "opt-in", Reader::switch);
 
     let mut variants = vec![read_variant(reader, BASE, root)];
-    let patches = top
-        .get("variants")
-        .and_then(|node| reader.limited(node, MAX_VARIANTS, "variants"));
+    let patches = top.get("variants");
+    let patches = patches.and_then(|node| reader.limited(node, MAX_VARIANTS, "variants"));
     for (name, entry) in patches.into_iter().flatten() {
         let allowed = |c: char| c.is_alphanumeric() || "-_.+".contains(c);
+        let is_word = name.starts_with(char::is_alphanumeric) && name.chars().all(allowed);
         if **name == *BASE {
             reader.report(&entry.key_span, "`base` is the name of the top level");
-        } else if !name.starts_with(char::is_alphanumeric)
-            || name.len() > 100
-            || !name.chars().all(allowed)
-        {
-            reader.report(
-                &entry.key_span,
-                "a variant's name is up to 100 letters, digits and `-_.+`, and starts with a letter or digit",
-            );
+        } else if !is_word || name.len() > 100 {
+            let rule = "a variant's name is up to 100 letters, digits and `-_.+`, and starts with a letter or digit";
+            reader.report(&entry.key_span, rule);
         } else if entry.node.is_null() {
             reader.report(&entry.key_span, "a variant needs its own `expect`");
         } else if reader.fields(&entry.node, VARIANT_KEYS).is_some() {
@@ -233,9 +224,9 @@ fn read_scenario(reader: &mut Reader<'_>, id: &str, root: &Node) -> Option<Scena
     Some(Scenario {
         id: id.to_owned(),
         path: reader.path.to_owned(),
-        title: title?.trim().to_owned(),
-        why: why.map(|why| why.trim().to_owned()),
-        references: references.unwrap_or_default(),
+        title: title?,
+        why,
+        references,
         opt_in: opt_in.unwrap_or(false),
         warnings: std::mem::take(&mut reader.warnings),
         variants: variants.into_iter().collect::<Option<_>>()?,
@@ -246,23 +237,20 @@ fn read_scenario(reader: &mut Reader<'_>, id: &str, root: &Node) -> Option<Scena
 fn read_variant(reader: &mut Reader<'_>, name: &str, node: &Node) -> Option<Variant> {
     reader.variant = name.to_owned();
     let fields = reader::Fields::unchecked(node)?;
-    let fix = reader.optional(&fields, "fix", Reader::text);
+    let fix = reader.optional(&fields, "fix", Reader::trimmed);
     let requires = reader.optional(&fields, "requires", requires::read);
     let requires = requires.unwrap_or_default();
-    let sources = reader.or_empty(&fields, "sources", sources::read);
-    let steps = reader
-        .required(&fields, "build")
-        .and_then(|node| graph::read(reader, node, &sources));
+    let sources = reader.optional(&fields, "sources", sources::read);
+    let steps = reader.required(&fields, "build");
+    let steps = steps.and_then(|node| graph::read(reader, node, &sources));
     let run = run::read(reader, &fields, &requires, &sources, steps.as_deref());
-    let runs = !fields.is_null("run");
-    let expect = reader
-        .required(&fields, "expect")
-        .and_then(|node| expect::read(reader, node, runs));
+    let expect = reader.required(&fields, "expect");
+    let expect = expect.and_then(|node| expect::read(reader, node, !fields.is_null("run")));
     Some(Variant {
         name: name.to_owned(),
-        fix: fix.map(|fix| fix.trim().to_owned()),
+        fix,
         requires,
-        exempt: reader.or_empty(&fields, "exempt", expect::read_exemptions),
+        exempt: reader.optional(&fields, "exempt", expect::read_exemptions),
         ..Variant::new(sources, steps?, run, expect?)
     })
 }

@@ -68,15 +68,11 @@ pub fn toolkits_in(word: &str) -> impl Iterator<Item = Version> {
 
 /// Names that look like a misspelt placeholder, rather than a shell's command, with what was meant.
 pub fn slips_in(word: &str) -> impl Iterator<Item = (&str, &'static str)> {
-    names_in(word)
-        .filter(|name| parse(name).is_none())
-        .filter_map(|name| {
-            let other_toolkit = name.starts_with("lib:").then_some("lib:12.0");
-            Some((
-                name,
-                other_toolkit.or_else(|| nearest(name, ["toolkit", "lib", "sm"]))?,
-            ))
-        })
+    let unknown = names_in(word).filter(|name| parse(name).is_none());
+    unknown.filter_map(|name| match name.starts_with("lib:") {
+        true => Some((name, "lib:12.0")),
+        false => Some((name, nearest(name, ["toolkit", "lib", "sm"])?)),
+    })
 }
 
 #[cfg(test)]

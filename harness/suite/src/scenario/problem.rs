@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use itertools::Itertools;
 
 use base::support::yaml::Span;
 use base::support::{Error, printable, unbroken};
@@ -51,10 +52,9 @@ impl Invalid {
         let describe = |problem: &Problem| {
             let place = problem.span.as_ref().map(|span| {
                 while let Some((_, c)) = chars.next_if(|(at, _)| *at < span.start) {
-                    (line, column) = if c == '\n' {
-                        (line + 1, 1)
-                    } else {
-                        (line, column + 1)
+                    (line, column) = match c {
+                        '\n' => (line + 1, 1),
+                        _ => (line, column + 1),
                     };
                 }
                 (line, column)
@@ -73,9 +73,8 @@ impl Invalid {
         let boundary =
             |at: usize| (0..=at.min(self.text.len())).rfind(|at| self.text.is_char_boundary(*at));
         let start = boundary(span.start).unwrap_or(0);
-        let line_end = self.text[start..]
-            .find(['\r', '\n'])
-            .map_or(self.text.len(), |end| start + end);
+        let line = self.text[start..].split(['\r', '\n']).next();
+        let line_end = start + line.map_or(0, str::len);
         start..boundary(span.end).unwrap_or(0).clamp(start, line_end)
     }
 
@@ -98,22 +97,14 @@ impl Invalid {
 
 impl fmt::Display for Invalid {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let shown: Vec<String> = self
-            .problems
-            .iter()
-            .take(MOST_SHOWN)
-            .map(|p| self.render(p))
-            .collect();
+        let shown = self.problems.iter().take(MOST_SHOWN);
+        let shown = shown.map(|it| self.render(it)).join("\n\n");
         // Whoever shows an error puts "error: " before it.
-        let shown = shown.join("\n\n");
         f.write_str(shown.strip_prefix("error: ").unwrap_or(&shown))?;
+        let path = unbroken(self.path.display());
         match self.problems.len().saturating_sub(MOST_SHOWN) {
             0 => Ok(()),
-            more => write!(
-                f,
-                "\n\nand {more} more in {}",
-                unbroken(self.path.display())
-            ),
+            more => write!(f, "\n\nand {more} more in {path}"),
         }
     }
 }

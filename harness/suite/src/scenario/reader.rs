@@ -5,11 +5,13 @@ use std::fmt::Display;
 use std::path::Path;
 use std::str::FromStr;
 
+use itertools::Itertools;
+
 use super::problem::{Invalid, Problem};
 use super::sources::Earlier;
 use super::{BASE, placeholder, slips};
 use base::support::yaml::{self, Map, Node, Span};
-use base::support::{join, nearest, pattern};
+use base::support::{nearest, pattern};
 
 /// Past this many problems, no time is spent on suggestions that will not be shown.
 const MOST_SUGGESTIONS: usize = 50;
@@ -26,7 +28,8 @@ pattern!(NO_BREAK_SPACE = r"^ *([a-zA-Z0-9_.-]+:|-)?\u{a0}");
 
 pub struct Reader<'a> {
     pub path: &'a Path,
-    text: &'a str,
+    /// Of the whole file.
+    pub source: &'a str,
     /// The variant being read.
     pub variant: String,
     pub earlier: Earlier,
@@ -43,10 +46,8 @@ pub struct Fields<'n> {
 
 impl<'n> Fields<'n> {
     pub fn unchecked(node: &'n Node) -> Option<Self> {
-        Some(Self {
-            span: &node.span,
-            map: node.as_map()?,
-        })
+        let span = &node.span;
+        node.as_map().map(|map| Self { span, map })
     }
 
     /// There are few fields, and most that are asked for are absent, so a search beats a hash.
@@ -68,7 +69,7 @@ impl<'a> Reader<'a> {
     pub fn new(path: &'a Path, text: &'a str) -> Self {
         Self {
             path,
-            text,
+            source: text,
             variant: BASE.to_owned(),
             earlier: Earlier::default(),
             warnings: Vec::new(),
@@ -77,25 +78,20 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn finish<T>(mut self, value: Option<T>) -> Result<T, Invalid> {
-        match value {
-            Some(value) if self.problems.is_empty() => Ok(value),
-            _ => {
-                self.problems
-                    .sort_by_key(|problem| problem.span.as_ref().map(|span| span.start));
-                let (path, text) = (self.path.to_owned(), self.text.to_owned());
-                Err(Invalid {
-                    path,
-                    text,
-                    problems: self.problems,
-                })
-            }
-        }
+    pub fn finish<T>(self, value: Option<T>) -> Result<T, Invalid> {
+        let mut problems = self.problems;
+        problems.sort_by_key(|it| it.span.as_ref().map(|span| span.start));
+        value
+            .filter(|_| problems.is_empty())
+            .ok_or_else(|| Invalid {
+                path: self.path.to_owned(),
+                text: self.source.to_owned(),
+                problems,
+            })
     }
 
     /// Reports once what every variant inherits.
-    pub fn report_with(&mut self, span: &Span, message: impl Into<String>, help: Option<String>) {
-        let mut message = message.into();
+    fn add(&mut self, span: &Span, mut message: String, help: Option<String>) {
         if self.reported.insert((span.clone(), message.clone())) {
             if self.variant != BASE {
                 message += &format!(" (in variant `{}`)", self.variant);
@@ -108,29 +104,28 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// The text of the whole file.
-    pub fn source(&self) -> &'a str {
-        self.text
-    }
-
     pub fn warn(&mut self, span: &Span, message: String, help: &str) {
         if self.warnings.len() < MOST_SUGGESTIONS
             && self.reported.insert((span.clone(), message.clone()))
         {
-            let line = self
-                .text
-                .get(..span.start)
-                .unwrap_or("")
-                .matches('\n')
-                .count()
-                + 1;
+            let before = self.source.get(..span.start).unwrap_or("");
+            let (path, line) = (self.path.display(), before.split('\n').count());
             self.warnings
-                .push(format!("{}:{line}: {message}; {help}", self.path.display()));
+                .push(format!("{path}:{line}: {message}; {help}"));
         }
     }
 
     pub fn report(&mut self, span: &Span, message: impl Into<String>) {
-        self.report_with(span, message, None);
+        self.add(span, message.into(), None);
+    }
+
+    pub fn advise(&mut self, span: &Span, message: impl Into<String>, help: impl Into<String>) {
+        self.add(span, message.into(), Some(help.into()));
+    }
+
+    /// The value, or else its error is reported.
+    pub fn checked<T>(&mut self, span: &Span, result: Result<T, impl Display>) -> Option<T> {
+        result.map_or_else(|error| self.fail(span, error.to_string()), Some)
     }
 
     pub fn fail<T>(&mut self, span: &Span, message: impl Into<String>) -> Option<T> {
@@ -144,35 +139,26 @@ impl<'a> Reader<'a> {
 
     /// Reports a `word` that is not one of `known`, with the nearest or, if they are few, all.
     pub fn unknown(&mut self, span: &Span, what: &str, word: &str, known: &[&str]) {
-        let help = self
-            .has_room_for_help()
-            .then(|| match nearest(word, known.iter().copied()) {
-                _ if self.follows_bare_comma(span) => Some(COMMA_HELP.to_owned()),
-                Some(near) => Some(format!("did you mean `{near}`?")),
-                None if (1..=14).contains(&known.len()) => {
-                    Some(format!("known: {}", join(known, ", ")))
-                }
-                None => None,
-            });
-        self.report_with(span, format!("unknown {what} `{word}`"), help.flatten());
+        let help = || match nearest(word, known.iter().copied()) {
+            _ if self.follows_bare_comma(span) => Some(COMMA_HELP.to_owned()),
+            Some(near) => Some(format!("did you mean `{near}`?")),
+            None => matches!(known.len(), 1..=14).then(|| format!("known: {}", known.join(", "))),
+        };
+        let help = self.has_room_for_help().then(help).flatten();
+        self.add(span, format!("unknown {what} `{word}`"), help);
     }
 
     fn follows_bare_comma(&self, span: &Span) -> bool {
-        let before = self.text.get(..span.start).unwrap_or("");
+        let before = self.source.get(..span.start).unwrap_or("");
         let word = before.rsplit([' ', '\n', '[']).next().unwrap_or("");
         word.starts_with('-') && word.ends_with(',')
     }
 
     pub fn syntax_error<T>(&mut self, error: yaml::Error) -> Option<T> {
-        let start = self
-            .text
-            .get(..error.span.start)
-            .and_then(|text| text.rfind('\n'));
-        let line = self.text[start.map_or(0, |at| at + 1)..]
-            .lines()
-            .next()
-            .unwrap_or("");
-        let above = &self.text[..start.map_or(0, |at| at + 1) + line.len()];
+        let before = self.source.get(..error.span.start).unwrap_or("");
+        let start = before.rfind('\n').map_or(0, |at| at + 1);
+        let line = self.source[start..].lines().next().unwrap_or("");
+        let above = &self.source[..start + line.len()];
         let help = if UNQUOTED_RANGE.is_match(line) {
             Some("YAML gives `>` and `!` a meaning: put the range in quotes, as \">=12.8\"".into())
         } else if let Some(found) = PROSE_WITH_COLON.captures(line) {
@@ -186,11 +172,11 @@ impl<'a> Reader<'a> {
             Some("this is a Markdown fence: remove it, and the one that closes it".into())
         } else {
             // Text from a web page has these, and the parser stumbles only on a later line.
-            let mut lines = (1..).zip(self.text.lines());
+            let mut lines = (1..).zip(self.source.lines());
             let found = lines.find(|(_, line)| NO_BREAK_SPACE.is_match(line));
             found.map(|(at, _)| format!("line {at} has a no-break space where YAML needs a space"))
         };
-        self.report_with(&error.span, error.message, help);
+        self.add(&error.span, error.message, help);
         None
     }
 
@@ -212,38 +198,31 @@ impl<'a> Reader<'a> {
         for (key, entry) in map.iter().filter(|(key, _)| !keys.contains(&&***key)) {
             self.unknown(&entry.key_span, "key", key, keys);
         }
-        Some(Fields {
-            span: &node.span,
-            map,
-        })
+        Fields::unchecked(node)
     }
 
     pub fn required<'n>(&mut self, fields: &Fields<'n>, key: &str) -> Option<&'n Node> {
-        fields
-            .get(key)
-            .or_else(|| self.fail(fields.span, format!("`{key}` is missing")))
+        let missing = || self.fail(fields.span, format!("`{key}` is missing"));
+        fields.get(key).or_else(missing)
     }
 
-    /// What `read` makes of the value of `key`, if there is one.
-    pub fn optional<T>(
+    /// What `read` makes of the value of `key`. If that is left out it is `None`, or empty.
+    pub fn optional<T: Default>(
         &mut self,
         fields: &Fields<'_>,
         key: &str,
-        read: fn(&mut Self, &Node) -> Option<T>,
-    ) -> Option<T> {
-        read(self, fields.get(key)?)
-    }
-
-    /// The same for a list or a map, which is empty if it is left out.
-    pub fn or_empty<T: Default>(
-        &mut self,
-        fields: &Fields<'_>,
-        key: &str,
-        read: fn(&mut Self, &Node) -> T,
+        read: impl FnOnce(&mut Self, &Node) -> T,
     ) -> T {
-        fields
-            .get(key)
-            .map_or_else(T::default, |node| read(self, node))
+        fields.get(key).map_or_else(T::default, |it| read(self, it))
+    }
+
+    /// What `read` makes of each item of a list, or of a lone value.
+    pub fn each<T>(&mut self, node: &Node, read: fn(&mut Self, &Node) -> Option<T>) -> Vec<T> {
+        Vec::from_iter(node.items().iter().filter_map(|it| read(self, it)))
+    }
+
+    pub fn trimmed(&mut self, node: &Node) -> Option<String> {
+        Some(self.text(node)?.trim().to_owned())
     }
 
     pub fn text(&mut self, node: &Node) -> Option<String> {
@@ -255,37 +234,29 @@ impl<'a> Reader<'a> {
     }
 
     pub fn texts(&mut self, node: &Node) -> Vec<String> {
-        node.items()
-            .iter()
-            .filter_map(|item| self.text(item))
-            .collect()
+        self.each(node, Self::text)
     }
 
     pub fn parsed<T: FromStr<Err: Display>>(&mut self, node: &Node) -> Option<T> {
-        let parsed = self.text(node)?.trim().parse::<T>();
-        parsed
-            .map_err(|error| self.report(&node.span, error.to_string()))
-            .ok()
+        let parsed = self.trimmed(node)?.parse::<T>();
+        self.checked(&node.span, parsed)
     }
 
     pub fn number<T: FromStr>(&mut self, node: &Node) -> Option<T> {
         let text = self.text(node)?;
-        text.parse()
-            .ok()
-            .or_else(|| self.fail(&node.span, format!("`{text}` is not a fitting number")))
+        let unfit = |_| format!("`{text}` is not a fitting number");
+        self.checked(&node.span, text.parse().map_err(unfit))
     }
 
     /// One of `choices`, in any letter case.
     pub fn choice<T: Copy>(&mut self, node: &Node, what: &str, choices: &[(&str, T)]) -> Option<T> {
         let word = self.text(node)?;
-        let chosen = choices
-            .iter()
-            .find(|(name, _)| name.eq_ignore_ascii_case(&word));
+        let names = choices.iter().map(|(name, _)| *name).collect_vec();
+        let chosen = names.iter().position(|it| it.eq_ignore_ascii_case(&word));
         if chosen.is_none() {
-            let names: Vec<&str> = choices.iter().map(|(name, _)| *name).collect();
             self.unknown(&node.span, what, &word, &names);
         }
-        chosen.map(|(_, value)| *value)
+        chosen.map(|at| choices[at].1)
     }
 
     pub fn switch(&mut self, node: &Node) -> Option<bool> {
@@ -297,11 +268,7 @@ impl<'a> Reader<'a> {
         let word = self.text(node)?;
         for (slip, meant) in placeholder::slips_in(&word) {
             let help = format!("did you mean `$({meant})`?");
-            self.report_with(
-                &node.span,
-                format!("unknown placeholder `$({slip})`"),
-                Some(help),
-            );
+            self.advise(&node.span, format!("unknown placeholder `$({slip})`"), help);
         }
         Some(word)
     }
@@ -312,31 +279,21 @@ impl<'a> Reader<'a> {
             let words = self.word(node).and_then(|line| {
                 shlex::split(&line).or_else(|| self.fail(&node.span, "a quote is not closed"))
             });
-            return words
-                .into_iter()
-                .flatten()
-                .map(|word| (word, node.span.clone()))
-                .collect();
+            let words = words.into_iter().flatten();
+            return words.map(|word| (word, node.span.clone())).collect();
         }
-        for pair in node.items().windows(2) {
-            if self.split_at_comma(&pair[0], &pair[1]) {
-                let span = pair[0].span.start..pair[1].span.end;
-                self.report_with(
-                    &span,
-                    "this is read as two arguments",
-                    Some(COMMA_HELP.to_owned()),
-                );
+        for (first, second) in node.items().iter().tuple_windows() {
+            if self.split_at_comma(first, second) {
+                let span = first.span.start..second.span.end;
+                self.advise(&span, "this is read as two arguments", COMMA_HELP);
             }
         }
-        let spanned = |item: &Node| Some((self.word(item)?, item.span.clone()));
-        node.items().iter().filter_map(spanned).collect()
+        self.each(node, |own, item| Some((own.word(item)?, item.span.clone())))
     }
 
     pub fn words(&mut self, node: &Node) -> Vec<String> {
-        self.spanned_words(node)
-            .into_iter()
-            .map(|(word, _)| word)
-            .collect()
+        let words = self.spanned_words(node).into_iter();
+        words.map(|(word, _)| word).collect()
     }
 
     /// Whether two list items look like the halves of `-Wl,x` or `-gencode=arch=a,code=b`.
@@ -344,7 +301,7 @@ impl<'a> Reader<'a> {
         let (Some(before), Some(after)) = (first.as_text(), second.as_text()) else {
             return false;
         };
-        let bare_comma = self.text.get(first.span.end..second.span.start) == Some(",");
+        let bare_comma = self.source.get(first.span.end..second.span.start) == Some(",");
         let takes_list = before.starts_with("-X") && before.contains('=');
         ["-Wl", "-Wa", "-Wp"].contains(&before)
             || before.contains("arch=compute_") && after.starts_with("code=")

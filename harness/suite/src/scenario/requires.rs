@@ -7,11 +7,8 @@ use super::when::{self, When};
 use base::support::yaml::Node;
 
 pub fn keys() -> Vec<&'static str> {
-    [
-        when::keys(|axis| axis.about().in_requires),
-        vec!["libraries", "programs", "python"],
-    ]
-    .concat()
+    let conditions = when::keys(|axis| axis.about().in_requires);
+    [conditions, vec!["libraries", "programs", "python"]].concat()
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -29,7 +26,7 @@ pub struct Requires {
 pub fn read(reader: &mut Reader<'_>, node: &Node) -> Option<Requires> {
     let fields = reader.fields(node, &keys())?;
     let [libraries, programs, python] =
-        ["libraries", "programs", "python"].map(|key| reader.or_empty(&fields, key, Reader::words));
+        ["libraries", "programs", "python"].map(|key| reader.optional(&fields, key, Reader::words));
     Some(Requires {
         when: when::read_fields(reader, &fields),
         libraries,

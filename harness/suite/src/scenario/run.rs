@@ -102,10 +102,8 @@ impl Run {
 
     /// Everything in which placeholders expand.
     pub fn words(&self) -> impl Iterator<Item = &String> {
-        self.args
-            .iter()
-            .chain(self.env.values())
-            .chain(self.library_path.iter().flatten())
+        let folders = self.library_path.iter().flatten();
+        self.args.iter().chain(self.env.values()).chain(folders)
     }
 }
 
@@ -120,31 +118,24 @@ pub fn read(
     if variant.is_null("run") {
         return None;
     }
-    let fields = variant
-        .get("run")
-        .and_then(|node| reader.fields(node, KEYS));
-    let run = fields
-        .as_ref()
-        .map(|fields| read_fields(reader, fields))
-        .unwrap_or_default();
-    let steps = steps?;
+    let fields = variant.get("run").and_then(|it| reader.fields(it, KEYS));
+    let run = fields.as_ref().map(|fields| read_fields(reader, fields));
+    let (run, steps) = (run.unwrap_or_default(), steps?);
     let program = &run.program;
-    if !(steps.iter().any(|step| graph::makes(step, program))
+    let is_there = steps.iter().any(|step| graph::makes(step, program))
         || sources.get(program).is_some_and(|source| source.executable)
-        || requires.programs.contains(program))
-    {
-        if let Some(node) = fields.and_then(|fields| fields.get("program")) {
+        || requires.programs.contains(program);
+    match fields.and_then(|fields| fields.get("program")) {
+        _ if is_there => {}
+        Some(node) => {
             let built = steps.iter().map(|step| step.name.as_str());
-            let known: Vec<&str> = built
-                .chain(requires.programs.iter().map(String::as_str))
-                .collect();
+            let known = Vec::from_iter(built.chain(requires.programs.iter().map(String::as_str)));
             reader.unknown(&node.span, "program", program, &known);
-        } else {
-            let span = variant
-                .get("build")
-                .map_or(variant.span, |build| &build.span);
-            let help = "set `run.program`, or `run: null` to only build".to_owned();
-            reader.report_with(span, "no step makes `app`, the program to run", Some(help));
+        }
+        None => {
+            let span = variant.get("build").map_or(variant.span, |it| &it.span);
+            let help = "set `run.program`, or `run: null` to only build";
+            reader.advise(span, "no step makes `app`, the program to run", help);
         }
     }
     Some(run)
@@ -155,18 +146,13 @@ fn read_fields(reader: &mut Reader<'_>, fields: &Fields<'_>) -> Run {
     if let Some(program) = reader.optional(fields, "program", Reader::text) {
         run.program = program.strip_prefix("./").unwrap_or(&program).to_owned();
     }
-    run.args = reader.or_empty(fields, "args", Reader::words);
-    run.env = reader.or_empty(fields, "env", |reader, node| {
-        read_env(
-            reader,
-            node,
-            "use `library-path`, which keeps the way to the driver",
-        )
-    });
-    run.library_path = fields.get("library-path").map(|node| {
-        let entries = node.items().iter().filter_map(|item| reader.word(item));
-        entries.filter(|entry| !entry.is_empty()).collect()
-    });
+    run.args = reader.optional(fields, "args", Reader::words);
+    let instead = "use `library-path`, which keeps the way to the driver";
+    run.env = reader.optional(fields, "env", |own, it| read_env(own, it, instead));
+    if let Some(node) = fields.get("library-path") {
+        let entries = run.library_path.insert(reader.each(node, Reader::word));
+        entries.retain(|entry| !entry.is_empty());
+    }
     if let Some(node) = fields.get("timeout") {
         match reader.text(node).map(|text| parse_timeout(&text)) {
             Some(Ok(timeout)) => run.timeout_ms = timeout.as_millis() as u64,
@@ -181,16 +167,11 @@ fn read_fields(reader: &mut Reader<'_>, fields: &Fields<'_>) -> Run {
             None => {}
         }
     }
-    let stdout = reader.or_empty(fields, "stdout", Reader::texts);
-    run.stdout = stdout
-        .iter()
-        .flat_map(|text| text.lines())
-        .map(str::to_owned)
-        .collect();
+    let stdout = reader.optional(fields, "stdout", Reader::texts);
+    let lines = stdout.iter().flat_map(|text| text.lines());
+    run.stdout = lines.map(str::to_owned).collect();
     run.stdout.retain(|line| !line.trim().is_empty());
-    run.sanitize = reader
-        .optional(fields, "sanitize", Reader::switch)
-        .unwrap_or(false);
+    run.sanitize = reader.optional(fields, "sanitize", Reader::switch) == Some(true);
     run
 }
 
@@ -207,11 +188,8 @@ pub(super) fn read_env(
         } else if &**name == "LD_LIBRARY_PATH" {
             reader.report(&entry.key_span, instead);
         } else if !entry.node.is_null() {
-            env.extend(
-                reader
-                    .word(&entry.node)
-                    .map(|value| (name.to_string(), value)),
-            );
+            let value = reader.word(&entry.node);
+            env.extend(value.map(|value| (name.to_string(), value)));
         }
     }
     env

@@ -206,14 +206,10 @@ fn condition(key: &str) -> Field {
             named("texts"),
         ),
         "programs" => ("Programs that a step or the run needs.", named("texts")),
-        _ => (
-            Axis::ALL
-                .iter()
-                .map(|axis| axis.about())
-                .find(|about| about.key == key)?
-                .help,
-            range,
-        ),
+        _ => {
+            let mut axes = Axis::ALL.iter().map(|axis| axis.about());
+            (axes.find(|about| about.key == key)?.help, range)
+        }
     })
 }
 

@@ -23,7 +23,7 @@ fn is_directive(line: &str) -> bool {
 
 /// Whether the lines below a source's name are code that YAML has taken for a comment.
 pub fn lost_directive(reader: &Reader<'_>, entry: &Entry) -> bool {
-    let (text, key) = (reader.source(), &entry.key_span);
+    let (text, key) = (reader.source, &entry.key_span);
     let line_start = text.get(..key.start).and_then(|it| it.rfind('\n'));
     let indent = key.start - line_start.map_or(0, |at| at + 1);
     let mut lines = text.get(key.end..).unwrap_or("").lines();
@@ -37,9 +37,9 @@ pub fn lost_directive(reader: &Reader<'_>, entry: &Entry) -> bool {
 /// Reports a source that is a file's path, or whose lines YAML has joined.
 pub fn in_source(reader: &mut Reader<'_>, name: &str, entry: &Entry, text: &str) {
     let span = &entry.node.span;
-    let written = reader.source().get(span.clone()).unwrap_or("");
+    let written = reader.source.get(span.clone()).unwrap_or("");
     let between = entry.key_span.end..span.start;
-    let before = reader.source().get(between).unwrap_or("|");
+    let before = reader.source.get(between).unwrap_or("|");
     let header = before.split(['\n', '#']).next().unwrap_or("");
     let is_plain = !header.contains(['|', '>']) && !written.starts_with(['"', '\'', '|', '>']);
     let beside = reader.path.parent().unwrap_or(Path::new("")).join(text);
@@ -48,13 +48,13 @@ pub fn in_source(reader: &mut Reader<'_>, name: &str, entry: &Entry, text: &str)
     if is_code && SOURCE_PATH.is_match(text) || is_folder {
         let help = format!("to use that file, write `{{ file: {} }}`", scalar(text));
         let message = format!("`{name}` would contain this path as its text");
-        reader.report_with(span, message, Some(help));
+        reader.advise(span, message, help);
     } else if is_plain && (lost_directive(reader, entry) || written.trim().contains('\n')) {
         let message = format!(
             "without `|`, YAML joins the lines of `{name}` and drops those that start with `#`"
         );
         match lost_directive(reader, entry) || text.contains("//") {
-            true => reader.report_with(&entry.key_span, message, Some(BLOCK_HELP.to_owned())),
+            true => reader.advise(&entry.key_span, message, BLOCK_HELP),
             // Such a source may well build.
             false => reader.warn(&entry.key_span, message, BLOCK_HELP),
         }
@@ -71,6 +71,6 @@ pub fn in_command(reader: &mut Reader<'_>, node: &Node, words: &[String]) {
     if needs_shell || words.first().is_some_and(|it| it == "cd") {
         let line = scalar(node.as_text().map_or(&words.join(" "), str::trim));
         let help = format!("for `cd`, `&&`, pipes and redirection, write `[sh, -c, {line}]`");
-        reader.report_with(&node.span, "a `command` is run with no shell", Some(help));
+        reader.advise(&node.span, "a `command` is run with no shell", help);
     }
 }

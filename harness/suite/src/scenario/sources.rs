@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::sync::Arc;
 
+use itertools::Itertools;
 use walkdir::{DirEntry, WalkDir};
 
 use super::reader::Reader;
@@ -33,11 +34,10 @@ impl Source {
         let is_text = std::str::from_utf8(bytes).is_ok() || !bytes.contains(&0);
         let ends_line = |at: usize| is_text && bytes[at..].starts_with(b"\r\n");
         let digest = match memchr::memchr_iter(b'\r', bytes).any(ends_line) {
-            true => files::digest(&Vec::from_iter(
-                (0..bytes.len())
-                    .filter(|at| !ends_line(*at))
-                    .map(|at| bytes[at]),
-            )),
+            true => {
+                let kept = (0..bytes.len()).filter(|at| !ends_line(*at));
+                files::digest(&Vec::from_iter(kept.map(|at| bytes[at])))
+            }
             false => files::digest(bytes),
         };
         Self {
@@ -66,13 +66,9 @@ pub struct Sources(pub BTreeMap<FileName, Source>);
 impl Sources {
     /// Whether a variant may have so many files, of so many bytes in all.
     pub fn check_size(count: usize, bytes: u64) -> Result<(), String> {
-        if count > MAX_FILES || bytes > MAX_BYTES {
-            return Err(format!(
-                "more than {MAX_FILES} files or {} MiB of sources",
-                MAX_BYTES >> 20
-            ));
-        }
-        Ok(())
+        let (fits, most) = (count <= MAX_FILES && bytes <= MAX_BYTES, MAX_BYTES >> 20);
+        let excess = || format!("more than {MAX_FILES} files or {most} MiB of sources");
+        fits.then_some(()).ok_or_else(excess)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&FileName, &Source)> {
@@ -104,13 +100,9 @@ impl Sources {
     /// Whether `name` is a source, or a folder of them.
     pub fn has(&self, name: &str) -> bool {
         let folder = format!("{name}/");
-        let mut after = self
-            .0
-            .range::<str, _>((Bound::Included(folder.as_str()), Bound::Unbounded));
-        self.has_file(name)
-            || after
-                .next()
-                .is_some_and(|(next, _)| next.as_str().starts_with(&folder))
+        let after = (Bound::Included(folder.as_str()), Bound::Unbounded);
+        let next = self.0.range::<str, _>(after).next();
+        self.has_file(name) || next.is_some_and(|(it, _)| it.as_str().starts_with(&folder))
     }
 }
 
@@ -134,20 +126,14 @@ pub fn read(reader: &mut Reader<'_>, node: &Node) -> Sources {
     };
     let mut bytes = 0;
     // In order of name, so that `project/main.cu` replaces that file of the folder `project`.
-    let mut entries: Vec<_> = map.iter().collect();
-    entries.sort_by_key(|(name, _)| *name);
-    for (name, entry) in entries {
+    for (name, entry) in map.iter().sorted_by_key(|(name, _)| *name) {
         if entry.node.is_null() {
             if slips::lost_directive(reader, entry) {
                 let message = format!("without `|`, YAML takes the text of `{name}` for a comment");
-                reader.report_with(&entry.key_span, message, Some(slips::BLOCK_HELP.to_owned()));
+                reader.advise(&entry.key_span, message, slips::BLOCK_HELP);
             } else if sources.0.remove(&**name).is_none() {
-                let known: Vec<&str> = map
-                    .keys()
-                    .map(|key| &**key)
-                    .filter(|key| key != &&**name)
-                    .take(200)
-                    .collect();
+                let others = map.keys().filter(|key| *key != name);
+                let known = others.map(|key| &**key).take(200).collect_vec();
                 reader.unknown(&entry.key_span, "source to remove", name, &known);
             }
             continue;
@@ -188,8 +174,7 @@ fn read_entry(reader: &mut Reader<'_>, name: &str, entry: &Entry) -> Named {
             "" => name.parse::<FileName>(),
             below => format!("{name}/{below}").parse(),
         };
-        let path = path.map_err(|error| reader.report(&entry.key_span, error.to_string()));
-        Some((path.ok()?, source))
+        Some((reader.checked(&entry.key_span, path)?, source))
     };
     let named: Named = files.into_iter().filter_map(with_name).collect();
     reader.earlier.entries.insert(place, named.clone());
@@ -203,19 +188,11 @@ fn read_file(reader: &mut Reader<'_>, node: &Node) -> Option<Vec<(String, Source
     let fields = reader.fields(node, &["file"])?;
     let file = reader.required(&fields, "file")?;
     let yaml = reader.path;
-    let path = yaml
-        .parent()
-        .unwrap_or(Path::new(""))
-        .join(reader.text(file)?);
-    let loaded = reader
-        .earlier
-        .loaded
-        .entry(path)
-        .or_insert_with_key(|path| load(path, yaml))
-        .clone();
-    loaded
-        .map_err(|message| reader.report(&file.span, message))
-        .ok()
+    let folder = yaml.parent().unwrap_or(Path::new(""));
+    let path = folder.join(reader.text(file)?);
+    let known = reader.earlier.loaded.entry(path);
+    let loaded = known.or_insert_with_key(|path| load(path, yaml)).clone();
+    reader.checked(&file.span, loaded)
 }
 
 /// What a project's folder contains besides its sources: version control, build output, and
@@ -236,10 +213,7 @@ fn not_ignored(root: &Path) -> HashSet<PathBuf> {
     let mut walk = ignore::WalkBuilder::new(root);
     walk.hidden(false).require_git(false).follow_links(true);
     walk.filter_entry(|entry| entry.file_name() != ".git");
-    walk.build()
-        .flatten()
-        .map(ignore::DirEntry::into_path)
-        .collect()
+    walk.build().flatten().map(|it| it.into_path()).collect()
 }
 
 fn load(root: &Path, yaml: &Path) -> Loaded {
@@ -247,10 +221,7 @@ fn load(root: &Path, yaml: &Path) -> Loaded {
     let walk = WalkDir::new(root).follow_links(true).into_iter();
     let (mut found, mut bytes) = (Vec::new(), 0);
     for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_clutter(entry, yaml)) {
-        let path = entry
-            .map_err(|error| unreadable(error.into()))?
-            .path()
-            .to_owned();
+        let path = entry.map_err(|it| unreadable(it.into()))?.into_path();
         let metadata = path.metadata().map_err(unreadable)?;
         if metadata.is_file() {
             bytes += metadata.len();

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use super::run::read_env;
+use itertools::{Itertools, chain};
 use serde::Serialize;
 
 use super::reader::Reader;
 use super::{Arch, FileName};
 use crate::model::{Compiler, Linker};
-use base::support::Version;
 use base::support::yaml::{Entry, Span};
+use base::support::{Version, pattern};
 
 pub const KEYS: &[&str] = &[
     "kind",
@@ -28,6 +30,8 @@ pub const KEYS: &[&str] = &[
     "linker",
     "opt-level",
 ];
+
+pattern!(PLAIN = r"^(cp|ln|mv|mkdir|touch|strip|objcopy|patchelf)$");
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -166,12 +170,7 @@ impl Step {
 
     /// Whether its `command` only handles files, so that no compiler has a part in it.
     pub fn is_plain_command(&self) -> bool {
-        let plain = [
-            "cp", "ln", "mv", "mkdir", "touch", "strip", "objcopy", "patchelf",
-        ];
-        self.command
-            .first()
-            .is_some_and(|it| plain.contains(&it.as_str()))
+        self.command.first().is_some_and(|it| PLAIN.is_match(it))
     }
 
     /// The compiler and the linker that it names, other than nvcc.
@@ -182,21 +181,13 @@ impl Step {
 
     /// The sources and built files that this step names.
     pub fn files(&self) -> impl Iterator<Item = &str> {
-        self.inputs
-            .iter()
-            .chain(&self.needs)
-            .map(String::as_str)
-            .filter(|input| is_local(input))
+        let named = chain(&self.inputs, &self.needs);
+        named.map(String::as_str).filter(|it| is_local(it))
     }
 
     /// Everything in which placeholders expand.
     pub fn words(&self) -> impl Iterator<Item = &String> {
-        self.inputs
-            .iter()
-            .chain(&self.flags)
-            .chain(&self.libs)
-            .chain(&self.command)
-            .chain(self.env.values())
+        chain!(&self.inputs, &self.flags, &self.libs, &self.command).chain(self.env.values())
     }
 }
 
@@ -227,59 +218,52 @@ fn applies(key: &str, kind: StepKind, with: Tool) -> bool {
 
 pub fn read(reader: &mut Reader<'_>, name: FileName, entry: &Entry) -> Option<Located> {
     let fields = reader.fields(&entry.node, KEYS)?;
-    let kind = reader
-        .required(&fields, "kind")
-        .and_then(|node| reader.choice(node, "kind", KINDS));
-    let with = fields
-        .get("with")
-        .and_then(|node| reader.choice(node, "tool", TOOLS));
-    let with = with.unwrap_or(Tool::Nvcc);
-    let cudart = fields
-        .get("cudart")
-        .and_then(|node| reader.choice(node, "runtime", RUNTIMES));
-    let rdc = reader
-        .optional(&fields, "rdc", Reader::switch)
-        .unwrap_or(false);
-    let pic = reader
-        .optional(&fields, "pic", Reader::switch)
-        .unwrap_or(true);
-    let toolkit = reader.optional(&fields, "toolkit", Reader::parsed);
-    let arch = fields.get("arch").map_or(vec![Arch::NATIVE], |node| {
-        node.items()
-            .iter()
-            .filter_map(|item| reader.parsed(item))
-            .collect()
-    });
+    let kind = reader.required(&fields, "kind");
+    let kind = kind.and_then(|node| reader.choice(node, "kind", KINDS));
     let [inputs, needs] =
-        ["inputs", "needs"].map(|key| reader.or_empty(&fields, key, Reader::spanned_words));
-    let [flags, libs, command] =
-        ["flags", "libs", "command"].map(|key| reader.or_empty(&fields, key, Reader::words));
-    if let Some(node) = fields.get("command") {
-        super::slips::in_command(reader, node, &command);
-    }
-    let env = reader.or_empty(&fields, "env", |reader, node| {
-        let instead = "a step cannot set this; link with `-Wl,-rpath-link=FOLDER`, or start a `command` with `env LD_LIBRARY_PATH=FOLDER`";
-        super::run::read_env(reader, node, instead)
-    });
-    let [compiler, linker] = [
-        ("compiler", Compiler::FAMILIES),
-        ("linker", Linker::FAMILIES),
-    ]
-    .map(|(key, families)| {
-        let choices: Vec<(&str, &'static str)> = families.iter().map(|it| (*it, *it)).collect();
+        ["inputs", "needs"].map(|key| reader.optional(&fields, key, Reader::spanned_words));
+    let texts = |words: &[(String, Span)]| words.iter().map(|(word, _)| word.clone()).collect();
+    let family = |reader: &mut Reader<'_>, key, families: &[&'static str]| {
+        let choices = families.iter().map(|it| (*it, *it)).collect_vec();
         reader.choice(fields.get(key)?, key, &choices)
-    });
-    let opt_level = fields
-        .get("opt-level")
-        .and_then(|node| reader.choice(node, "level", LEVELS));
-    let kind = kind?;
+    };
+    let [rdc, pic] = ["rdc", "pic"].map(|key| reader.optional(&fields, key, Reader::switch));
+    let with = reader.optional(&fields, "with", |own, it| own.choice(it, "tool", TOOLS));
+    let arch = fields.get("arch").map(|it| reader.each(it, Reader::parsed));
+    let instead = "a step cannot set this; link with `-Wl,-rpath-link=FOLDER`, or start a `command` with `env LD_LIBRARY_PATH=FOLDER`";
+    let step = Step {
+        name,
+        // With no kind there is no step, but the problems of its other keys are still reported.
+        kind: kind.unwrap_or(StepKind::Command),
+        inputs: texts(&inputs),
+        needs: texts(&needs),
+        with: with.unwrap_or(Tool::Nvcc),
+        rdc: rdc.unwrap_or(false),
+        arch: arch.unwrap_or(vec![Arch::NATIVE]),
+        cudart: fields
+            .get("cudart")
+            .and_then(|it| reader.choice(it, "runtime", RUNTIMES)),
+        pic: pic.unwrap_or(true),
+        flags: reader.optional(&fields, "flags", Reader::words),
+        libs: reader.optional(&fields, "libs", Reader::words),
+        toolkit: reader.optional(&fields, "toolkit", Reader::parsed),
+        command: reader.optional(&fields, "command", Reader::words),
+        env: reader.optional(&fields, "env", |own, it| read_env(own, it, instead)),
+        compiler: family(reader, "compiler", Compiler::FAMILIES),
+        linker: family(reader, "linker", Linker::FAMILIES),
+        opt_level: fields
+            .get("opt-level")
+            .and_then(|it| reader.choice(it, "level", LEVELS)),
+    };
+    if let Some(node) = fields.get("command") {
+        super::slips::in_command(reader, node, &step.command);
+    }
+    let (kind, with) = (kind?, step.with);
     for key in KEYS.iter().filter(|key| !applies(key, kind, with)) {
         // A variant that moves a step to the host may switch `rdc` off instead of removing it.
-        if let Some(node) = fields.get(key).filter(|_| *key != "rdc" || rdc) {
-            reader.report(
-                &node.span,
-                format!("`{key}` has no effect on this kind of step and tool"),
-            );
+        if let Some(node) = fields.get(key).filter(|_| *key != "rdc" || step.rdc) {
+            let message = format!("`{key}` has no effect on this kind of step and tool");
+            reader.report(&node.span, message);
         }
     }
     let only_nvcc = matches!(
@@ -287,7 +271,9 @@ pub fn read(reader: &mut Reader<'_>, name: FileName, entry: &Entry) -> Option<Lo
         StepKind::DeviceLink | StepKind::Ptx | StepKind::Cubin | StepKind::Fatbin
     );
     let problem = match kind {
-        StepKind::Command if command.is_empty() => Some("a `command` step needs its `command`"),
+        StepKind::Command if step.command.is_empty() => {
+            Some("a `command` step needs its `command`")
+        }
         StepKind::Command | StepKind::Archive => None,
         StepKind::Cmake if inputs.len() != 1 => {
             Some("a `cmake` step has one input: the project's CMakeLists.txt or folder")
@@ -299,35 +285,7 @@ pub fn read(reader: &mut Reader<'_>, name: FileName, entry: &Entry) -> Option<Lo
     if let Some(problem) = problem {
         reader.report(&entry.key_span, problem);
     }
-
-    let texts = |words: &[(String, Span)]| words.iter().map(|(word, _)| word.clone()).collect();
-    let step = Step {
-        name,
-        kind,
-        inputs: texts(&inputs),
-        needs: texts(&needs),
-        with,
-        rdc,
-        arch,
-        cudart,
-        pic,
-        flags,
-        libs,
-        toolkit,
-        command,
-        env,
-        compiler,
-        linker,
-        opt_level,
-    };
-    let files = inputs
-        .into_iter()
-        .filter(|(input, _)| is_local(input))
-        .chain(needs)
-        .collect();
-    Some(Located {
-        step,
-        span: entry.key_span.clone(),
-        files,
-    })
+    let inputs = inputs.into_iter().filter(|(input, _)| is_local(input));
+    let (span, files) = (entry.key_span.clone(), inputs.chain(needs).collect());
+    Some(Located { step, span, files })
 }

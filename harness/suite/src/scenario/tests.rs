@@ -1,3 +1,4 @@
+use itertools::assert_equal;
 use proptest::prelude::*;
 
 use super::*;
@@ -13,30 +14,23 @@ expect: success
 ";
 
 fn problems(yaml: &str) -> String {
-    Scenario::parse("id", Path::new("s.yaml"), yaml)
-        .unwrap_err()
-        .to_string()
+    let read = Scenario::parse("id", Path::new("s.yaml"), yaml);
+    read.unwrap_err().to_string()
 }
 
 fn fingerprints(yaml: &str) -> Vec<String> {
-    scenario(yaml)
-        .variants
-        .into_iter()
-        .map(|variant| variant.fingerprint)
-        .collect()
+    let variants = scenario(yaml).variants.into_iter();
+    variants.map(|variant| variant.fingerprint).collect()
 }
 
 #[test]
 fn a_variant_merges_maps_replaces_lists_and_removes_nulls() {
     let example = scenario(EXAMPLE);
-    let steps = &example.variant("one-library").unwrap().steps;
-    let left = steps
-        .iter()
-        .find(|step| step.name.as_str() == "libleft.so")
-        .unwrap();
+    let variant = example.variant("one-library").unwrap();
+    let left = variant.step("libleft.so").unwrap();
     assert_eq!(left.kind, StepKind::Shared);
     assert_eq!(left.inputs, ["left.o", "right.o", "libtwice.a"]);
-    assert!(steps.iter().all(|step| step.name.as_str() != "libright.so"));
+    assert_eq!(variant.step("libright.so"), None);
 }
 
 #[test]
@@ -53,24 +47,18 @@ fn variants_share_a_source_until_one_replaces_it() {
 #[test]
 fn a_variant_can_stop_running() {
     let yaml = format!("{SMALL}run: {{ args: x }}\nvariants:\n  v: {{ run: null, expect: built }}");
-    let runs: Vec<bool> = scenario(&yaml)
+    let runs = scenario(&yaml)
         .variants
-        .iter()
-        .map(|v| v.run.is_some())
-        .collect();
-    assert_eq!(runs, [true, false]);
+        .into_iter()
+        .map(|v| v.run.is_some());
+    assert_equal(runs, [true, false]);
 }
 
 #[test]
 fn steps_follow_what_they_need() {
     let yaml = SMALL.replace("[a.cu] }", "[a.o] }\n  a.o: { kind: object, inputs: a.cu }");
-    let scenario = scenario(&yaml);
-    let names: Vec<_> = scenario.variants[0]
-        .steps
-        .iter()
-        .map(|step| step.name.as_str())
-        .collect();
-    assert_eq!(names, ["a.o", "app"]);
+    let steps = scenario(&yaml).variants.remove(0).steps;
+    assert_equal(steps.iter().map(|it| it.name.as_str()), ["a.o", "app"]);
 }
 
 /// Every user's snapshots go stale if this value moves.

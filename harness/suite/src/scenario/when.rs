@@ -39,39 +39,24 @@ pub enum Applies {
 
 impl Condition {
     fn parse(axis: Axis, text: &str) -> Result<Self, version::Error> {
-        let lower = text.to_lowercase();
-        if lower
-            .split(EITHER)
-            .all(|word| axis.families().contains(&word))
-        {
-            return Ok(Self {
-                family: Some(lower),
-                range: None,
-            });
-        }
-        let family = axis
-            .families()
-            .iter()
-            .find(|family| lower.starts_with(**family));
-        let range = family.map_or(text, |family| &lower[family.len()..]).trim();
-        Ok(Self {
-            family: family.map(|family| (*family).to_owned()),
-            range: (family.is_none() || !range.is_empty())
-                .then(|| range.parse())
-                .transpose()?,
-        })
+        let (lower, families) = (text.to_lowercase(), axis.families());
+        let (family, range) = match families.iter().find(|it| lower.starts_with(**it)) {
+            _ if lower.split(EITHER).all(|it| families.contains(&it)) => (Some(lower), None),
+            Some(family) => (
+                Some(family.to_string()),
+                Some(lower[family.len()..].trim().parse()?),
+            ),
+            None => (None, Some(text.parse()?)),
+        };
+        Ok(Self { family, range })
     }
 
     pub fn applies(&self, axis: Axis, on: &Environment) -> Applies {
         let values = on.values(axis);
         let met = values.iter().any(|(family, version)| {
-            self.family
-                .as_ref()
-                .is_none_or(|own| own.split(EITHER).any(|it| Some(it) == *family))
-                && self
-                    .range
-                    .as_ref()
-                    .is_none_or(|range| range.contains(version))
+            let is_named = |own: &str| own.split(EITHER).any(|it| Some(it) == *family);
+            self.family.as_deref().is_none_or(is_named)
+                && self.range.iter().all(|it| it.contains(version))
         });
         match met {
             true => Applies::Yes,
@@ -106,34 +91,26 @@ impl When {
             (Some(range), Some(version)) if !range.contains(version) => Applies::No,
             _ => Applies::Yes,
         };
-        let axes = self
-            .axes
-            .iter()
-            .map(|(axis, it)| it.applies(*axis, known.environment));
-        axes.fold(driver_cuda, Ord::min)
+        let axes = self.axes.iter();
+        axes.fold(driver_cuda, |all, (axis, it)| {
+            all.min(it.applies(*axis, known.environment))
+        })
     }
 
     /// Each key with its condition, as a scenario has them.
     pub fn entries(&self) -> impl Iterator<Item = (&'static str, String)> {
-        let axes = self
-            .axes
-            .iter()
-            .map(|(axis, it)| (axis.about().key, it.to_string()));
-        axes.chain(
-            self.driver_cuda
-                .iter()
-                .map(|range| (DRIVER_CUDA, range.to_string())),
-        )
+        let axes = self.axes.iter();
+        let axes = axes.map(|(axis, it)| (axis.about().key, it.to_string()));
+        let driver_cuda = self.driver_cuda.as_ref();
+        axes.chain(driver_cuda.map(|it| (DRIVER_CUDA, it.to_string())))
     }
 }
 
 /// Empty where it always applies.
 impl fmt::Display for When {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&join(
-            self.entries().map(|(key, it)| format!("{key} {it}")),
-            " and ",
-        ))
+        let entries = self.entries().map(|(key, it)| format!("{key} {it}"));
+        f.write_str(&join(entries, " and "))
     }
 }
 
@@ -146,10 +123,8 @@ impl From<When> for Stored {
         let mut stored = Self::from([(DRIVER_CUDA.to_owned(), text(when.driver_cuda))]);
         for (axis, Condition { family, range }) in when.axes {
             let key = axis.about().key;
-            stored.extend([
-                (key.to_owned(), text(range)),
-                (format!("{key}-family"), family),
-            ]);
+            stored.insert(key.to_owned(), text(range));
+            stored.insert(format!("{key}-family"), family);
         }
         stored
     }
@@ -169,18 +144,13 @@ impl TryFrom<Stored> for When {
                 axes.insert(*axis, Condition { family, range });
             }
         }
-        Ok(Self {
-            axes,
-            driver_cuda: range(DRIVER_CUDA)?,
-        })
+        range(DRIVER_CUDA).map(|driver_cuda| Self { axes, driver_cuda })
     }
 }
 
 pub fn keys(wanted: fn(Axis) -> bool) -> Vec<&'static str> {
     let axes = Axis::ALL.iter().filter(|axis| wanted(**axis));
-    axes.map(|axis| axis.about().key)
-        .chain([DRIVER_CUDA])
-        .collect()
+    Vec::from_iter(axes.map(|axis| axis.about().key).chain([DRIVER_CUDA]))
 }
 
 pub fn read(reader: &mut Reader<'_>, node: &Node) -> Option<When> {
@@ -192,8 +162,7 @@ pub fn read_fields(reader: &mut Reader<'_>, fields: &Fields<'_>) -> When {
     let condition = |axis: &Axis| {
         let node = fields.get(axis.about().key)?;
         let condition = Condition::parse(*axis, reader.text(node)?.trim());
-        let condition = condition.map_err(|error| reader.report(&node.span, error.to_string()));
-        Some((*axis, condition.ok()?))
+        Some((*axis, reader.checked(&node.span, condition)?))
     };
     When {
         axes: Axis::ALL.iter().filter_map(condition).collect(),

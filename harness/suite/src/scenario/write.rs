@@ -1,14 +1,16 @@
 //! Writes variants as a scenario file that reads back the same.
 
 use std::collections::BTreeMap;
-use std::hash::Hash;
+use std::iter::zip;
+
 use std::path::PathBuf;
 
 use indexmap::IndexMap;
+use itertools::{Itertools, chain};
 
 use super::step::{KINDS, RUNTIMES, TOOLS};
-use super::{Arch, Clause, FileName, Requires, Run, Source, Step, StepKind, Tool, Variant};
-use base::support::join;
+use super::{Arch, Clause, FileName, Requires, Run, Source, Step, StepKind, Tool, Variant, When};
+
 use base::support::yaml::scalar;
 
 /// What a file has besides the base variant.
@@ -29,300 +31,243 @@ pub struct Layout<'a> {
 #[error("`{0}` is executable or is not text, so it cannot be written into a scenario")]
 pub struct NotText(FileName);
 
+#[derive(Clone, PartialEq)]
+enum Written {
+    /// As YAML spells it.
+    Text(String),
+    Map(MapStyle, IndexMap<String, Written>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum MapStyle {
+    /// With a key on each line.
+    Block,
+    Flow,
+}
+
 /// A key, and its value unless that is the default.
-type Entry = (&'static str, Option<String>);
+type Keyed<'a> = (&'a str, Option<Written>);
 
-pub fn to_yaml(variant: &Variant, layout: &Layout<'_>) -> Result<String, NotText> {
-    let sources = sources(variant, layout.files)?;
-    let steps = variant.steps.iter();
-    let steps = steps.map(|it| (it.name.as_str(), map(step(it)).unwrap_or_default()));
-    let changed = |(other, files): &(&'_ Variant, &[(String, PathBuf)])| {
-        let changes = changes(variant, &sources, other, files)?;
-        Ok((other.name.clone(), changes.unwrap_or_default()))
-    };
-    let variants: Vec<_> = layout
-        .variants
-        .iter()
-        .map(changed)
-        .collect::<Result<_, _>>()?;
-    let parts = [
-        ("title", Some(scalar(layout.title))),
-        ("why", layout.why.map(scalar)),
+impl Written {
+    /// What a variant writes to turn `old` into this: maps merge, and a null removes a key.
+    fn changes_from(&self, old: &Self) -> Self {
+        let (Self::Map(_, old), Self::Map(style, new)) = (old, self) else {
+            return self.clone();
+        };
+        let gone = old.keys().filter(|key| !new.contains_key(*key));
+        let changed = new.iter().map(|(key, it)| match old.get(key) {
+            Some(old) => (&**key, (old != it).then(|| it.changes_from(old))),
+            None => (&**key, Some(it.clone())),
+        });
+        map(*style, gone.map(|key| (&**key, null())).chain(changed))
+    }
+
+    /// `None` for a map with nothing in it.
+    fn spelled(&self) -> Option<String> {
+        let (style, entries) = match self {
+            Self::Text(text) => return Some(text.clone()),
+            Self::Map(style, entries) => (style, entries),
+        };
+        let entries = Vec::from_iter(entries.iter().filter_map(|(key, it)| it.line(key)));
+        (!entries.is_empty()).then(|| match style {
+            MapStyle::Block => indented(&entries.join("\n")),
+            MapStyle::Flow => format!("{{ {} }}", entries.join(", ")),
+        })
+    }
+
+    fn line(&self, key: &str) -> Option<String> {
+        let value = self.spelled()?;
+        let gap = if value.starts_with('\n') { "" } else { " " };
+        Some(format!("{}:{gap}{value}", scalar(key)))
+    }
+}
+
+pub fn to_yaml(base: &Variant, layout: &Layout<'_>) -> Result<String, NotText> {
+    let (parts, mut variants) = (inherited(base, layout.files)?, Vec::new());
+    for (other, files) in layout.variants {
+        let changes = zip(inherited(other, files)?, &parts).map(|((key, new), (_, old))| {
+            let pair = new.zip(old.as_ref()).filter(|(new, old)| new != *old);
+            (key, pair.map(|(new, old)| new.changes_from(old)))
+        });
+        let fix = ("fix", quoted(other.fix.as_deref()));
+        let entries = chain!([fix], changes, [expect(other)]);
+        variants.push((&*other.name, block(entries)));
+    }
+    let head = [
+        ("title", quoted(Some(layout.title))),
+        ("why", quoted(layout.why)),
         words("references", layout.references),
-        ("requires", map(requires(&variant.requires))),
-        ("sources", block(sources.clone())),
-        ("build", block(steps)),
-        ("run", Some(whole_run(variant))),
-        ("expect", Some(expect(variant))),
-        ("variants", block(variants)),
     ];
-    let parts = parts.into_iter().filter_map(|(key, value)| {
+    let parts = chain!(head, parts, [expect(base), ("variants", block(variants))]);
+    let mut parts = parts.filter_map(|(key, value)| {
         let comments = layout.comments.iter().filter(|(own, _)| *own == key);
-        let comments = join(comments.map(|(_, line)| format!("# {line}\n")), "");
-        Some(format!("{comments}{}\n", line(key, &value?)))
+        let comments = comments.map(|(_, line)| format!("# {line}\n")).join("");
+        Some(format!("{comments}{}\n", value?.line(key)?))
     });
-    Ok(join(parts, "\n"))
+    Ok(parts.join("\n"))
 }
 
-fn line(key: &str, value: &str) -> String {
-    let gap = if value.starts_with('\n') { "" } else { " " };
-    format!("{}:{gap}{value}", scalar(key))
-}
-
-/// A map with a key on each line. The lines of a value are moved in with it.
-fn block<K: AsRef<str>>(entries: impl IntoIterator<Item = (K, String)>) -> Option<String> {
-    let entries = entries.into_iter();
-    let text = join(entries.map(|(key, it)| line(key.as_ref(), &it)), "\n");
-    let moved = |line: &str| format!("\n{}{line}", if line.is_empty() { "" } else { "  " });
-    (!text.is_empty()).then(|| text.split('\n').map(moved).collect())
-}
-
-fn sources(
+/// The parts that a variant takes from the base.
+fn inherited(
     variant: &Variant,
     files: &[(String, PathBuf)],
-) -> Result<IndexMap<String, String>, NotText> {
-    let file = |path: &PathBuf| format!("{{ file: {} }}", scalar(&path.to_string_lossy()));
-    let named = files.iter().map(|(name, path)| (name.clone(), file(path)));
-    let mut entries: IndexMap<String, String> = named.collect();
+) -> Result<[Keyed<'static>; 4], NotText> {
+    let file = |path: &PathBuf| flow([("file", quoted(Some(&path.to_string_lossy())))]);
+    let named = files.iter().map(|(name, path)| (&**name, file(path)));
+    let mut sources = IndexMap::<_, _>::from_iter(named);
     for (name, source) in variant.sources.iter() {
         let mut places = name.folders().chain([name.as_str()]);
-        if !places.any(|it| entries.contains_key(it)) {
+        if !places.any(|it| sources.contains_key(it)) {
             let text = text(source).ok_or_else(|| NotText(name.clone()))?;
-            entries.insert(name.to_string(), text);
+            sources.insert(name.as_str(), raw(Some(text)));
         }
     }
-    Ok(entries)
-}
-
-/// What turns `base` into `other`.
-fn changes(
-    base: &Variant,
-    base_sources: &IndexMap<String, String>,
-    other: &Variant,
-    files: &[(String, PathBuf)],
-) -> Result<Option<String>, NotText> {
-    fn by_name(variant: &Variant) -> IndexMap<&str, &Step> {
-        variant
-            .steps
-            .iter()
-            .map(|it| (it.name.as_str(), it))
-            .collect()
-    }
-    let step_changes = |old: Option<&&Step>, new: &&Step| match old {
-        Some(old) => map_changes(step(old), step(new), [&old.env, &new.env]),
-        None => map(step(new)),
-    };
-    let sources = sources(other, files)?;
-    let sources = differing(base_sources, &sources, |_, text| Some(text.clone()));
-    let (old_steps, new_steps) = (by_name(base), by_name(other));
-    let run = match (&base.run, &other.run) {
-        (Some(old), Some(new)) => map_changes(run(old), run(new), [&old.env, &new.env]),
-        (old, new) => (old != new).then(|| whole_run(other)),
-    };
-    let [old, new] = [base, other].map(|it| present(requires(&it.requires)));
-    let requires = differing(&old, &new, |_, value| Some(value.clone()));
-    let parts = [
-        ("fix", other.fix.as_deref().map(scalar)),
-        (
-            "requires",
-            map(requires.into_iter().map(|(key, it)| (key, Some(it)))),
-        ),
+    let steps = variant.steps.iter().map(|it| (it.name.as_str(), step(it)));
+    Ok([
+        ("requires", requires(&variant.requires)),
         ("sources", block(sources)),
-        (
-            "build",
-            block(differing(&old_steps, &new_steps, step_changes)),
-        ),
-        ("run", run),
-        ("expect", Some(expect(other))),
-    ];
-    Ok(block(present(parts)))
+        ("build", block(steps)),
+        ("run", variant.run.as_ref().map_or(null(), run)),
+    ])
 }
 
-fn present<K: Hash + Eq>(
-    entries: impl IntoIterator<Item = (K, Option<String>)>,
-) -> IndexMap<K, String> {
-    let entries = entries.into_iter();
-    entries.filter_map(|(key, it)| Some((key, it?))).collect()
+fn map<'a>(style: MapStyle, entries: impl IntoIterator<Item = Keyed<'a>>) -> Written {
+    let present = |(key, value): Keyed<'_>| Some((key.to_owned(), value?));
+    Written::Map(style, entries.into_iter().filter_map(present).collect())
 }
 
-/// A null for each key that is gone, and what `write` gives for each that is new or has changed.
-fn differing<K: Hash + Eq + Clone, V: PartialEq>(
-    old: &IndexMap<K, V>,
-    new: &IndexMap<K, V>,
-    write: impl Fn(Option<&V>, &V) -> Option<String>,
-) -> Vec<(K, String)> {
-    let gone = old.keys().filter(|key| !new.contains_key(*key));
-    let changed = new.iter().filter(|(key, it)| old.get(*key) != Some(it));
-    let changed = changed.filter_map(|(key, it)| Some((key.clone(), write(old.get(key), it)?)));
-    gone.map(|key| (key.clone(), "null".to_owned()))
-        .chain(changed)
-        .collect()
+fn block<'a>(entries: impl IntoIterator<Item = Keyed<'a>>) -> Option<Written> {
+    Some(map(MapStyle::Block, entries))
 }
 
-/// The same for a step or a run, whose `env` merges key by key too.
-fn map_changes(
-    old: Vec<Entry>,
-    new: Vec<Entry>,
-    env: [&BTreeMap<String, String>; 2],
-) -> Option<String> {
-    let [old_env, new_env] = env.map(IndexMap::<&String, &String>::from_iter);
-    let env = differing(&old_env, &new_env, |_, value| Some(scalar(value)));
-    let mut changes = differing(&present(old), &present(new), |_, it| Some(it.clone()));
-    changes.retain(|(key, _)| *key != "env");
-    let changes = changes.into_iter().map(|(key, it)| (key, Some(it)));
-    let env = map(env.into_iter().map(|(name, it)| (name, Some(it))));
-    map(changes.chain([("env", env)]))
+fn flow<'a>(entries: impl IntoIterator<Item = Keyed<'a>>) -> Option<Written> {
+    Some(map(MapStyle::Flow, entries))
 }
 
-fn whole_run(variant: &Variant) -> String {
-    let entries = variant.run.as_ref().map(run);
-    entries.and_then(map).unwrap_or("null".to_owned())
+fn raw(value: Option<impl ToString>) -> Option<Written> {
+    Some(Written::Text(value?.to_string()))
 }
 
-fn expect(variant: &Variant) -> String {
-    match &variant.expect[..] {
-        [
-            Clause {
-                words,
-                when,
-                message: None,
-                at: None,
-                finds,
-                ..
-            },
-        ] if words.len() == 1 && finds.is_empty() && when.entries().next().is_none() => {
-            scalar(&words[0])
-        }
-        clauses => join(clauses.iter().map(|it| format!("\n  - {}", clause(it))), ""),
-    }
+fn quoted(text: Option<&str>) -> Option<Written> {
+    raw(text.map(scalar))
+}
+
+fn null() -> Option<Written> {
+    raw(Some("null"))
+}
+
+fn unless<T: PartialEq>(usual: T, value: T) -> Option<T> {
+    Some(value).filter(|it| *it != usual)
+}
+
+fn list<T: ToString>(items: &[T]) -> Option<Written> {
+    let mut items = items.iter().map(|it| scalar(&it.to_string()));
+    raw(Some(format!("[{}]", items.join(", "))))
+}
+
+fn words<T: ToString>(key: &'static str, items: &[T]) -> Keyed<'static> {
+    (key, list(items).filter(|_| !items.is_empty()))
+}
+
+fn name_in<T: PartialEq>(choices: &[(&str, T)], value: Option<T>) -> Option<Written> {
+    let chosen = choices.iter().find(|it| Some(&it.1) == value.as_ref());
+    raw(chosen.map(|(name, _)| name))
+}
+
+/// Each line on a new one, and moved in.
+fn indented(text: &str) -> String {
+    let moved = |line: &str| format!("\n{}{line}", if line.is_empty() { "" } else { "  " });
+    text.split('\n').map(moved).collect()
 }
 
 /// A block where that keeps every character, and otherwise in quotes.
 fn text(source: &Source) -> Option<String> {
-    let text = std::str::from_utf8(&source.bytes)
-        .ok()
-        .filter(|_| !source.executable)?;
+    let text = str::from_utf8(&source.bytes).ok();
+    let text = text.filter(|_| !source.executable)?;
     let is_plain = |c: char| matches!(c, '\n' | '\t') || !c.is_control() && c < '\u{2028}';
-    let body = text
-        .strip_suffix('\n')
-        .filter(|body| body.ends_with(|c: char| !c.is_whitespace()));
-    let Some(body) = body.filter(|body| body.chars().all(is_plain)) else {
-        return Some(scalar(text));
-    };
-    let indented = body
-        .lines()
-        .map(|line| format!("\n{}{line}", if line.is_empty() { "" } else { "  " }));
-    let indicator = if body.starts_with(char::is_whitespace) {
-        "2"
-    } else {
-        ""
-    };
-    Some(format!("|{indicator}{}", join(indented, "")))
+    let fits = |it: &str| it.ends_with(|c: char| !c.is_whitespace()) && it.chars().all(is_plain);
+    Some(match text.strip_suffix('\n').filter(|it| fits(it)) {
+        Some(body) if body.starts_with(char::is_whitespace) => format!("|2{}", indented(body)),
+        Some(body) => format!("|{}", indented(body)),
+        None => scalar(text),
+    })
 }
 
-fn map<K: AsRef<str>>(entries: impl IntoIterator<Item = (K, Option<String>)>) -> Option<String> {
-    let entry =
-        |(key, value): (K, Option<String>)| Some(format!("{}: {}", scalar(key.as_ref()), value?));
-    let entries = join(entries.into_iter().filter_map(entry), ", ");
-    (!entries.is_empty()).then(|| format!("{{ {entries} }}"))
-}
-
-fn list<T: ToString>(items: &[T]) -> String {
-    format!(
-        "[{}]",
-        join(items.iter().map(|it| scalar(&it.to_string())), ", ")
-    )
-}
-
-fn words(key: &'static str, items: &[String]) -> Entry {
-    (key, (!items.is_empty()).then(|| list(items)))
-}
-
-fn name_in<T: PartialEq>(choices: &[(&str, T)], value: T) -> Option<String> {
-    let chosen = choices.iter().find(|(_, own)| *own == value);
-    chosen.map(|(name, _)| (*name).to_owned())
-}
-
-fn step(step: &Step) -> Vec<Entry> {
+fn step(step: &Step) -> Option<Written> {
     // Of all the defaults, this is the one that a reader looks for.
     let shows_rdc = step.rdc || (step.kind, step.with) == (StepKind::Object, Tool::Nvcc);
-    vec![
-        ("kind", name_in(KINDS, step.kind)),
+    let arch = unless(&[Arch::NATIVE][..], &step.arch);
+    flow([
+        ("kind", name_in(KINDS, Some(step.kind))),
         words("inputs", &step.inputs),
         words("needs", &step.needs),
-        (
-            "with",
-            name_in(TOOLS, step.with).filter(|_| step.with != Tool::Nvcc),
-        ),
-        ("rdc", shows_rdc.then(|| step.rdc.to_string())),
-        (
-            "arch",
-            (step.arch != [Arch::NATIVE]).then(|| list(&step.arch)),
-        ),
-        ("cudart", step.cudart.and_then(|it| name_in(RUNTIMES, it))),
-        ("pic", (!step.pic).then(|| step.pic.to_string())),
+        ("with", name_in(TOOLS, unless(Tool::Nvcc, step.with))),
+        ("rdc", raw(shows_rdc.then_some(step.rdc))),
+        ("arch", arch.and_then(list)),
+        ("cudart", name_in(RUNTIMES, step.cudart)),
+        ("pic", raw(unless(true, step.pic))),
         words("flags", &step.flags),
         words("libs", &step.libs),
-        ("toolkit", step.toolkit.as_ref().map(ToString::to_string)),
+        ("toolkit", raw(step.toolkit.as_ref())),
         words("command", &step.command),
         ("env", variables(&step.env)),
-        ("compiler", step.compiler.map(str::to_owned)),
-        ("linker", step.linker.map(str::to_owned)),
-        ("opt-level", step.opt_level.map(|level| level.to_string())),
-    ]
+        ("compiler", raw(step.compiler)),
+        ("linker", raw(step.linker)),
+        ("opt-level", raw(step.opt_level)),
+    ])
 }
 
-fn variables(env: &BTreeMap<String, String>) -> Option<String> {
-    map(env.iter().map(|(name, value)| (name, Some(scalar(value)))))
+fn variables(env: &BTreeMap<String, String>) -> Option<Written> {
+    flow(env.iter().map(|(name, it)| (&**name, quoted(Some(it)))))
 }
 
-fn run(run: &Run) -> Vec<Entry> {
+fn run(run: &Run) -> Option<Written> {
     let usual = Run::default();
-    let seconds = run.timeout().as_secs_f64();
-    vec![
-        ("program", Some(scalar(&run.program))),
+    let timeout = unless(usual.timeout(), run.timeout());
+    flow([
+        ("program", quoted(Some(&run.program))),
         words("args", &run.args),
         ("env", variables(&run.env)),
-        ("library-path", run.library_path.as_deref().map(list)),
-        (
-            "timeout",
-            (run.timeout_ms != usual.timeout_ms).then(|| seconds.to_string()),
-        ),
-        (
-            "repeat",
-            (run.repeat != usual.repeat).then(|| run.repeat.to_string()),
-        ),
+        ("library-path", run.library_path.as_deref().and_then(list)),
+        ("timeout", raw(timeout.map(|it| it.as_secs_f64()))),
+        ("repeat", raw(unless(usual.repeat, run.repeat))),
         words("stdout", &run.stdout),
-        ("sanitize", run.sanitize.then(|| true.to_string())),
-    ]
+        ("sanitize", raw(unless(false, run.sanitize))),
+    ])
 }
 
-fn conditions(when: &super::When) -> impl Iterator<Item = Entry> {
-    when.entries()
-        .map(|(key, condition)| (key, Some(scalar(&condition))))
+fn conditions(when: &When) -> impl Iterator<Item = Keyed<'static>> {
+    when.entries().map(|(key, it)| (key, quoted(Some(&it))))
 }
 
-fn requires(requires: &Requires) -> Vec<Entry> {
-    let lists = [
+fn requires(requires: &Requires) -> Option<Written> {
+    flow(conditions(&requires.when).chain([
         words("libraries", &requires.libraries),
         words("programs", &requires.programs),
         words("python", &requires.python),
-    ];
-    conditions(&requires.when).chain(lists).collect()
+    ]))
 }
 
-fn clause(clause: &Clause) -> String {
-    let entries = [
-        ("when", map(conditions(&clause.when))),
+fn expect(variant: &Variant) -> Keyed<'static> {
+    let is_plain = |it: &Clause| {
+        it.message.is_none() && it.at.is_none() && it.finds.is_empty() && it.when == When::default()
+    };
+    let text = match &variant.expect[..] {
+        [only] if is_plain(only) && only.words.len() == 1 => scalar(&only.words[0]),
+        clauses => clauses.iter().filter_map(clause).collect(),
+    };
+    ("expect", raw(Some(text)))
+}
+
+fn clause(clause: &Clause) -> Option<String> {
+    let entries = flow([
+        ("when", flow(conditions(&clause.when))),
         words("outcome", &clause.words),
-        ("message", clause.message.as_deref().map(scalar)),
-        ("at", clause.at.as_deref().map(scalar)),
-        words(
-            "finds",
-            &Vec::from_iter(clause.finds.iter().map(ToString::to_string)),
-        ),
-    ];
-    map(entries).unwrap_or_default()
+        ("message", quoted(clause.message.as_deref())),
+        ("at", quoted(clause.at.as_deref())),
+        words("finds", &clause.finds),
+    ]);
+    Some(format!("\n  - {}", entries?.spelled()?))
 }
 
 #[cfg(test)]
@@ -336,7 +281,7 @@ mod tests {
     use crate::model::{Axis, Outcome, PitfallId};
     use crate::scenario::testing::scenario;
     use crate::scenario::when::Condition;
-    use crate::scenario::{Cudart, Sources, When};
+    use crate::scenario::{Cudart, Sources};
 
     /// Anything but a NUL, which no command can take, and a placeholder's `$`.
     const WORD: &str = "null|true|12\\.10|[-a#:,'\"\\\\ \t\n{}\\[\\]&*é]{0,6}|[^\0$]{0,4}";
@@ -344,30 +289,15 @@ mod tests {
 
     fn when(axes: Vec<Axis>) -> impl Strategy<Value = When> {
         let range = || "(>=|<|!=|)1[0-9](\\.10)?".prop_map(|text| text.parse().unwrap());
-        let parts = (
-            btree_map(select(axes), range(), 1..4),
-            option::of(range()),
-            any::<bool>(),
-        );
-        parts.prop_map(|(ranges, driver_cuda, named)| {
+        let ranges = btree_map(select(axes), range(), 1..4);
+        (ranges, option::of(range()), any::<bool>()).prop_map(|(ranges, driver_cuda, named)| {
             let condition = |(axis, range): (Axis, _)| {
-                let family = axis
-                    .families()
-                    .first()
-                    .filter(|_| named)
-                    .map(|it| it.to_string());
-                (
-                    axis,
-                    Condition {
-                        family,
-                        range: Some(range),
-                    },
-                )
+                let family = axis.families().first().filter(|_| named);
+                let (family, range) = (family.map(|it| it.to_string()), Some(range));
+                (axis, Condition { family, range })
             };
-            When {
-                axes: ranges.into_iter().map(condition).collect(),
-                driver_cuda,
-            }
+            let axes = ranges.into_iter().map(condition).collect();
+            When { axes, driver_cuda }
         })
     }
 

@@ -1,18 +1,27 @@
 //! A random way to build some files of a program.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+
+use itertools::{Itertools, chain};
 
 use super::program::{HEADER, Program};
 use super::random::Random;
-use base::support::join;
+
 use suite::model::Outcome;
 use suite::scenario::{BadName, Cudart, Run, Source, Sources, Step, StepKind, Tool, Variant};
 
 /// So many seeds in a row share their sources and their ways to compile, and so their objects.
 pub const SEEDS_PER_PROGRAM: u64 = 50;
 
+/// With the chance of each in a hundred.
+const LIBRARY_FLAGS: [(usize, &str); 3] = [
+    (10, "-Bsymbolic"),
+    (5, "-Bsymbolic-functions"),
+    (8, "--exclude-libs=ALL"),
+];
+
 /// How the files of one seed are compiled.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 struct Profile {
     all_rdc: bool,
     lto: bool,
@@ -41,6 +50,12 @@ enum Packing {
     Shared,
 }
 
+const PACKINGS: [(usize, Packing); 3] = [
+    (2, Packing::Archive),
+    (1, Packing::Object),
+    (2, Packing::Shared),
+];
+
 pub struct Graph {
     program: Program,
     profile: Profile,
@@ -55,12 +70,10 @@ fn profile(random: &mut Random) -> Profile {
         all_rdc: random.percent(35),
         lto: random.percent(10),
         opt_level: random.percent(45).then_some(2),
-        visibility: random.pick([
-            None,
-            None,
-            None,
-            Some("-fvisibility=hidden"),
-            Some("-fvisibility-inlines-hidden"),
+        visibility: random.pick_weighted(&[
+            (3, None),
+            (1, Some("-fvisibility=hidden")),
+            (1, Some("-fvisibility-inlines-hidden")),
         ]),
     }
 }
@@ -78,7 +91,7 @@ impl Graph {
         let mut users = random.shuffled(Program::FIRST_USER..program.files.len());
         users.truncate(random.pick([1, 2, 2, 2, 3]));
         Self {
-            profile: profiles[random.below(profiles.len())].clone(),
+            profile: random.pick(profiles),
             steps: Vec::new(),
             program,
             users,
@@ -87,22 +100,20 @@ impl Graph {
     }
 
     fn needs(&self, files: &[usize]) -> BTreeSet<usize> {
-        files
-            .iter()
-            .flat_map(|it| &self.program.files[*it].needs)
-            .copied()
-            .collect()
+        let needs = files.iter().flat_map(|it| &self.program.files[*it].needs);
+        needs.copied().collect()
     }
 
     fn files(&self) -> Vec<usize> {
-        self.needs(&self.users)
-            .into_iter()
-            .chain(self.users.iter().copied())
-            .collect()
+        chain(self.needs(&self.users), self.users.clone()).collect()
     }
 
     fn name(&self, file: usize) -> &str {
         &self.program.files[file].name
+    }
+
+    fn object(&self, file: usize) -> String {
+        format!("{}.o", self.name(file))
     }
 
     fn is_rdc(&self, file: usize) -> bool {
@@ -115,17 +126,13 @@ impl Graph {
 
     fn objects(&self) -> Result<Vec<Step>, BadName> {
         let object = |file: usize| {
-            let (name, rdc) = (self.name(file), self.is_rdc(file));
+            let (source, rdc) = (format!("{}.cu", self.name(file)), self.is_rdc(file));
             let visibility = self.profile.visibility.map(|it| format!("-Xcompiler={it}"));
             Ok(Step {
                 rdc,
                 flags: self.lto_flag(rdc).into_iter().chain(visibility).collect(),
                 opt_level: self.profile.opt_level,
-                ..step(
-                    &format!("{name}.o"),
-                    StepKind::Object,
-                    vec![format!("{name}.cu")],
-                )?
+                ..step(&self.object(file), StepKind::Object, vec![source])?
             })
         };
         self.files().into_iter().map(object).collect()
@@ -139,30 +146,20 @@ impl Graph {
             files: Vec::new(),
         }];
         for &user in &self.users {
-            let role = self.random.pick([
-                Role::Program,
-                Role::Linked,
-                Role::Linked,
-                Role::Opened,
-                Role::Opened,
+            let role = self.random.pick_weighted(&[
+                (1, Role::Program),
+                (2, Role::Linked),
+                (2, Role::Opened),
             ]);
             let joins = role == Role::Program || self.random.percent(25);
-            let name = format!(
-                "lib{}{}.so",
-                if role == Role::Opened {
-                    "plugin"
-                } else {
-                    "part"
-                },
-                images.len()
-            );
+            let kind = match role {
+                Role::Opened => "plugin",
+                _ => "part",
+            };
+            let (name, files) = (format!("lib{kind}{}.so", images.len()), vec![user]);
             match images.iter_mut().find(|it| it.role == role && joins) {
                 Some(image) => image.files.push(user),
-                None => images.push(Image {
-                    name,
-                    role,
-                    files: vec![user],
-                }),
+                None => images.push(Image { name, role, files }),
             }
         }
         images
@@ -177,7 +174,7 @@ impl Graph {
         packed: &[usize],
     ) -> Result<(), BadName> {
         let is_program = name == "app";
-        let objects = Vec::from_iter(files.iter().map(|it| format!("{}.o", self.name(*it))));
+        let objects = files.iter().map(|it| self.object(*it)).collect_vec();
         let mut inputs = self.random.shuffled(objects);
         let has_rdc = files.iter().chain(packed).any(|it| self.is_rdc(*it));
         let has_cuda = !files.is_empty();
@@ -186,40 +183,23 @@ impl Graph {
         if has_rdc && !by_nvcc && (is_program || !self.random.percent(3)) {
             let archives = others.iter().filter(|it| it.ends_with(".a")).cloned();
             let linked = format!("{}-dlink.o", name.trim_end_matches(".so"));
-            let mut objects = inputs.clone();
-            objects.sort();
+            let own = inputs.iter().cloned().sorted().chain(archives).collect();
             self.steps.push(Step {
                 flags: Vec::from_iter(self.lto_flag(true)),
-                ..step(
-                    &linked,
-                    StepKind::DeviceLink,
-                    objects.into_iter().chain(archives).collect(),
-                )?
+                ..step(&linked, StepKind::DeviceLink, own)?
             });
             inputs.push(linked);
         }
         inputs.extend(is_program.then(|| "main.cpp".to_owned()));
         inputs.extend(others);
-        let choices: &[(usize, &str)] = match is_program {
-            true => &[
-                (15, "--export-dynamic"),
-                (10, "--gc-sections"),
-                (12, "--strip-all"),
-            ],
-            false => &[
-                (10, "-Bsymbolic"),
-                (5, "-Bsymbolic-functions"),
-                (8, "--exclude-libs=ALL"),
-                (10, "--gc-sections"),
-                (12, "--strip-all"),
-            ],
+        let (kind, own): (_, &[(usize, &str)]) = match is_program {
+            true => (StepKind::Executable, &[(15, "--export-dynamic")]),
+            false => (StepKind::Shared, &LIBRARY_FLAGS),
         };
-        let chosen = choices
-            .iter()
-            .filter(|(chance, _)| self.random.percent(*chance));
-        let mut flags = Vec::from_iter(
-            chosen.map(|(_, it)| format!("{}{it}", if by_nvcc { "-Xlinker=" } else { "-Wl," })),
-        );
+        let choices = chain(own, &[(10, "--gc-sections"), (12, "--strip-all")]);
+        let chosen = choices.filter(|(chance, _)| self.random.percent(*chance));
+        let option = if by_nvcc { "-Xlinker=" } else { "-Wl," };
+        let mut flags = chosen.map(|(_, it)| format!("{option}{it}")).collect_vec();
         flags.extend(self.lto_flag(has_rdc && by_nvcc));
         flags.extend(
             (is_program && !by_nvcc && self.random.percent(15)).then(|| "-no-pie".to_owned()),
@@ -230,15 +210,7 @@ impl Graph {
             cudart: has_cuda.then_some(cudart),
             libs: Vec::from_iter(is_program.then(|| "dl".to_owned())),
             flags,
-            ..step(
-                name,
-                if is_program {
-                    StepKind::Executable
-                } else {
-                    StepKind::Shared
-                },
-                inputs,
-            )?
+            ..step(name, kind, inputs)?
         });
         Ok(())
     }
@@ -248,10 +220,8 @@ impl Graph {
             (String::new(), String::new(), BTreeSet::new());
         for user in &self.users {
             let entry = format!("run_{}", self.name(*user));
-            let plugin = images
-                .iter()
-                .find(|it| it.role == Role::Opened && it.files.contains(user));
-            let Some(Image { name, .. }) = plugin else {
+            let opens = |it: &&Image| it.role == Role::Opened && it.files.contains(user);
+            let Some(Image { name, .. }) = images.iter().find(opens) else {
                 declarations += &format!("extern \"C\" void {entry}();\n");
                 body += &format!("  {entry}();\n");
                 continue;
@@ -268,109 +238,74 @@ impl Graph {
     }
 
     fn variant(&self, main: &str, steps: Vec<Step>) -> Result<Variant, BadName> {
-        let own = self.files().into_iter().map(|it| {
-            (
-                format!("{}.cu", self.name(it)),
-                self.program.files[it].text(),
-            )
-        });
+        let own = self.files().into_iter().map(|it| &self.program.files[it]);
+        let own = own.map(|it| (format!("{}.cu", it.name), it.text()));
         let shared = [(HEADER, self.program.header.as_str()), ("main.cpp", main)];
-        let texts = own.chain(shared.map(|(name, text)| (name.to_owned(), text.to_owned())));
-        let sources =
-            texts.map(|(name, text)| Ok((name.parse()?, Source::new(text.as_bytes(), false))));
-        let sources = Sources(sources.collect::<Result<_, BadName>>()?);
-        Ok(Variant::new(
-            sources,
-            steps,
-            Some(Run::default()),
-            vec![Outcome::Success.into()],
-        ))
+        let mut sources = Sources::default();
+        for (name, text) in own.chain(shared.map(|(name, text)| (name.into(), text.into()))) {
+            sources
+                .0
+                .insert(name.parse()?, Source::new(text.as_bytes(), false));
+        }
+        let expect = vec![Outcome::Success.into()];
+        Ok(Variant::new(sources, steps, Some(Run::default()), expect))
     }
 
     /// The seed's own build.
     pub fn built_at_random(mut self) -> Result<Variant, BadName> {
         self.steps = self.objects()?;
         let images = self.place_users();
-        let mut packings = Vec::new();
+        let mut packings = HashMap::new();
         for core in self.needs(&self.users) {
             // A device link cannot reach into a shared library.
-            let is_bound = self
-                .users
-                .iter()
-                .any(|it| self.program.files[*it].device_needs.contains(&core));
-            let packing = self.random.pick([
-                Packing::Archive,
-                Packing::Archive,
-                Packing::Object,
-                Packing::Shared,
-                Packing::Shared,
-            ]);
-            let packing = if is_bound && packing == Packing::Shared {
-                Packing::Archive
-            } else {
-                packing
+            let mut users = self.users.iter().map(|it| &self.program.files[*it]);
+            let is_bound = users.any(|it| it.device_needs.contains(&core));
+            let packing = match self.random.pick_weighted(&PACKINGS) {
+                Packing::Shared if is_bound => Packing::Archive,
+                packing => packing,
             };
-            let (name, object) = (
-                format!("lib{}", self.name(core)),
-                format!("{}.o", self.name(core)),
-            );
+            let (name, own) = (format!("lib{}", self.name(core)), vec![self.object(core)]);
             match packing {
                 Packing::Archive => {
                     self.steps
-                        .push(step(&format!("{name}.a"), StepKind::Archive, vec![object])?)
+                        .push(step(&format!("{name}.a"), StepKind::Archive, own)?)
                 }
                 Packing::Shared => self.link(&format!("{name}.so"), &[core], Vec::new(), &[])?,
                 Packing::Object => {}
             }
-            packings.push((core, packing));
+            packings.insert(core, packing);
         }
         for image in images.iter().rev() {
             let needs = self.needs(&image.files);
-            let packed = |wanted| {
-                let own = packings
-                    .iter()
-                    .filter(|(core, it)| *it == wanted && needs.contains(core));
-                Vec::from_iter(own.map(|(core, _)| *core))
-            };
+            let packed =
+                |wanted| Vec::from_iter(needs.iter().copied().filter(|it| packings[it] == wanted));
             let named = |wanted, ending| {
-                Vec::from_iter(
-                    packed(wanted)
-                        .into_iter()
-                        .map(|it| format!("lib{}.{ending}", self.name(it))),
-                )
+                let name = |it| format!("lib{}.{ending}", self.name(it));
+                packed(wanted).into_iter().map(name).collect_vec()
             };
-            let parts = images
-                .iter()
-                .filter(|it| it.role == Role::Linked && image.role == Role::Program);
-            let libraries = named(Packing::Shared, "so")
-                .into_iter()
-                .chain(parts.map(|it| it.name.clone()));
-            let (archives, libraries) = (named(Packing::Archive, "a"), Vec::from_iter(libraries));
+            let (archives, mut libraries) =
+                (named(Packing::Archive, "a"), named(Packing::Shared, "so"));
+            if image.role == Role::Program {
+                let parts = images.iter().filter(|it| it.role == Role::Linked);
+                libraries.extend(parts.map(|it| it.name.clone()));
+            }
             let others = [archives, self.random.shuffled(libraries)].concat();
-            self.link(
-                &image.name,
-                &[image.files.clone(), packed(Packing::Object)].concat(),
-                others,
-                &packed(Packing::Archive),
-            )?;
+            let files = [image.files.clone(), packed(Packing::Object)].concat();
+            self.link(&image.name, &files, others, &packed(Packing::Archive))?;
         }
         let mode = [
             self.random.pick(["RTLD_NOW", "RTLD_LAZY"]),
             self.random.pick(["RTLD_LOCAL", "RTLD_GLOBAL"]),
         ];
-        self.variant(
-            &self.main_source(&images, &join(mode, " | ")),
-            self.steps.clone(),
-        )
+        let main = self.main_source(&images, &mode.join(" | "));
+        self.variant(&main, self.steps.clone())
     }
 
     /// The same objects in one program, where no arrangement can be to blame.
     pub fn built_plainly(&self) -> Result<Variant, BadName> {
         let mut steps = self.objects()?;
-        let inputs = steps
-            .iter()
-            .map(|it| it.name.to_string())
-            .chain(["main.cpp".to_owned()]);
+        let objects = steps.iter().map(|it| it.name.to_string());
+        let inputs = objects.chain(["main.cpp".to_owned()]);
         steps.push(Step {
             flags: Vec::from_iter(self.lto_flag(steps.iter().any(|it| it.rdc))),
             ..step("app", StepKind::Executable, inputs.collect())?
@@ -389,20 +324,9 @@ mod tests {
     fn a_seed_is_one_scenario_that_reads_back_and_seeds_differ() {
         let mut fingerprints = BTreeSet::new();
         for seed in (0..3000).step_by(31).chain([u64::MAX]) {
-            let variant = Graph::new(seed).built_at_random().unwrap();
-            let yaml = to_yaml(
-                &variant,
-                &Layout {
-                    title: "t",
-                    ..Layout::default()
-                },
-            )
-            .unwrap();
-            assert_eq!(
-                scenario(&yaml).variants[0],
-                Graph::new(seed).built_at_random().unwrap(),
-                "{yaml}"
-            );
+            let [variant, again] = [seed; 2].map(|it| Graph::new(it).built_at_random().unwrap());
+            let yaml = to_yaml(&variant, &Layout::default()).unwrap();
+            assert_eq!(scenario(&yaml).variants[0], again, "{yaml}");
             assert!(!yaml.contains("for (") && !yaml.contains("while"), "{yaml}");
             assert!(fingerprints.insert(variant.fingerprint));
         }

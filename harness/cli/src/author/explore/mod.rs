@@ -10,11 +10,13 @@ use std::str::FromStr;
 
 pub use survey::{Group, Survey};
 
+use itertools::Itertools;
+
 use super::save::save;
 use base::support::{Error, Result, Version, pattern};
 use graph::{Graph, SEEDS_PER_PROGRAM};
-use suite::model::{Axis, Measurement, Observed};
-use suite::scenario::{Clause, Condition, Layout, Variant};
+use suite::model::{Axis, Measurement};
+use suite::scenario::{Clause, Layout, Variant};
 use suite::store::OutputFile;
 
 const FAMILY: &str = "explore/";
@@ -37,12 +39,8 @@ impl FromStr for Seeds {
         let read = || {
             let found = SEEDS.captures(text)?;
             let first: u64 = found[1].parse().ok()?;
-            let last = match found.get(3) {
-                Some(end) => end
-                    .as_str()
-                    .parse::<u64>()
-                    .ok()?
-                    .checked_sub(found[2].is_empty().into())?,
+            let last = match found.get(3).map(|end| end.as_str().parse::<u64>()) {
+                Some(end) => end.ok()?.checked_sub(found[2].is_empty().into())?,
                 None => first,
             };
             (last.checked_sub(first)? < MOST_SEEDS).then_some(Self(first..=last))
@@ -77,12 +75,8 @@ pub fn variant(seed: u64) -> Result<Variant> {
 pub fn save_seed(file: &OutputFile, seed: u64, results: &[&Measurement]) -> Result<()> {
     let mut base = variant(seed)?;
     let clause = |measured: &&Measurement| {
-        let observed: &Observed = measured
-            .last_phase()
-            .filter(|_| measured.stop.is_none())?
-            .observed
-            .first()?;
-        let mut clause = Clause::from(observed.outcome.clone());
+        let phase = measured.last_phase().filter(|_| measured.stop.is_none())?;
+        let mut clause = Clause::from(phase.observed.first()?.outcome.clone());
         for axis in [Axis::Toolkit, Axis::Compiler, Axis::Linker, Axis::OptLevel] {
             // nvcc's version is the toolkit's, so a compiler or a linker goes by its family alone.
             let by_family = |(family, version): (Option<&'static str>, Version)| {
@@ -91,18 +85,10 @@ pub fn save_seed(file: &OutputFile, seed: u64, results: &[&Measurement]) -> Resu
             let values = |it: &Measurement| {
                 Vec::from_iter(it.environment.values(axis).into_iter().map(by_family))
             };
-            if let Some((family, version)) = values(measured)
-                .pop()
-                .filter(|_| results.iter().any(|it| values(it) != values(measured)))
+            if let Some((family, version)) = values(measured).pop()
+                && !results.iter().map(|it| values(it)).all_equal()
             {
-                let range = version.and_then(|it| format!("={it}").parse().ok());
-                clause.when.axes.insert(
-                    axis,
-                    Condition {
-                        family: family.map(str::to_owned),
-                        range,
-                    },
-                );
+                clause.when.pin(axis, family, version.as_ref());
             }
         }
         Some(clause)

@@ -4,6 +4,8 @@
 //! entry function, which tries all that the file has, and each try sets what it reads. So any of the
 //! user files make a right program with their core files, and no code in it goes unused.
 
+use itertools::Itertools;
+
 use super::random::Random;
 
 pub const HEADER: &str = "common.cuh";
@@ -25,6 +27,7 @@ template <class Kernel> void launch_by_api(Kernel kernel, int* out) {
 __device__ __noinline__ inline int twice(int x) { return 2 * x; }
 "#;
 
+#[derive(Default)]
 pub struct SourceFile {
     /// Of the file without `.cu`. Its entry function is `run_NAME`.
     pub name: String,
@@ -69,23 +72,27 @@ struct Writer<'a> {
 }
 
 fn qualifier(random: &mut Random) -> &'static str {
-    random.pick([
-        "__constant__",
-        "__constant__",
-        "__device__",
-        "__device__",
-        "__managed__",
-    ])
+    random.pick_weighted(&[(2, "__constant__"), (2, "__device__"), (1, "__managed__")])
+}
+
+impl Offer {
+    /// What a file that uses it declares.
+    fn declaration(&self) -> String {
+        match self {
+            Self::Launcher(name, _) => format!("API void {name}(int*);"),
+            Self::Kernel(name, _) => format!("__global__ void {name}(int*);"),
+            Self::Address(name, _) => format!("API const void* {name}();"),
+            Self::Function(name, _) => format!("__device__ int {name}(int);"),
+            Self::Variable(kind, name, _) => {
+                format!("extern {kind} int {name};\nAPI void read_{name}(int*);")
+            }
+        }
+    }
 }
 
 impl SourceFile {
     pub fn text(&self) -> String {
-        let Self {
-            name,
-            declarations,
-            tries,
-            ..
-        } = self;
+        let (name, declarations, tries) = (&self.name, &self.declarations, &self.tries);
         format!(
             "#include \"{HEADER}\"\n{declarations}extern \"C\" API void run_{name}() {{\n  int* out;\n  \
              LP_CHECK(cudaMallocHost(&out, sizeof *out));\n{tries}}}\n"
@@ -130,17 +137,21 @@ impl Writer<'_> {
         self.kernel(linkage, expression)
     }
 
-    /// A way to launch `kernel`, with its name.
-    fn launch(&mut self, kernel: &str) -> (&'static str, String) {
-        match self.random.below(8) {
-            0 => ("an inline helper", format!("launch({kernel}, out);")),
-            1 => ("cudaLaunchKernel", format!("launch_by_api({kernel}, out);")),
-            _ => ("<<<>>>", format!("{kernel}<<<1, 1>>>(out);")),
-        }
+    /// Defines a function for other files that launches a kernel which stores `expression`.
+    fn launcher(&mut self, expression: &str, name: impl FnOnce(&mut Self) -> String) -> String {
+        let (kernel, name) = (self.private_kernel(expression), name(self));
+        self.declare(format!(
+            "API void {name}(int* out) {{ {kernel}<<<1, 1>>>(out); }}"
+        ));
+        name
     }
 
     fn attempt_kernel(&mut self, what: &str, kernel: &str, value: usize) {
-        let (how, launch) = self.launch(kernel);
+        let (how, launch) = match self.random.below(8) {
+            0 => ("an inline helper", format!("launch({kernel}, out);")),
+            1 => ("cudaLaunchKernel", format!("launch_by_api({kernel}, out);")),
+            _ => ("<<<>>>", format!("{kernel}<<<1, 1>>>(out);")),
+        };
         self.attempt(&format!("{what}, by {how}"), &launch, value);
     }
 
@@ -169,22 +180,16 @@ impl Writer<'_> {
             }
             3 => {
                 let value = 1 + self.random.below(2);
-                self.attempt(
-                    "an inline launcher",
-                    &format!("fill_with<{value}>(out);"),
-                    value,
-                );
+                let launch = format!("fill_with<{value}>(out);");
+                self.attempt("an inline launcher", &launch, value);
             }
             4 => {
                 let kernel = self.private_kernel(&format!("twice({value} + threadIdx.x)"));
                 self.attempt_kernel("an inline device function", &kernel, 2 * value);
             }
             _ => {
-                let Table {
-                    name,
-                    qualifier,
-                    values,
-                } = &tables[self.random.below(tables.len())];
+                let table = &tables[self.random.below(tables.len())];
+                let (name, qualifier, values) = (&table.name, table.qualifier, &table.values);
                 let index = self.random.below(values.as_ref().map_or(1, Vec::len));
                 let (setting, value) = match values {
                     Some(values) => (String::new(), values[index]),
@@ -199,23 +204,12 @@ impl Writer<'_> {
 
     fn add_offer(&mut self, has_device_symbols: bool) -> Offer {
         let value = self.value();
+        let number = value.to_string();
         let offer = match self.random.below(if has_device_symbols { 7 } else { 4 }) {
-            0 | 1 => {
-                let (kernel, name) = (
-                    self.private_kernel(&value.to_string()),
-                    self.name("launcher"),
-                );
-                self.declare(format!(
-                    "API void {name}(int* out) {{ {kernel}<<<1, 1>>>(out); }}"
-                ));
-                Offer::Launcher(name, value)
-            }
-            2 => Offer::Kernel(self.kernel("", &value.to_string()), value),
+            0 | 1 => Offer::Launcher(self.launcher(&number, |it| it.name("launcher")), value),
+            2 => Offer::Kernel(self.kernel("", &number), value),
             3 => {
-                let (kernel, name) = (
-                    self.private_kernel(&value.to_string()),
-                    self.name("address"),
-                );
+                let (kernel, name) = (self.private_kernel(&number), self.name("address"));
                 self.declare(format!(
                     "API const void* {name}() {{ return (const void*){kernel}; }}"
                 ));
@@ -233,10 +227,7 @@ impl Writer<'_> {
                 let initial = self.random.percent(50).then_some(value);
                 let initialiser = initial.map(|it| format!(" = {it}")).unwrap_or_default();
                 self.declare(format!("{qualifier} int {name}{initialiser};"));
-                let kernel = self.private_kernel(&name);
-                self.declare(format!(
-                    "API void read_{name}(int* out) {{ {kernel}<<<1, 1>>>(out); }}"
-                ));
+                self.launcher(&name, |_| format!("read_{name}"));
                 Offer::Variable(qualifier, name, initial)
             }
         };
@@ -246,41 +237,28 @@ impl Writer<'_> {
 
     fn add_use(&mut self, offer: &Offer, is_own: bool) {
         let whose = if is_own { "its own" } else { "another file's" };
-        let import = |writer: &mut Self, line: String| {
-            if !is_own {
-                writer.declare(line);
-            }
-        };
+        if !is_own {
+            self.declare(offer.declaration());
+        }
         match offer {
             Offer::Launcher(name, value) => {
-                import(self, format!("API void {name}(int*);"));
-                self.attempt(
-                    &format!("{whose} launcher"),
-                    &format!("{name}(out);"),
-                    *value,
-                );
+                let launch = format!("{name}(out);");
+                self.attempt(&format!("{whose} launcher"), &launch, *value);
             }
             Offer::Kernel(name, value) => {
-                import(self, format!("__global__ void {name}(int*);"));
                 self.attempt_kernel(&format!("{whose} kernel"), name, *value);
             }
             Offer::Address(name, value) => {
-                import(self, format!("API const void* {name}();"));
                 let launch = format!(
                     "{{ void* arguments[] = {{&out}}; LP_CHECK(cudaLaunchKernel({name}(), 1, 1, arguments, 0, 0)); }}"
                 );
                 self.attempt(&format!("{whose} kernel's address"), &launch, *value);
             }
             Offer::Function(name, value) => {
-                import(self, format!("__device__ int {name}(int);"));
                 let kernel = self.private_kernel(&format!("{name}(threadIdx.x)"));
                 self.attempt_kernel(&format!("{whose} device function"), &kernel, *value);
             }
             Offer::Variable(qualifier, name, initial) => {
-                import(
-                    self,
-                    format!("extern {qualifier} int {name};\nAPI void read_{name}(int*);"),
-                );
                 let (setting, value) = match initial {
                     Some(value) => (String::new(), *value),
                     None => self.set(qualifier, name, ""),
@@ -289,40 +267,29 @@ impl Writer<'_> {
                     true => format!("read_{name}(out);"),
                     false => format!("{}<<<1, 1>>>(out);", self.private_kernel(name)),
                 };
-                self.attempt(
-                    &format!("{whose} {qualifier} variable"),
-                    &(setting + &read),
-                    value,
-                );
+                let what = format!("{whose} {qualifier} variable");
+                self.attempt(&what, &(setting + &read), value);
             }
         }
     }
 }
 
+/// With its definition.
 fn table(random: &mut Random, number: usize) -> (Table, String) {
-    let (name, qualifier, length) = (
-        format!("table{number}"),
-        qualifier(random),
-        1 + random.below(4),
-    );
-    let values = random
-        .percent(60)
-        .then(|| Vec::from_iter((0..length).map(|_| 1 + random.below(99))));
+    let (qualifier, length) = (qualifier(random), 1 + random.below(4));
+    let (name, is_set) = (format!("table{number}"), random.percent(60));
+    let values = is_set.then(|| (0..length).map(|_| 1 + random.below(99)).collect_vec());
     let initialiser = values
-        .as_ref()
-        .map(|it| format!(" = {{{}}}", base::support::join(it, ", ")));
-    let line = format!(
-        "static {qualifier} int {name}[{length}]{};\n",
-        initialiser.unwrap_or_default()
-    );
-    (
-        Table {
-            name,
-            qualifier,
-            values,
-        },
-        line,
-    )
+        .iter()
+        .map(|it| format!(" = {{{}}}", it.iter().join(", ")))
+        .join("");
+    let line = format!("static {qualifier} int {name}[{length}]{initialiser};\n");
+    let table = Table {
+        name,
+        qualifier,
+        values,
+    };
+    (table, line)
 }
 
 impl Program {
@@ -333,17 +300,12 @@ impl Program {
             (0..1 + random.below(2)).map(|it| table(random, it)).unzip();
         let (mut files, mut offers) = (Vec::<SourceFile>::new(), Vec::<Vec<Offer>>::new());
         for at in 0..CORES + USERS {
+            let name = at
+                .checked_sub(CORES)
+                .map_or(format!("core{at}"), |it| format!("user{it}"));
             let file = SourceFile {
-                name: if at < CORES {
-                    format!("core{at}")
-                } else {
-                    format!("user{}", at - CORES)
-                },
-                needs: Vec::new(),
-                device_needs: Vec::new(),
-                needs_rdc: false,
-                declarations: String::new(),
-                tries: String::new(),
+                name,
+                ..SourceFile::default()
             };
             let mut writer = Writer {
                 random,
@@ -356,11 +318,8 @@ impl Program {
             if at < CORES {
                 let (count, has_device_symbols) =
                     (2 + writer.random.below(2), writer.random.percent(50));
-                offers.push(
-                    (0..count)
-                        .map(|_| writer.add_offer(has_device_symbols))
-                        .collect(),
-                );
+                let own = (0..count).map(|_| writer.add_offer(has_device_symbols));
+                offers.push(own.collect());
             }
             for (core, offers) in offers.iter().enumerate().filter(|_| at >= CORES) {
                 if !writer.random.percent(55) {

@@ -27,6 +27,13 @@ impl Random {
         choices[self.below(N)]
     }
 
+    /// Each choice comes with how often it is among them.
+    pub fn pick_weighted<T: Copy>(&mut self, choices: &[(usize, T)]) -> T {
+        let all = choices.iter().flat_map(|&(times, it)| vec![it; times]);
+        let all = Vec::from_iter(all);
+        all[self.below(all.len())]
+    }
+
     pub fn shuffled<T>(&mut self, items: impl IntoIterator<Item = T>) -> Vec<T> {
         let mut items = Vec::from_iter(items);
         for last in (1..items.len()).rev() {

@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
+
 use super::program::TRYING;
 use super::seed_of;
-use base::support::{join, pattern};
+use base::support::pattern;
 use suite::model::{Measurement, Observed, Outcome, Severity};
 use suite::pipeline::classify::complaints;
 
@@ -27,176 +29,127 @@ pub struct Tally {
     pub worked: [usize; 3],
 }
 
-#[derive(Default)]
-pub struct Survey {
-    pub differences: Vec<Group>,
-    /// Failures at run time, by the rules that fired.
-    pub predicted: Vec<Group>,
-    /// Those with no finding.
-    pub unpredicted: Vec<Group>,
-    /// Findings on programs that worked.
-    pub false_alarms: Vec<Group>,
-    /// Builds that failed on every toolchain.
-    pub unbuilt: Vec<Group>,
-    /// Findings on programs that were not run.
-    pub unconfirmed: Vec<Group>,
-    pub tallies: BTreeMap<String, Tally>,
+#[derive(Clone, Copy, PartialEq)]
+enum Section {
+    Differences,
+    Unpredicted,
+    FalseAlarms,
+    /// By the rules that fired.
+    Predicted,
+    Unbuilt,
+    Unconfirmed,
 }
 
-type Causes = BTreeMap<String, BTreeSet<u64>>;
+/// In the order of [`Section`].
+const HEADINGS: [&str; 6] = [
+    "Results that differ between toolchains",
+    "Failures that `check` did not predict",
+    "Findings on programs that worked",
+    "Failures that `check` predicted",
+    "Builds that fail on every toolchain",
+    "Findings on programs that were not run",
+];
 
-fn groups(causes: Causes) -> Vec<Group> {
-    let mut groups = Vec::from_iter(
-        causes
-            .into_iter()
-            .map(|(cause, seeds)| Group { cause, seeds }),
-    );
-    groups.sort_by_key(|it| std::cmp::Reverse(it.seeds.len()));
-    groups
+#[derive(Default)]
+pub struct Survey {
+    /// For each heading, the seeds of each cause.
+    causes: [BTreeMap<String, BTreeSet<u64>>; HEADINGS.len()],
+    pub tallies: BTreeMap<String, Tally>,
 }
 
 /// The first that is no success, if any is.
 fn result(measured: &Measurement) -> Option<&Observed> {
-    let all = &measured.last_phase()?.observed;
-    all.iter()
-        .find(|it| it.outcome != Outcome::Success)
-        .or(all.first())
+    let all = measured.last_phase()?.observed.iter();
+    all.find_or_first(|it| it.outcome != Outcome::Success)
 }
 
 /// What the program was trying, or what the tool said.
 fn place(observed: &Observed) -> String {
-    let trying = observed
-        .diagnostic
-        .lines()
-        .rev()
-        .find_map(|it| it.strip_prefix(TRYING));
-    let said = || {
-        Some(
-            NUMBER
-                .replace_all(complaints(&observed.diagnostic).first()?, "N")
-                .into_owned(),
-        )
-    };
-    trying
-        .map(|it| format!("trying {it}"))
-        .or_else(said)
-        .unwrap_or_default()
+    let output = &observed.diagnostic;
+    let trying = output.lines().rfind(|it| it.starts_with(TRYING));
+    let said = || Some(NUMBER.replace_all(complaints(output).first()?, "N").into());
+    trying.map(str::to_owned).or_else(said).unwrap_or_default()
 }
 
 /// Such as `wrong-result on 12.4; success on 13.0`, and why. `None` if the results are alike.
 fn difference(results: &[&Measurement]) -> Option<String> {
-    let outcomes = results
-        .iter()
-        .filter_map(|it| Some((it.environment.lane(), result(it)?)));
-    let outcomes = Vec::from_iter(outcomes);
-    let runs = Vec::from_iter(outcomes.chunk_by(|a, b| a.1.outcome == b.1.outcome));
-    let run = |same: &&[(String, &Observed)]| {
-        format!(
-            "{} on {}",
-            same[0].1.outcome,
-            join(same.iter().map(|it| &it.0), ", ")
-        )
-    };
-    let failures = results
-        .iter()
-        .copied()
-        .filter(|it| result(it).is_some_and(|it| it.outcome != Outcome::Success));
-    let unbuilt = outcomes
-        .iter()
-        .find(|(_, it)| it.outcome.is_build_failure());
-    let failure = outcomes
-        .iter()
-        .find(|(_, it)| it.outcome != Outcome::Success && it.outcome != Outcome::Built);
+    let all = Vec::from_iter(results.iter().filter_map(|it| Some((*it, result(it)?))));
+    let runs = all.chunk_by(|a, b| a.1.outcome == b.1.outcome);
+    let runs = Vec::from_iter(runs.map(|same| {
+        let lanes = same.iter().map(|it| it.0.environment.lane()).join(", ");
+        format!("{} on {lanes}", same[0].1.outcome)
+    }));
+    let mut failures = all.iter().filter(|it| it.1.outcome != Outcome::Success);
+    let unbuilt = all.iter().find(|it| it.1.outcome.is_build_failure());
     // The first of the gravest findings stands for the rest, so that one cause is one group.
-    let findings = failures.flat_map(|it| &it.findings);
+    let findings = failures.clone().flat_map(|it| &it.0.findings);
+    let failure = failures.find(|it| it.1.outcome != Outcome::Built);
     let why = match (unbuilt, findings.map(|it| (it.severity, &it.rule)).min()) {
         (None, Some((_, rule))) => rule.to_string(),
         _ => place(unbuilt.or(failure)?.1),
     };
-    (runs.len() > 1).then(|| format!("{} ({why})", join(runs.iter().map(run), "; ")))
+    (runs.len() > 1).then(|| format!("{} ({why})", runs.join("; ")))
+}
+
+impl Tally {
+    /// Counts a result, and gives the causes to list it under.
+    fn count(&mut self, measured: &Measurement) -> (Section, Vec<String>) {
+        let findings = measured.findings.iter();
+        let gravest = findings.clone().min_set_by_key(|it| it.severity);
+        let level = gravest
+            .first()
+            .map_or(0, |it| 1 + usize::from(it.severity == Severity::Error));
+        let all = findings.map(|it| format!("{}[{}]", it.severity, it.rule));
+        let seen = |it: &Observed| vec![format!("{}, {}", it.outcome, place(it))];
+        let rules = gravest.iter().map(|it| it.rule.to_string());
+        let (counter, section, causes) =
+            match result(measured).filter(|it| it.outcome != Outcome::Built) {
+                None => (&mut self.unrun, Section::Unconfirmed, all.collect()),
+                Some(it) if it.outcome == Outcome::Success => {
+                    (&mut self.worked[level], Section::FalseAlarms, all.collect())
+                }
+                Some(it) if it.outcome.is_build_failure() => {
+                    (&mut self.unbuilt, Section::Unbuilt, seen(it))
+                }
+                Some(it) if level == 0 => (&mut self.failed[0], Section::Unpredicted, seen(it)),
+                Some(_) => (&mut self.failed[level], Section::Predicted, rules.collect()),
+            };
+        *counter += 1;
+        (section, causes)
+    }
 }
 
 impl Survey {
     pub fn of<'a>(results: impl Iterator<Item = &'a Measurement>) -> Self {
-        let mut by_seed: BTreeMap<u64, Vec<&Measurement>> = BTreeMap::new();
-        for (seed, measured) in results.filter_map(|it| Some((seed_of(&it.scenario)?, it))) {
-            by_seed.entry(seed).or_default().push(measured);
-        }
-        let mut tallies: BTreeMap<String, Tally> = BTreeMap::new();
-        let [
-            mut differences,
-            mut predicted,
-            mut unpredicted,
-            mut false_alarms,
-            mut unbuilt,
-            mut unconfirmed,
-        ] = [const { Causes::new() }; 6];
-        for (seed, mut results) in by_seed {
+        let mut survey = Self::default();
+        let seeded = results.filter_map(|it| Some((seed_of(&it.scenario)?, it)));
+        for (seed, mut results) in seeded.into_group_map() {
             results.sort_by_key(|it| &it.environment);
-            let note =
-                |causes: &mut Causes, cause: String| causes.entry(cause).or_default().insert(seed);
+            let mut note = |section: Section, cause: String| {
+                let seeds = survey.causes[section as usize].entry(cause).or_default();
+                seeds.insert(seed);
+            };
             let differs = difference(&results)
-                .map(|it| note(&mut differences, it))
+                .map(|it| note(Section::Differences, it))
                 .is_some();
             for measured in results {
-                let tally = tallies.entry(measured.environment.lane()).or_default();
-                let worst = measured.findings.iter().map(|it| it.severity).min();
-                let level = worst.map_or(0, |it| if it == Severity::Error { 2 } else { 1 });
-                let findings = measured
-                    .findings
-                    .iter()
-                    .map(|it| format!("{}[{}]", it.severity, it.rule));
-                match result(measured).filter(|it| it.outcome != Outcome::Built) {
-                    None => {
-                        tally.unrun += 1;
-                        findings.for_each(|it| _ = note(&mut unconfirmed, it));
-                    }
-                    Some(it) if it.outcome == Outcome::Success => {
-                        tally.worked[level] += 1;
-                        findings.for_each(|it| _ = note(&mut false_alarms, it));
-                    }
-                    Some(it) => {
-                        let seen = format!("{}, {}", it.outcome, place(it));
-                        if it.outcome.is_build_failure() {
-                            tally.unbuilt += 1;
-                            if !differs {
-                                note(&mut unbuilt, seen);
-                            }
-                            continue;
-                        }
-                        tally.failed[level] += 1;
-                        let gravest = measured
-                            .findings
-                            .iter()
-                            .filter(|it| Some(it.severity) == worst);
-                        gravest.for_each(|it| _ = note(&mut predicted, it.rule.to_string()));
-                        if worst.is_none() {
-                            note(&mut unpredicted, seen);
-                        }
-                    }
+                let tally = survey.tallies.entry(measured.environment.lane());
+                let (section, causes) = tally.or_default().count(measured);
+                if !differs || section != Section::Unbuilt {
+                    causes.into_iter().for_each(|it| note(section, it));
                 }
             }
         }
-        Self {
-            differences: groups(differences),
-            predicted: groups(predicted),
-            unpredicted: groups(unpredicted),
-            false_alarms: groups(false_alarms),
-            unbuilt: groups(unbuilt),
-            unconfirmed: groups(unconfirmed),
-            tallies,
-        }
+        survey
     }
 
-    /// Each list of groups under its heading.
-    pub fn sections(&self) -> [(&'static str, &[Group]); 6] {
-        [
-            ("Results that differ between toolchains", &self.differences),
-            ("Failures that `check` did not predict", &self.unpredicted),
-            ("Findings on programs that worked", &self.false_alarms),
-            ("Failures that `check` predicted", &self.predicted),
-            ("Builds that fail on every toolchain", &self.unbuilt),
-            ("Findings on programs that were not run", &self.unconfirmed),
-        ]
+    /// Each list of groups under its heading, with the largest first.
+    pub fn sections(&self) -> [(&'static str, Vec<Group>); HEADINGS.len()] {
+        std::array::from_fn(|at| {
+            let groups = self.causes[at].clone().into_iter();
+            let groups = groups.sorted_by_key(|(_, seeds)| std::cmp::Reverse(seeds.len()));
+            let groups = groups.map(|(cause, seeds)| Group { cause, seeds });
+            (HEADINGS[at], groups.collect())
+        })
     }
 }

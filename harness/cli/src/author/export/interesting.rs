@@ -1,7 +1,9 @@
 //! `interesting.sh`: the test that C-Vise, or C-Reduce, runs on each of its candidates.
 
+use itertools::{Itertools, chain};
+
 use super::{Export, folder_of};
-use base::support::{join, shell_line};
+use base::support::shell_line;
 use suite::model::{KnownEnvironment, Outcome};
 use suite::pipeline::classify::complaints;
 use suite::scenario::{Clause, Expectation, Variant};
@@ -54,11 +56,9 @@ fn prints_all(variant: &Variant) -> impl Iterator<Item = String> {
 /// What is true after a build or a run that came to `outcome`.
 fn condition(outcome: &Outcome, base: &Variant) -> String {
     let ran = |test: &str| format!(r#"[ "$built" -eq 0 ] && {test}"#);
-    let says_any = |texts: Vec<String>| {
-        format!(
-            "{{ {}; }}",
-            join(texts.iter().map(|it| call("says", it)), " || ")
-        )
+    let says_any = |texts: &[&str]| {
+        let mut calls = texts.iter().map(|it| call("says", it));
+        format!("{{ {}; }}", calls.join(" || "))
     };
     let number = |code| format!(r#"grep -qE 'linkpit: error .* {code} at ' "$work/log""#);
     match outcome {
@@ -66,17 +66,17 @@ fn condition(outcome: &Outcome, base: &Variant) -> String {
         Outcome::CompileError => r#"[ "$built" -ne 0 ] && ! says collect2: && ! says nvlink"#.to_owned(),
         Outcome::DeviceLinkError => r#"[ "$built" -ne 0 ] && says nvlink"#.to_owned(),
         Outcome::HostLinkError => r#"[ "$built" -ne 0 ] && { says collect2: || says 'linker command' || says 'linking with'; }"#.to_owned(),
-        Outcome::LoadError => ran(&says_any(["shared object", "shared libraries", "undefined symbol", "' not found"].map(str::to_owned).into())),
+        Outcome::LoadError => ran(&says_any(&["shared object", "shared libraries", "undefined symbol", "' not found"])),
         Outcome::Timeout => ran(r#"[ "$status" -eq 124 ]"#),
         Outcome::Signal => ran(KILLED),
         Outcome::Exit => ran(&format!(r#"[ "$status" -gt 0 ] && {EXITED}"#)),
         Outcome::WrongResult => {
-            let lacks = prints_all(base).map(|it| format!(" || ! {it}"));
-            ran(&format!(r#"{EXITED} && ! says 'linkpit: error' && {{ says 'linkpit: wrong'{}; }}"#, join(lacks, "")))
+            let mut lacks = prints_all(base).map(|it| format!(" || ! {it}"));
+            ran(&format!(r#"{EXITED} && ! says 'linkpit: error' && {{ says 'linkpit: wrong'{}; }}"#, lacks.join("")))
         }
         Outcome::Cuda(name) => {
             let messages = outcome.code().into_iter().flat_map(|it| &it.messages);
-            let said = says_any(messages.map(|it| (*it).to_owned()).chain([name.clone()]).collect());
+            let said = says_any(&messages.copied().chain([name.as_str()]).collect_vec());
             let checked = outcome.code().map(|it| format!(" || {}", number(it.number())));
             ran(&format!("{{ {said}{}; }}", checked.unwrap_or_default()))
         }
@@ -84,79 +84,45 @@ fn condition(outcome: &Outcome, base: &Variant) -> String {
 }
 
 fn shows(export: &Export<'_>, clause: &Clause, base: &Variant) -> String {
-    let observed = export
-        .latest
-        .iter()
-        .find_map(|it| it.last_phase()?.observed.first());
-    let seen = observed
-        .filter(|it| it.outcome.is_build_failure() && clause.outcomes.contains(&it.outcome));
-    let message = clause
-        .message
-        .clone()
-        .or_else(|| complaints(&seen?.diagnostic).shift_remove_index(0));
+    let mut phases = export.latest.iter().filter_map(|it| it.last_phase());
+    let seen = phases.find_map(|it| it.observed.first());
+    let seen =
+        seen.filter(|it| it.outcome.is_build_failure() && clause.outcomes.contains(&it.outcome));
+    let said = seen.and_then(|it| complaints(&it.diagnostic).shift_remove_index(0));
     // The words of an error's message are in `expect` even where the program prints only its number.
-    let is_printed = |text: &String| {
-        let mut own = clause
-            .outcomes
-            .iter()
-            .filter_map(Outcome::code)
-            .flat_map(|it| &it.messages);
-        !own.any(|it| it.contains(text.as_str()))
-    };
-    let lines = message
-        .iter()
-        .filter(|it| is_printed(it))
-        .flat_map(|it| it.lines());
-    let outcomes = clause
-        .outcomes
-        .iter()
-        .map(|it| format!("{{ {}; }}", condition(it, base)));
-    let tests = [join(outcomes, " ||\n    ")]
-        .into_iter()
-        .chain(lines.map(|it| call("says", it)));
-    join(tests.map(|it| format!("{it} || exit 1")), "\n")
+    let codes = clause.outcomes.iter().filter_map(Outcome::code);
+    let mut own = codes.flat_map(|it| &it.messages);
+    let message = clause.message.clone().or(said);
+    let message = message.filter(|text| !own.any(|it| it.contains(text)));
+    let lines = message.iter().flat_map(|it| it.lines());
+    let conditions = clause.outcomes.iter().map(|it| condition(it, base));
+    let outcomes = conditions
+        .map(|it| format!("{{ {it}; }}"))
+        .join(" ||\n    ");
+    let tests = chain([outcomes], lines.map(|it| call("says", it)));
+    tests.map(|it| format!("{it} || exit 1")).join("\n")
 }
 
 /// The first fix must go on working, so that the reduction cannot slide into another mistake.
 fn cured(base: &Variant, fix: &Variant) -> String {
-    let own = fix
-        .sources
-        .iter()
-        .filter(|(name, it)| base.sources.get(name.as_str()) != Some(it));
-    let own = Vec::from_iter(own.map(|(name, _)| format!("./{name}")));
-    let proof = (fix.run.as_ref().is_some_and(|it| it.stdout.is_empty()))
-        .then(|| call("says", "linkpit: right"));
-    let tests = [condition(&Outcome::Success, fix)]
-        .into_iter()
-        .chain(prints_all(fix))
-        .chain(proof);
-    let has_run = base
-        .expect
-        .iter()
-        .flat_map(|it| &it.outcomes)
-        .any(|it| !it.is_build_failure());
+    let sources = fix.sources.iter();
+    let own = sources.filter(|(name, it)| base.sources.0.get(*name) != Some(it));
+    let own = own.map(|(name, _)| format!("./{name}"));
+    let own = shell_line(own.pad_using(1, |_| String::new()));
+    let needs_proof = fix.run.as_ref().is_some_and(|it| it.stdout.is_empty());
+    let proof = needs_proof.then(|| call("says", "linkpit: right"));
+    let mut outcomes = base.expect.iter().flat_map(|it| &it.outcomes);
     // A link that fails can be reduced with no GPU.
-    let test = if has_run {
-        join(tests, " && ")
-    } else {
-        r#"[ "$built" -eq 0 ]"#.to_owned()
+    let test = match outcomes.all(Outcome::is_build_failure) {
+        true => r#"[ "$built" -eq 0 ]"#.to_owned(),
+        false => chain!([condition(&Outcome::Success, fix)], prints_all(fix), proof).join(" && "),
     };
-    let folder = folder_of(fix);
-    format!(
-        "\nprintf '%s\\n' {} >\"$work/own\"\n{}\n{test} || exit 1\n",
-        shell_line(
-            own.iter()
-                .map(String::as_str)
-                .chain(own.is_empty().then_some(""))
-        ),
-        call("try", &folder.to_string_lossy())
-    )
+    let attempt = call("try", &folder_of(fix).to_string_lossy());
+    format!("\nprintf '%s\\n' {own} >\"$work/own\"\n{attempt}\n{test} || exit 1\n")
 }
 
 pub fn render(export: &Export<'_>, base: &Variant) -> String {
-    let environment = export
-        .toolchain
-        .map(|it| export.builder.environment(base, it));
+    let environment = export.environment(base);
     let expectation = Expectation::of(base);
     let applying = environment.iter().flat_map(|environment| {
         expectation.clauses(KnownEnvironment {
@@ -166,9 +132,7 @@ pub fn render(export: &Export<'_>, base: &Variant) -> String {
     });
     let clause = applying.chain(base.expect.last()).next();
     let fix = export.scenario.variants.iter().find(|it| it.fix.is_some());
-    format!(
-        "{START}\n{}\n{}",
-        join(clause.map(|it| shows(export, it, base)), ""),
-        join(fix.map(|it| cured(base, it)), "")
-    )
+    let shows = clause.map_or(String::new(), |it| shows(export, it, base));
+    let cured = fix.map_or(String::new(), |it| cured(base, it));
+    format!("{START}\n{shows}\n{cured}")
 }

@@ -7,7 +7,7 @@ mod script;
 use std::path::{Path, PathBuf};
 
 use base::support::{Error, Result, files};
-use suite::model::Measurement;
+use suite::model::{Environment, Measurement};
 use suite::pipeline::Builder;
 use suite::pipeline::build::{HEADER, HEADER_NAME};
 use suite::scenario::{BASE, Scenario, Step, Variant};
@@ -62,6 +62,11 @@ impl Export<'_> {
             return Err(Error::bad_file(destination, InTheWay));
         }
         files::fill_folder(destination, |root| self.fill(root))
+    }
+
+    /// What the scripts build with unless they are told otherwise.
+    fn environment(&self, variant: &Variant) -> Option<Environment> {
+        Some(self.builder.environment(variant, self.toolchain?))
     }
 
     fn fill(&self, root: &Path) -> Result<()> {

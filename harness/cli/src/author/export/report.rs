@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
+use itertools::{Itertools, chain};
 
 use super::{Export, folder_of, homes, script};
 use base::support::markdown::{address, block, code, text};
 use base::support::{abridge, join, shell_line};
-use suite::scenario::{Requires, Variant};
+use suite::scenario::Variant;
 use suite::store::{Row, ScenarioRows};
 
 const MOST_OUTPUT_LINES: usize = 60;
@@ -65,26 +66,15 @@ fn commands(variant: &Variant) -> String {
 }
 
 fn needs(variant: &Variant) -> Option<String> {
-    let Requires {
-        when,
-        libraries,
-        programs,
-        python,
-    } = &variant.requires;
-    let axes = when
-        .axes
-        .iter()
-        .map(|(axis, it)| (axis.about().key, it.to_string()));
-    let driver_cuda = when
-        .driver_cuda
-        .iter()
-        .map(|it| ("a driver for CUDA", it.to_string()));
-    let mut needs: Vec<String> = axes
-        .chain(driver_cuda)
-        .map(|(name, it)| format!("{name} {}", code(&it)))
-        .collect();
-    needs.extend(libraries.iter().map(|name| code(&format!("lib{name}"))));
-    needs.extend(programs.iter().chain(python).map(|name| code(name)));
+    let requires = &variant.requires;
+    let named = |(key, condition): (&str, String)| match key {
+        "driver-cuda" => format!("a driver for CUDA {}", code(&condition)),
+        _ => format!("{key} {}", code(&condition)),
+    };
+    let mut needs = Vec::from_iter(requires.when.entries().map(named));
+    let libraries = requires.libraries.iter();
+    needs.extend(libraries.map(|name| code(&format!("lib{name}"))));
+    needs.extend(chain(&requires.programs, &requires.python).map(|it| code(it)));
     needs.extend(variant.uses_cmake().then(|| code("cmake")));
     needs.extend(variant.second_toolkits().iter().map(|version| {
         let prefix = script::prefix(Some(version));
@@ -96,10 +86,8 @@ fn needs(variant: &Variant) -> Option<String> {
 fn environment(export: &Export<'_>, base: &Variant) -> String {
     let ran = export.latest.iter();
     let ran = ran.map(|result| format!("Last tried with {}.", result.environment));
-    let exported = export.toolchain.map(|toolchain| {
-        let environment = export.builder.environment(base, toolchain);
-        format!("The scripts' default is {environment}.")
-    });
+    let exported = export.environment(base);
+    let exported = exported.map(|it| format!("The scripts' default is {it}."));
     let system = format!("Exported on Linux, {}.", std::env::consts::ARCH);
     list(ran.chain(exported).chain([system]).map(|line| text(&line)))
 }
@@ -136,10 +124,8 @@ fn got(export: &Export<'_>, base: &Variant) -> Vec<String> {
         let Some(phase) = result.last_phase() else {
             continue;
         };
-        let (shown, toolkit) = (
-            code(&phase.observation().to_string()),
-            &result.environment.toolkit,
-        );
+        let shown = code(&phase.observation().to_string());
+        let toolkit = &result.environment.toolkit;
         let unrun = result.run.is_none() && result.stop.is_some();
         parts.push(match unrun {
             true => format!("With toolkit {toolkit}, it built and was not run."),
@@ -200,25 +186,16 @@ fn changes(rows: &[Row<'_>]) -> String {
     }
     let mut lines = Vec::new();
     for (fixed, steps) in &series {
-        for pair in steps.windows(2) {
-            if let [(from, (_, old)), (to, (_, new))] = pair
-                && old.results != new.results
-            {
-                lines.push(text(&format!(
-                    "From {from} to {to} ({fixed}): {old} becomes {new}."
-                )));
-            }
+        for ((from, (_, old)), (to, (_, new))) in steps.iter().tuple_windows() {
+            let line = format!("From {from} to {to} ({fixed}): {old} becomes {new}.");
+            lines.extend((old.results != new.results).then(|| text(&line)));
         }
     }
-    match rows.split_first() {
+    let is_same = rows.iter().map(|(_, it)| &it.results).all_equal();
+    match rows.len() {
         _ if !lines.is_empty() => list(lines),
-        None | Some((_, [])) => "Too few environments are recorded to tell.".to_owned(),
-        Some(((_, first), rest)) if rest.iter().all(|(_, it)| it.results == first.results) => {
-            format!(
-                "It is the same in all {} recorded environments.",
-                rows.len()
-            )
-        }
-        Some(_) => "No change of the toolkit or the driver alone changes it.".to_owned(),
+        0 | 1 => "Too few environments are recorded to tell.".to_owned(),
+        all if is_same => format!("It is the same in all {all} recorded environments."),
+        _ => "No change of the toolkit or the driver alone changes it.".to_owned(),
     }
 }

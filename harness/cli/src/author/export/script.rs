@@ -4,11 +4,13 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use itertools::{Itertools, chain};
+
 use super::{Export, borrows_header, homes};
 use base::support::{Version, join, shell_line};
 use suite::pipeline::build::HEADER_NAME;
 use suite::pipeline::plan::{self, StandIn, Tools};
-use suite::scenario::{Run, Step, StepKind, Variant};
+use suite::scenario::{Step, StepKind, Variant};
 use suite::toolchain::Toolkit;
 
 pub const SOURCES: &str = "src";
@@ -151,11 +153,8 @@ pub fn build(export: &Export<'_>, variant: &Variant) -> String {
     let mut body = vec![format!(
         "{CLEAN_BUILD}\nrm -rf {BUILD}\ncp -R {SOURCES} {BUILD}\ncd {BUILD}"
     )];
-    let folders = variant
-        .steps
-        .iter()
-        .filter_map(|it| it.name.folders().last());
-    let folders: BTreeSet<&str> = folders.collect();
+    let names = variant.steps.iter().map(|it| &it.name);
+    let folders = BTreeSet::from_iter(names.filter_map(|it| it.folders().last()));
     if !folders.is_empty() {
         body.push(format!("mkdir -p {}", line(folders)));
     }
@@ -167,14 +166,11 @@ pub fn build(export: &Export<'_>, variant: &Variant) -> String {
     for step in &variant.steps {
         let header = (step.kind == StepKind::Cmake && header_folder)
             .then(|| "CPATH=\"$PWD/.header\"".to_owned());
-        let path = tools
-            .first_on_path(step)
-            .map(|bin| format!("PATH={}:\"$PATH\"", word(&bin.to_string_lossy())));
-        let variables = tools
-            .variables(step)
-            .into_iter()
-            .map(|(name, value)| word(&format!("{name}={value}")));
-        let before = match join(header.into_iter().chain(path).chain(variables), " ") {
+        let bin = tools.first_on_path(step);
+        let path = bin.map(|it| format!("PATH={}:\"$PATH\"", word(&it.to_string_lossy())));
+        let variables = tools.variables(step).into_iter();
+        let variables = variables.map(|(name, value)| word(&format!("{name}={value}")));
+        let before = match chain!(header, path, variables).join(" ") {
             settings if settings.is_empty() => settings,
             settings => format!("env {settings} "),
         };
@@ -204,7 +200,26 @@ pub fn run(export: &Export<'_>, variant: &Variant) -> String {
     };
     let stand_in = symbolic_tools(variant);
     let tools = stand_in.tools(export.builder.sm);
-    let command = |wrapper, seconds| start(&tools, variant, run, wrapper, seconds);
+    let folders = tools.folders(tools.toolkit);
+    let expand = |text: &String| folders.expand(text, tools.sm);
+    let library_path = run.loader_path(&folders, tools.sm);
+    // The caller's path stays at the end: in a container it leads to the driver.
+    let path = (!library_path.is_empty()).then(|| {
+        let own = word(&library_path.join(":"));
+        format!("LD_LIBRARY_PATH={own}\"${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}\"")
+    });
+    let command = |wrapper: Option<&str>, seconds: f64| {
+        let settings = run
+            .env
+            .iter()
+            .map(|(name, it)| format!("{name}={}", expand(it)));
+        let program = chain(
+            wrapper.map(str::to_owned),
+            [run.program_word(&variant.requires)],
+        );
+        let words = line(chain!(settings, program, run.args.iter().map(expand)));
+        chain!([format!("timeout {seconds} env")], path.clone(), [words]).join(" ")
+    };
     let seconds = run.timeout().as_secs_f64();
     let mut body = vec![format!("{CLEAN_RUN}\ncd {BUILD}\n")];
     if run.sanitize {
@@ -218,32 +233,6 @@ pub fn run(export: &Export<'_>, variant: &Variant) -> String {
         body.push(command(None, seconds));
     }
     script(export, variant, "Runs what build.sh built.", &body)
-}
-
-fn start(
-    tools: &Tools<'_>,
-    variant: &Variant,
-    run: &Run,
-    wrapper: Option<&str>,
-    seconds: f64,
-) -> String {
-    let folders = tools.folders(tools.toolkit);
-    let expand = |text: &String| folders.expand(text, tools.sm);
-    let library_path = run.loader_path(&folders, tools.sm);
-    let mut words = vec![format!("timeout {seconds} env")];
-    if !library_path.is_empty() {
-        // The caller's path stays at the end: in a container it leads to the driver.
-        words.push(format!(
-            "LD_LIBRARY_PATH={}\"${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}\"",
-            word(&library_path.join(":"))
-        ));
-    }
-    let settings = run.env.iter();
-    words.extend(settings.map(|(name, value)| word(&format!("{name}={}", expand(value)))));
-    words.extend(wrapper.map(str::to_owned));
-    words.push(word(&run.program_word(&variant.requires)));
-    words.extend(run.args.iter().map(|arg| word(&expand(arg))));
-    words.join(" ")
 }
 
 #[cfg(test)]
