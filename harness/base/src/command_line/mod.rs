@@ -26,6 +26,7 @@ const FLAG_VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
 const MOST_NESTED_FILES: usize = 8;
 
 pattern!(INPUT = r"^@|\.(cu|c|cc|cpp|cxx|C|s|S|o|obj|a|so(\.\d+)*|ptx|cubin|fatbin|rs)$");
+pattern!(GENCODE = r"^arch=compute_(\w+),code=(.*)$");
 pattern!(SOURCE = r"\.(cu|c|cc|cpp|cxx|C|s|S|rs)$");
 pattern!(LIBRARY = r"\.(a|o|rlib|rmeta|so(\.[\d.]+)?)$");
 
@@ -56,7 +57,7 @@ pub fn variables() -> impl Iterator<Item = &'static str> {
 pub enum Argument {
     File(String),
     Switch(String),
-    /// An option, by its short name, and its value.
+    /// An option, by the one name that it is known by here, and its value.
     Valued(String, String),
 }
 
@@ -85,6 +86,15 @@ impl Argument {
         matches!(self, Self::File(_)).then(|| self.parts().1)
     }
 
+    /// For a `-gencode` that keeps to one architecture, that and each kind of code: `sm`, `compute`.
+    pub fn generated_code(&self) -> Option<(&str, Vec<&str>)> {
+        let value = self.value_of("-gencode")?.trim_matches('"');
+        let (_, [sm, codes]) = GENCODE.captures(value)?.extract();
+        let codes = codes.trim_matches(['[', ']', '"', '\\']).split(',');
+        let kinds = codes.map(|it| it.strip_suffix(sm)?.strip_suffix('_'));
+        Some((sm, kinds.collect::<Option<_>>()?))
+    }
+
     /// One word where `tool` takes it so, which `reduce` can then drop whole.
     pub fn words(&self, tool: BuildTool) -> Vec<String> {
         let (option, value) = match self {
@@ -92,7 +102,7 @@ impl Argument {
             Self::Valued(option, value) => (option.as_str(), value),
         };
         let gap = match option {
-            "-L" | "-l" if tool == BuildTool::Linker => "",
+            "-L" | "-l" | "-T" if tool == BuildTool::Linker => "",
             "-I" | "-L" | "-l" | "-D" | "-U" if tool.is_compiler() => "",
             _ if tool == BuildTool::Nvcc && option != "-o" => "=",
             "-isystem" | "-x" | "-T" if tool.is_compiler() => "",
@@ -123,7 +133,7 @@ pub fn spelled(
     let mut all = Vec::new();
     while let [word, rest @ ..] = words {
         let (argument, length) = match (tool.argument(word), rest.first()) {
-            (Err(option), Some(value)) => (Argument::valued(option, value), 2),
+            (Err(option), Some(value)) => (Argument::Valued(option, value.clone()), 2),
             (Ok(Argument::Switch(option)), Some(value))
                 if is_value(value) && !option.starts_with("-Wl,") =>
             {
@@ -211,7 +221,7 @@ impl CommandLine {
                 .extend(folders.map(|it| Argument::valued(option, it)));
         }
         let run_path = variable("LD_RUN_PATH");
-        let has_own = || line.for_linker().value("-rpath").is_some();
+        let has_own = || line.for_linker().value("--rpath").is_some();
         if !(run_path.is_empty() || line.has("-c") || line.has("-dc") || has_own()) {
             let passed = Argument::passing(tool, "-Xlinker", &format!("-rpath={run_path}"));
             line.arguments.push(passed);

@@ -42,6 +42,7 @@ fn an_option_and_its_value_become_one_word() {
             "nvcc -Xlinker=@host.rsp -Xnvlink --options-file,b.rsp -Xcompiler @a.rsp",
             r#"-Xlinker=a.o -Xlinker=-z -Xlinker=now -Xcompiler=-pie -Xnvlink=b.o -Xcompiler=-I '-Xcompiler="x y"' -Xcompiler=b.o"#,
         ),
+        ("ld -Ta.ld -h s -rpath=x", "-Ta.ld --soname s --rpath x"),
         ("nvcc --options-file a.rsp -DA=1", "'-Ix y' b.o -DA=1"),
         (
             "x86_64-linux-gnu-g++-12 -isystem inc -Xlinker -z -u f @a.rsp -oapp @loop",
@@ -60,7 +61,7 @@ fn a_link_is_the_same_whichever_program_is_called() {
         r"nvcc -lineinfo -L x,y '-Xcompiler=-g,-Wl\,-h\,s.so' input -Xlinker '-z now,b.o' -lm,:z.a",
     ] {
         let link = read(&split(line)).for_linker();
-        let values = ["-L", "-l", "-soname"].map(|it| link.values(it).join(" "));
+        let values = ["-L", "-l", "--soname"].map(|it| link.values(it).join(" "));
         assert_eq!(values, ["x y", "m :z.a", "s.so"], "{line}");
         assert_eq!(link.files().join(" "), "input b.o", "{line}");
     }

@@ -70,11 +70,11 @@ pattern!(RUSTC = r"^(-[CLlo]|--out-dir|--extern|--check-cfg)$");
 pattern!(AR = r"^(--plugin)$");
 pattern!(OUTPUT = r"^(-o|--output)$");
 pattern!(OUTPUT_OR_FOLDER = r"(?s)^(-o$|--output$|-L)(.+)?$");
-// A long option of ld has one dash or two.
+// A long option of ld has one dash or two, and is known here by its spelling with two.
 pattern!(
     LD = r"(?s)^-?(-(?:o|output|h|soname|R|rpath|rpath-link|T|script|version-script|dynamic-list|f|F|filter|auxiliary|exclude-libs|out-implib|just-symbols|plugin|dynamic-linker|library|library-path))(?:=(.*))?$"
 );
-pattern!(LD_LETTER = r"(?s)^(-[Ll])(.+)?$");
+pattern!(LD_LETTER = r"(?s)^(-[LlT])(.+)?$");
 // nvcc's switches that name no library.
 pattern!(NOT_A_LIBRARY = r"^-(lineinfo|lib|link|lto|ltoir|lfatbin-id(=.*)?)$");
 
@@ -121,11 +121,12 @@ impl BuildTool {
     }
 
     /// What `word` is by itself. An option is `Err` while its value is still to come.
-    pub(super) fn argument(self, word: &str) -> Result<Argument, &str> {
+    pub(super) fn argument(self, word: &str) -> Result<Argument, String> {
         let mut switches = NVCC_SWITCHES.iter().filter(|_| self == Self::Nvcc);
         match self.option_in(word) {
-            Some((option, value)) => Ok(Argument::valued(option, value.ok_or(option)?)),
-            None if PASSES_ON.is_match(word) => Err(word),
+            Some((option, Some(value))) => Ok(Argument::Valued(option, value.to_owned())),
+            Some((option, None)) => Err(option),
+            None if PASSES_ON.is_match(word) => Err(word.to_owned()),
             None if !word.starts_with('-') => Ok(Argument::File(word.to_owned())),
             None => {
                 let short = switches.find(|(_, long)| *long == word);
@@ -135,13 +136,13 @@ impl BuildTool {
     }
 
     /// The known option that `word` is or starts with, and its value if the word has that too.
-    fn option_in(self, word: &str) -> Option<(&str, Option<&str>)> {
+    fn option_in(self, word: &str) -> Option<(String, Option<&str>)> {
         let found = match self {
             Self::Nvcc => {
                 let (name, value) = word.split_once('=').unzip();
                 let name = name.unwrap_or(word);
                 match NVCC.iter().find(|it| name == it.0 || name == it.1) {
-                    Some((short, _)) => return Some((short, value)),
+                    Some((short, _)) => return Some((short.to_string(), value)),
                     None if NOT_A_LIBRARY.is_match(word) => None,
                     None => NVCC_LETTER.captures(word),
                 }
@@ -157,9 +158,10 @@ impl BuildTool {
             "--output" | "-output" => "-o",
             "-library" => "-l",
             "-library-path" => "-L",
-            "-h" => "-soname",
+            "-h" => "--soname",
+            long if self == Self::Linker && long.len() > 2 => &format!("-{long}"),
             option => option,
         };
-        Some((option, found.get(2).map(|it| it.as_str())))
+        Some((option.to_owned(), found.get(2).map(|it| it.as_str())))
     }
 }

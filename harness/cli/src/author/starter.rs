@@ -141,10 +141,6 @@ fn inline(sources: &Sources) -> Option<Sources> {
     Some(Sources(sources.public().map(tidy).collect::<Option<_>>()?))
 }
 
-fn step(name: &str, kind: StepKind, inputs: Vec<String>) -> Result<Step> {
-    Ok(Step::new(name.parse().map_err(Error::input)?, kind, inputs))
-}
-
 /// The outermost folder with a `CMakeLists.txt`, ending in `/`.
 fn project(sources: &Sources) -> Option<&str> {
     let folders = sources.names().filter_map(|name| name.strip_suffix(LISTS));
@@ -169,7 +165,10 @@ fn cmake_steps(sources: &Sources, project: &str) -> Result<(Vec<Step>, Option<St
         Some(format!("{out}/{below}{target}"))
     });
     let input = project.trim_end_matches('/').to_owned();
-    Ok((vec![step(out, StepKind::Cmake, vec![input])?], program))
+    Ok((
+        vec![Step::named(out, StepKind::Cmake, vec![input])?],
+        program,
+    ))
 }
 
 /// An object for each translation unit and, if one has a `main`, a program of them all.
@@ -184,7 +183,7 @@ fn compile_steps(sources: &Sources) -> Result<(Vec<Step>, Option<String>)> {
         let object = format!("{name}.o");
         steps.push(Step {
             with,
-            ..step(&object, StepKind::Object, vec![name.to_string()])?
+            ..Step::named(&object, StepKind::Object, vec![name.to_string()])?
         });
         objects.push(object);
         has_main |= cxx::words(&source.lossy_text())
@@ -196,7 +195,7 @@ fn compile_steps(sources: &Sources) -> Result<(Vec<Step>, Option<String>)> {
     }
     let program = has_main.then(|| if sources.has("app") { "program" } else { "app" });
     if let Some(program) = program {
-        steps.push(step(program, StepKind::Executable, objects)?);
+        steps.push(Step::named(program, StepKind::Executable, objects)?);
     }
     Ok((steps, program.map(str::to_owned)))
 }

@@ -116,10 +116,8 @@ fn suggest(word: &str) -> String {
             .filter(|it| own.clone().any(|own| it.starts_with(own)))
             .count()
     };
-    let (best, all) = (
-        Outcome::plain_names().max_set_by_key(shared),
-        Outcome::plain_names().join(", "),
-    );
+    let best = Outcome::plain_names().max_set_by_key(shared);
+    let all = Outcome::plain_names().join(", ");
     match best.len() <= 4 && best.iter().all(|it| shared(it) > 0) {
         true => format!("did you mean `{}`?", best.join("` or `")),
         false => format!("write a CUDA error's name, or one of {all}"),

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexSet;
 
 use super::reader::Reader;
-use super::step::{self, Located, Step, StepKind};
+use super::step::{self, LocatedStep, Step, StepKind};
 use super::{FileName, Sources};
 use base::support::join;
 use base::support::yaml::Node;
@@ -30,7 +30,7 @@ pub fn read(reader: &mut Reader<'_>, node: &Node, sources: &Sources) -> Option<V
     }
 
     let (makers, is_step) = (Makers::new(&steps), HashSet::<&&str>::from_iter(&names));
-    for Located { step, span, files } in &steps {
+    for LocatedStep { step, span, files } in &steps {
         let in_the_way = |folder: &str| sources.has_file(folder) || is_step.contains(&folder);
         if sources.has(step.name.as_str()) {
             reader.report(span, format!("`{}` is both a source and a step", step.name));
@@ -68,12 +68,12 @@ pub fn makes(step: &Step, file: &str) -> bool {
 
 /// Finds the step that makes a file.
 struct Makers<'a> {
-    steps: &'a [Located],
+    steps: &'a [LocatedStep],
     by_name: HashMap<&'a str, usize>,
 }
 
 impl<'a> Makers<'a> {
-    fn new(steps: &'a [Located]) -> Self {
+    fn new(steps: &'a [LocatedStep]) -> Self {
         let by_name = steps.iter().map(|it| it.step.name.as_str()).zip(0..);
         Self {
             steps,

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use base::support::serde_as_text;
+use base::support::{Error, serde_as_text};
 
 /// A relative path that cannot leave the folder that it is joined to, nor pass for an option.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -17,6 +17,12 @@ pub struct FileName(Arc<str>);
 pub struct BadName {
     name: String,
     reason: &'static str,
+}
+
+impl From<BadName> for Error {
+    fn from(error: BadName) -> Self {
+        Self::input(error)
+    }
 }
 
 impl FromStr for FileName {

@@ -8,7 +8,7 @@ use std::str::FromStr;
 use itertools::Itertools;
 
 use super::problem::{Invalid, Problem};
-use super::sources::Earlier;
+use super::sources::SourceCache;
 use super::{BASE, placeholder, slips};
 use base::support::yaml::{self, Map, Node, Span};
 use base::support::{nearest, pattern};
@@ -32,7 +32,7 @@ pub struct Reader<'a> {
     pub source: &'a str,
     /// The variant being read.
     pub variant: String,
-    pub earlier: Earlier,
+    pub earlier: SourceCache,
     pub warnings: Vec<String>,
     problems: Vec<Problem>,
     reported: HashSet<(Span, String)>,
@@ -71,7 +71,7 @@ impl<'a> Reader<'a> {
             path,
             source: text,
             variant: BASE.to_owned(),
-            earlier: Earlier::default(),
+            earlier: SourceCache::default(),
             warnings: Vec::new(),
             problems: Vec::new(),
             reported: HashSet::new(),

@@ -107,16 +107,16 @@ impl Sources {
 }
 
 /// The files under one `{ file: PATH }`, each with its path below that, which is "" for a lone file.
-type Loaded = Result<Vec<(String, Source)>, String>;
+type LoadedFiles = Result<Vec<(String, Source)>, String>;
 /// The files that one entry of the map stands for.
-type Named = Rc<[(FileName, Source)]>;
+type NamedSources = Rc<[(FileName, Source)]>;
 
 /// What has been read for earlier variants, which mostly have the same sources.
 #[derive(Default)]
-pub struct Earlier {
-    loaded: HashMap<PathBuf, Loaded>,
+pub struct SourceCache {
+    loaded: HashMap<PathBuf, LoadedFiles>,
     /// By where the entry's key and its value start in the text.
-    entries: HashMap<(usize, usize), Named>,
+    entries: HashMap<(usize, usize), NamedSources>,
 }
 
 pub fn read(reader: &mut Reader<'_>, node: &Node) -> Sources {
@@ -155,7 +155,7 @@ pub fn read(reader: &mut Reader<'_>, node: &Node) -> Sources {
     sources
 }
 
-fn read_entry(reader: &mut Reader<'_>, name: &str, entry: &Entry) -> Named {
+fn read_entry(reader: &mut Reader<'_>, name: &str, entry: &Entry) -> NamedSources {
     let place = (entry.key_span.start, entry.node.span.start);
     if let Some(named) = reader.earlier.entries.get(&place) {
         return named.clone();
@@ -176,7 +176,7 @@ fn read_entry(reader: &mut Reader<'_>, name: &str, entry: &Entry) -> Named {
         };
         Some((reader.checked(&entry.key_span, path)?, source))
     };
-    let named: Named = files.into_iter().filter_map(with_name).collect();
+    let named: NamedSources = files.into_iter().filter_map(with_name).collect();
     reader.earlier.entries.insert(place, named.clone());
     named
 }
@@ -216,7 +216,7 @@ fn not_ignored(root: &Path) -> HashSet<PathBuf> {
     walk.build().flatten().map(|it| it.into_path()).collect()
 }
 
-fn load(root: &Path, yaml: &Path) -> Loaded {
+fn load(root: &Path, yaml: &Path) -> LoadedFiles {
     let unreadable = |error: std::io::Error| format!("cannot read {}: {error}", root.display());
     let walk = WalkDir::new(root).follow_links(true).into_iter();
     let (mut found, mut bytes) = (Vec::new(), 0);

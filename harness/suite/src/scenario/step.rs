@@ -7,10 +7,10 @@ use itertools::{Itertools, chain};
 use serde::Serialize;
 
 use super::reader::Reader;
-use super::{Arch, FileName};
+use super::{Arch, BadName, FileName};
 use crate::model::{Compiler, Linker};
+use base::support::Version;
 use base::support::yaml::{Entry, Span};
-use base::support::{Version, pattern};
 
 pub const KEYS: &[&str] = &[
     "kind",
@@ -30,8 +30,6 @@ pub const KEYS: &[&str] = &[
     "linker",
     "opt-level",
 ];
-
-pattern!(PLAIN = r"^(cp|ln|mv|mkdir|touch|strip|objcopy|patchelf)$");
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -153,6 +151,10 @@ impl Step {
         }
     }
 
+    pub fn named(name: &str, kind: StepKind, inputs: Vec<String>) -> Result<Self, BadName> {
+        Ok(Self::new(name.parse()?, kind, inputs))
+    }
+
     pub fn command(name: FileName, words: impl IntoIterator<Item: ToString>) -> Self {
         Self {
             command: words.into_iter().map(|it| it.to_string()).collect(),
@@ -170,7 +172,10 @@ impl Step {
 
     /// Whether its `command` only handles files, so that no compiler has a part in it.
     pub fn is_plain_command(&self) -> bool {
-        self.command.first().is_some_and(|it| PLAIN.is_match(it))
+        let plain = [
+            "cp", "ln", "mv", "mkdir", "touch", "strip", "objcopy", "patchelf",
+        ];
+        plain.contains(&self.command.first().map_or("", String::as_str))
     }
 
     /// The compiler and the linker that it names, other than nvcc.
@@ -192,7 +197,7 @@ impl Step {
 }
 
 /// A step, with where its name and each file that it names stand in the YAML.
-pub struct Located {
+pub struct LocatedStep {
     pub step: Step,
     pub span: Span,
     pub files: Vec<(String, Span)>,
@@ -216,7 +221,7 @@ fn applies(key: &str, kind: StepKind, with: Tool) -> bool {
     }
 }
 
-pub fn read(reader: &mut Reader<'_>, name: FileName, entry: &Entry) -> Option<Located> {
+pub fn read(reader: &mut Reader<'_>, name: FileName, entry: &Entry) -> Option<LocatedStep> {
     let fields = reader.fields(&entry.node, KEYS)?;
     let kind = reader.required(&fields, "kind");
     let kind = kind.and_then(|node| reader.choice(node, "kind", KINDS));
@@ -287,5 +292,5 @@ pub fn read(reader: &mut Reader<'_>, name: FileName, entry: &Entry) -> Option<Lo
     }
     let inputs = inputs.into_iter().filter(|(input, _)| is_local(input));
     let (span, files) = (entry.key_span.clone(), inputs.chain(needs).collect());
-    Some(Located { step, span, files })
+    Some(LocatedStep { step, span, files })
 }

@@ -18,6 +18,15 @@ fn problems(yaml: &str) -> String {
     read.unwrap_err().to_string()
 }
 
+/// Asserts that with a text in place of `part`, a problem at a line and column says something.
+fn replacing(part: &str) -> impl Fn(&str, &str, &str) {
+    move |text, place, says| {
+        let shown = problems(&SMALL.replace(part, text));
+        let is_there = shown.contains(&format!("s.yaml:{place}"));
+        assert!(is_there && shown.contains(says), "{text}:\n{shown}");
+    }
+}
+
 fn fingerprints(yaml: &str) -> Vec<String> {
     let variants = scenario(yaml).variants.into_iter();
     variants.map(|variant| variant.fingerprint).collect()
@@ -101,88 +110,41 @@ fn line_ends_change_no_digest_of_text_in_any_encoding() {
 
 #[test]
 fn problems_point_at_their_place_with_a_hint() {
-    for (from, to, place, says) in [
-        ("inputs", "inptus", "4:28", "did you mean `inputs`?"),
-        ("[a.cu]", "[a.cuu]", "4:37", "did you mean `a.cu`?"),
-        (
-            "inputs",
-            "env: { LD_LIBRARY_PATH: x }, inputs",
-            "4:35",
-            "-rpath-link",
-        ),
-        ("[a.cu]", "[app]", "4:37", "a cycle: app needs app"),
-        ("success", "sucess", "5:9", "did you mean `success`?"),
-        ("success", "built", "5:9", "needs `run: null`"),
-        (
-            "{ a.cu: x }",
-            "{ a.cu: x, ../b: y }",
-            "2:21",
-            "leaves the sandbox",
-        ),
-        ("[a.cu]", "[/etc/passwd]", "4:37", "leaves the sandbox"),
-        (
-            "{ a.cu: x }",
-            "{ a.cu: { file: absent } }",
-            "2:26",
-            "cannot read absent",
-        ),
-        (
-            "title: t",
-            "title: t\nrequires:\n  toolkit: >=12.8",
-            "3:12",
-            "put the range in quotes",
-        ),
-        (
-            "[a.cu]",
-            "[a.cu], flags: [-gencode=arch=compute_90,code=sm_90]",
-            "4:52",
-            "in quotes",
-        ),
-        ("[a.cu]", "[a.cu], flags: -Wl,-z,defs", "4:55", "in quotes"),
-        (
-            "[a.cu]",
-            "[a.cu], with: host, rdc: true",
-            "4:61",
-            "`rdc` has no effect",
-        ),
-        (
-            "[a.cu]",
-            "[a.cu], flags: -L$(libs)",
-            "4:51",
-            "did you mean `$(lib)`?",
-        ),
-        ("  app", "  prog", "4:3", "no step makes `app`"),
-        (
-            "title: t",
-            "title: é\nformat: 2\nnew: key",
-            "2:9",
-            "format 1 only",
-        ),
-        (
-            "success",
-            "success\nvariants:\n  v: { fix: f }",
-            "7:3",
-            "`expect` is missing",
-        ),
-        (
-            "success",
-            "exit\nvariants:\n  v: { build: { ap: null }, expect: exit }",
-            "7:17",
-            "`app`?",
-        ),
-        (
-            "success",
-            "[{ outcome: exit }, { outcome: signal }]",
-            "5:29",
-            "never reached",
-        ),
-    ] {
-        let shown = problems(&SMALL.replace(from, to));
-        assert!(
-            shown.contains(&format!("s.yaml:{place}")) && shown.contains(says),
-            "{to}:\n{shown}"
-        );
-    }
+    let title = replacing("title: t");
+    title("title: é\nformat: 2\nnew: key", "2:9", "format 1 only");
+    let range = "title: t\nrequires:\n  toolkit: >=12.8";
+    title(range, "3:12", "put the range in quotes");
+
+    let source = replacing("a.cu: x");
+    source("a.cu: x, ../b: y", "2:21", "leaves the sandbox");
+    source("a.cu: { file: absent }", "2:26", "cannot read absent");
+
+    replacing("  app")("  prog", "4:3", "no step makes `app`");
+    let key = replacing("inputs");
+    key("inptus", "4:28", "did you mean `inputs`?");
+    key("env: { LD_LIBRARY_PATH: x }, inputs", "4:35", "-rpath-link");
+
+    let inputs = replacing("[a.cu]");
+    inputs("[a.cuu]", "4:37", "did you mean `a.cu`?");
+    inputs("[app]", "4:37", "a cycle: app needs app");
+    inputs("[/etc/passwd]", "4:37", "leaves the sandbox");
+
+    let step = |more, place, says| inputs(&format!("[a.cu], {more}"), place, says);
+    let gencode = "flags: [-gencode=arch=compute_90,code=sm_90]";
+    step(gencode, "4:52", "in quotes");
+    step("flags: -Wl,-z,defs", "4:55", "in quotes");
+    step("with: host, rdc: true", "4:61", "`rdc` has no effect");
+    step("flags: -L$(libs)", "4:51", "did you mean `$(lib)`?");
+
+    let expect = replacing("success");
+    expect("sucess", "5:9", "did you mean `success`?");
+    expect("built", "5:9", "needs `run: null`");
+    let clauses = "[{ outcome: exit }, { outcome: signal }]";
+    expect(clauses, "5:29", "never reached");
+
+    let variant = |own, place, says| expect(&format!("exit\nvariants:\n  v: {own}"), place, says);
+    variant("{ fix: f }", "7:3", "`expect` is missing");
+    variant("{ build: { ap: null }, expect: exit }", "7:17", "`app`?");
 }
 
 #[test]

@@ -23,7 +23,7 @@ pub struct Condition {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(try_from = "Stored", into = "Stored")]
+#[serde(try_from = "StoredWhen", into = "StoredWhen")]
 pub struct When {
     pub axes: BTreeMap<Axis, Condition>,
     pub driver_cuda: Option<Range>,
@@ -115,9 +115,9 @@ impl fmt::Display for When {
 }
 
 /// As bundles have it, with a family under a key of its own: `host-family`.
-type Stored = BTreeMap<String, Option<String>>;
+type StoredWhen = BTreeMap<String, Option<String>>;
 
-impl From<When> for Stored {
+impl From<When> for StoredWhen {
     fn from(when: When) -> Self {
         let text = |range: Option<Range>| range.map(|range| range.to_string());
         let mut stored = Self::from([(DRIVER_CUDA.to_owned(), text(when.driver_cuda))]);
@@ -130,10 +130,10 @@ impl From<When> for Stored {
     }
 }
 
-impl TryFrom<Stored> for When {
+impl TryFrom<StoredWhen> for When {
     type Error = version::Error;
 
-    fn try_from(stored: Stored) -> Result<Self, version::Error> {
+    fn try_from(stored: StoredWhen) -> Result<Self, version::Error> {
         let text = |key: &str| stored.get(key).cloned().flatten();
         let range = |key| text(key).map(|range| range.parse()).transpose();
         let mut axes = BTreeMap::new();

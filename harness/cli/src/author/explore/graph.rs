@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use base::support::Result;
 use itertools::{Itertools, chain};
 
-use super::program::{HEADER, Program};
+use super::program::{HEADER, RandomProgram};
 use super::random::Random;
 
 use suite::model::Outcome;
-use suite::scenario::{BadName, Cudart, Run, Source, Sources, Step, StepKind, Tool, Variant};
+use suite::scenario::{Cudart, Run, Source, Sources, Step, StepKind, Tool, Variant};
 
 /// So many seeds in a row share their sources and their ways to compile, and so their objects.
 pub const SEEDS_PER_PROGRAM: u64 = 50;
@@ -22,7 +23,7 @@ const LIBRARY_FLAGS: [(usize, &str); 3] = [
 
 /// How the files of one seed are compiled.
 #[derive(Clone, Copy)]
-struct Profile {
+struct CompileProfile {
     all_rdc: bool,
     lto: bool,
     opt_level: Option<u32>,
@@ -37,7 +38,7 @@ enum Role {
 }
 
 /// An executable or a shared library.
-struct Image {
+struct LinkedFile {
     name: String,
     role: Role,
     files: Vec<usize>,
@@ -56,17 +57,17 @@ const PACKINGS: [(usize, Packing); 3] = [
     (2, Packing::Shared),
 ];
 
-pub struct Graph {
-    program: Program,
-    profile: Profile,
+pub struct LinkGraph {
+    program: RandomProgram,
+    profile: CompileProfile,
     /// The user files, in the order in which they are run.
     users: Vec<usize>,
     random: Random,
     steps: Vec<Step>,
 }
 
-fn profile(random: &mut Random) -> Profile {
-    Profile {
+fn profile(random: &mut Random) -> CompileProfile {
+    CompileProfile {
         all_rdc: random.percent(35),
         lto: random.percent(10),
         opt_level: random.percent(45).then_some(2),
@@ -78,17 +79,13 @@ fn profile(random: &mut Random) -> Profile {
     }
 }
 
-fn step(name: &str, kind: StepKind, inputs: Vec<String>) -> Result<Step, BadName> {
-    Ok(Step::new(name.parse()?, kind, inputs))
-}
-
-impl Graph {
+impl LinkGraph {
     pub fn new(seed: u64) -> Self {
         let mut shared = Random::new(seed / SEEDS_PER_PROGRAM, 0);
-        let program = Program::new(&mut shared);
+        let program = RandomProgram::new(&mut shared);
         let profiles = [profile(&mut shared), profile(&mut shared)];
         let mut random = Random::new(seed, 1);
-        let mut users = random.shuffled(Program::FIRST_USER..program.files.len());
+        let mut users = random.shuffled(RandomProgram::FIRST_USER..program.files.len());
         users.truncate(random.pick([1, 2, 2, 2, 3]));
         Self {
             profile: random.pick(profiles),
@@ -124,7 +121,7 @@ impl Graph {
         (self.profile.lto && is_rdc).then(|| "-dlto".to_owned())
     }
 
-    fn objects(&self) -> Result<Vec<Step>, BadName> {
+    fn objects(&self) -> Result<Vec<Step>> {
         let object = |file: usize| {
             let (source, rdc) = (format!("{}.cu", self.name(file)), self.is_rdc(file));
             let visibility = self.profile.visibility.map(|it| format!("-Xcompiler={it}"));
@@ -132,15 +129,15 @@ impl Graph {
                 rdc,
                 flags: self.lto_flag(rdc).into_iter().chain(visibility).collect(),
                 opt_level: self.profile.opt_level,
-                ..step(&self.object(file), StepKind::Object, vec![source])?
+                ..Step::named(&self.object(file), StepKind::Object, vec![source])?
             })
         };
         self.files().into_iter().map(object).collect()
     }
 
     /// The program first. The others are named in the order in which they are first used.
-    fn place_users(&mut self) -> Vec<Image> {
-        let mut images = vec![Image {
+    fn place_users(&mut self) -> Vec<LinkedFile> {
+        let mut images = vec![LinkedFile {
             name: "app".to_owned(),
             role: Role::Program,
             files: Vec::new(),
@@ -159,7 +156,7 @@ impl Graph {
             let (name, files) = (format!("lib{kind}{}.so", images.len()), vec![user]);
             match images.iter_mut().find(|it| it.role == role && joins) {
                 Some(image) => image.files.push(user),
-                None => images.push(Image { name, role, files }),
+                None => images.push(LinkedFile { name, role, files }),
             }
         }
         images
@@ -172,7 +169,7 @@ impl Graph {
         files: &[usize],
         others: Vec<String>,
         packed: &[usize],
-    ) -> Result<(), BadName> {
+    ) -> Result<()> {
         let is_program = name == "app";
         let objects = files.iter().map(|it| self.object(*it)).collect_vec();
         let mut inputs = self.random.shuffled(objects);
@@ -186,7 +183,7 @@ impl Graph {
             let own = inputs.iter().cloned().sorted().chain(archives).collect();
             self.steps.push(Step {
                 flags: Vec::from_iter(self.lto_flag(true)),
-                ..step(&linked, StepKind::DeviceLink, own)?
+                ..Step::named(&linked, StepKind::DeviceLink, own)?
             });
             inputs.push(linked);
         }
@@ -210,18 +207,18 @@ impl Graph {
             cudart: has_cuda.then_some(cudart),
             libs: Vec::from_iter(is_program.then(|| "dl".to_owned())),
             flags,
-            ..step(name, kind, inputs)?
+            ..Step::named(name, kind, inputs)?
         });
         Ok(())
     }
 
-    fn main_source(&self, images: &[Image], mode: &str) -> String {
+    fn main_source(&self, images: &[LinkedFile], mode: &str) -> String {
         let (mut declarations, mut body, mut opened) =
             (String::new(), String::new(), BTreeSet::new());
         for user in &self.users {
             let entry = format!("run_{}", self.name(*user));
-            let opens = |it: &&Image| it.role == Role::Opened && it.files.contains(user);
-            let Some(Image { name, .. }) = images.iter().find(opens) else {
+            let opens = |it: &&LinkedFile| it.role == Role::Opened && it.files.contains(user);
+            let Some(LinkedFile { name, .. }) = images.iter().find(opens) else {
                 declarations += &format!("extern \"C\" void {entry}();\n");
                 body += &format!("  {entry}();\n");
                 continue;
@@ -237,7 +234,7 @@ impl Graph {
         format!("#include <dlfcn.h>\n#include <stdio.h>\n{declarations}int main() {{\n{body}}}\n")
     }
 
-    fn variant(&self, main: &str, steps: Vec<Step>) -> Result<Variant, BadName> {
+    fn variant(&self, main: &str, steps: Vec<Step>) -> Result<Variant> {
         let own = self.files().into_iter().map(|it| &self.program.files[it]);
         let own = own.map(|it| (format!("{}.cu", it.name), it.text()));
         let shared = [(HEADER, self.program.header.as_str()), ("main.cpp", main)];
@@ -252,7 +249,7 @@ impl Graph {
     }
 
     /// The seed's own build.
-    pub fn built_at_random(mut self) -> Result<Variant, BadName> {
+    pub fn built_at_random(mut self) -> Result<Variant> {
         self.steps = self.objects()?;
         let images = self.place_users();
         let mut packings = HashMap::new();
@@ -268,7 +265,7 @@ impl Graph {
             match packing {
                 Packing::Archive => {
                     self.steps
-                        .push(step(&format!("{name}.a"), StepKind::Archive, own)?)
+                        .push(Step::named(&format!("{name}.a"), StepKind::Archive, own)?)
                 }
                 Packing::Shared => self.link(&format!("{name}.so"), &[core], Vec::new(), &[])?,
                 Packing::Object => {}
@@ -302,13 +299,13 @@ impl Graph {
     }
 
     /// The same objects in one program, where no arrangement can be to blame.
-    pub fn built_plainly(&self) -> Result<Variant, BadName> {
+    pub fn built_plainly(&self) -> Result<Variant> {
         let mut steps = self.objects()?;
         let objects = steps.iter().map(|it| it.name.to_string());
         let inputs = objects.chain(["main.cpp".to_owned()]);
         steps.push(Step {
             flags: Vec::from_iter(self.lto_flag(steps.iter().any(|it| it.rdc))),
-            ..step("app", StepKind::Executable, inputs.collect())?
+            ..Step::named("app", StepKind::Executable, inputs.collect())?
         });
         self.variant(&self.main_source(&[], ""), steps)
     }
@@ -324,7 +321,8 @@ mod tests {
     fn a_seed_is_one_scenario_that_reads_back_and_seeds_differ() {
         let mut fingerprints = BTreeSet::new();
         for seed in (0..3000).step_by(31).chain([u64::MAX]) {
-            let [variant, again] = [seed; 2].map(|it| Graph::new(it).built_at_random().unwrap());
+            let [variant, again] =
+                [seed; 2].map(|it| LinkGraph::new(it).built_at_random().unwrap());
             let yaml = to_yaml(&variant, &Layout::default()).unwrap();
             assert_eq!(scenario(&yaml).variants[0], again, "{yaml}");
             assert!(!yaml.contains("for (") && !yaml.contains("while"), "{yaml}");

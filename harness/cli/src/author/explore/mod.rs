@@ -13,8 +13,8 @@ pub use survey::{Group, Survey};
 use itertools::Itertools;
 
 use super::save::save;
-use base::support::{Error, Result, Version, pattern};
-use graph::{Graph, SEEDS_PER_PROGRAM};
+use base::support::{Result, Version, pattern};
+use graph::{LinkGraph, SEEDS_PER_PROGRAM};
 use suite::model::{Axis, Measurement};
 use suite::scenario::{Clause, Layout, Variant};
 use suite::store::OutputFile;
@@ -68,7 +68,7 @@ pub fn seed_of(id: &str) -> Option<u64> {
 
 /// It expects success, since the program is right.
 pub fn variant(seed: u64) -> Result<Variant> {
-    Graph::new(seed).built_at_random().map_err(Error::input)
+    LinkGraph::new(seed).built_at_random()
 }
 
 /// Writes a seed as a scenario that expects what `results` show, with a plain build as its fix.
@@ -103,7 +103,7 @@ pub fn save_seed(file: &OutputFile, seed: u64, results: &[&Measurement]) -> Resu
     let plain = Variant {
         name: "one-program".to_owned(),
         fix: Some("Link all of it into one program.".to_owned()),
-        ..Graph::new(seed).built_plainly().map_err(Error::input)?
+        ..LinkGraph::new(seed).built_plainly()?
     };
     let layout = Layout {
         title: &format!("Seed {seed} of linkpit {}", env!("CARGO_PKG_VERSION")),

@@ -40,7 +40,7 @@ pub struct SourceFile {
     tries: String,
 }
 
-pub struct Program {
+pub struct RandomProgram {
     pub header: String,
     /// The core files, and then the user files.
     pub files: Vec<SourceFile>,
@@ -59,13 +59,13 @@ enum Offer {
 
 /// A variable of the header, of which each file has its own.
 #[derive(Clone)]
-struct Table {
+struct HeaderTable {
     name: String,
     qualifier: &'static str,
     values: Option<Vec<usize>>,
 }
 
-struct Writer<'a> {
+struct SourceWriter<'a> {
     random: &'a mut Random,
     file: SourceFile,
     names: usize,
@@ -100,7 +100,7 @@ impl SourceFile {
     }
 }
 
-impl Writer<'_> {
+impl SourceWriter<'_> {
     fn name(&mut self, what: &str) -> String {
         self.names += 1;
         format!("{}_{what}{}", self.file.name, self.names)
@@ -167,7 +167,7 @@ impl Writer<'_> {
         (statement + "\n  ", value)
     }
 
-    fn add_own(&mut self, tables: &[Table]) {
+    fn add_own(&mut self, tables: &[HeaderTable]) {
         let value = self.value();
         match self.random.below(8) {
             0 => {
@@ -275,7 +275,7 @@ impl Writer<'_> {
 }
 
 /// With its definition.
-fn table(random: &mut Random, number: usize) -> (Table, String) {
+fn table(random: &mut Random, number: usize) -> (HeaderTable, String) {
     let (qualifier, length) = (qualifier(random), 1 + random.below(4));
     let (name, is_set) = (format!("table{number}"), random.percent(60));
     let values = is_set.then(|| (0..length).map(|_| 1 + random.below(99)).collect_vec());
@@ -284,7 +284,7 @@ fn table(random: &mut Random, number: usize) -> (Table, String) {
         .map(|it| format!(" = {{{}}}", it.iter().join(", ")))
         .join("");
     let line = format!("static {qualifier} int {name}[{length}]{initialiser};\n");
-    let table = Table {
+    let table = HeaderTable {
         name,
         qualifier,
         values,
@@ -292,11 +292,11 @@ fn table(random: &mut Random, number: usize) -> (Table, String) {
     (table, line)
 }
 
-impl Program {
+impl RandomProgram {
     pub const FIRST_USER: usize = CORES;
 
     pub fn new(random: &mut Random) -> Self {
-        let (tables, lines): (Vec<Table>, String) =
+        let (tables, lines): (Vec<HeaderTable>, String) =
             (0..1 + random.below(2)).map(|it| table(random, it)).unzip();
         let (mut files, mut offers) = (Vec::<SourceFile>::new(), Vec::<Vec<Offer>>::new());
         for at in 0..CORES + USERS {
@@ -307,7 +307,7 @@ impl Program {
                 name,
                 ..SourceFile::default()
             };
-            let mut writer = Writer {
+            let mut writer = SourceWriter {
                 random,
                 file,
                 names: 0,

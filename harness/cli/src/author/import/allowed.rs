@@ -8,7 +8,7 @@ use itertools::{Itertools, chain};
 use base::command_line::is_source;
 use serde::Serialize;
 
-use super::call::{Call, tidy};
+use super::call::{ToolCall, tidy};
 use super::{ImportError, git};
 use base::support::{IoContext, Result, files, pattern};
 
@@ -42,7 +42,7 @@ pub struct Account {
 }
 
 #[derive(Default)]
-pub struct Allowed {
+pub struct AllowedFiles {
     /// What `--include` stands for, each with its links followed too.
     pub included: Vec<(PathBuf, PathBuf)>,
     /// What a folder of `--include` has, and does not stand for.
@@ -51,9 +51,13 @@ pub struct Allowed {
     tracked: HashSet<PathBuf>,
 }
 
-impl Allowed {
+impl AllowedFiles {
     /// `calls` are the build's, and `include` has absolute paths.
-    pub fn new(calls: &[&Call<'_>], run: Option<&Call<'_>>, include: &[PathBuf]) -> Result<Self> {
+    pub fn new(
+        calls: &[&ToolCall<'_>],
+        run: Option<&ToolCall<'_>>,
+        include: &[PathBuf],
+    ) -> Result<Self> {
         let mut allowed = Self::default();
         for path in include {
             allowed.include(&tidy(path))?;

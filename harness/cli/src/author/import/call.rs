@@ -24,7 +24,7 @@ pattern!( pub CODE = r"(?i)\.(cuh?|[ch](c|h|pp|xx|\+\+)?|in[cl]|[it](pp|cc|xx)|d
 // Of any language: an assembler's `.incbin` and Fortran's `include` count too.
 pattern!(INCLUDES = r"(?m)^.*(include|incbin|embed|define).*$");
 
-pub struct Call<'a> {
+pub struct ToolCall<'a> {
     pub invocation: &'a Invocation,
     line: CommandLine,
     /// Without its response files.
@@ -64,13 +64,13 @@ pub fn read_file(path: PathBuf, real: PathBuf, maker: Option<(usize, PathBuf)>) 
     }
 }
 
-struct Opened<'a> {
+struct OpenedFiles<'a> {
     folder: &'a Path,
     files: HashMap<PathBuf, &'a ReadFile>,
     responses: Vec<PathBuf>,
 }
 
-impl NamedFiles for Opened<'_> {
+impl NamedFiles for OpenedFiles<'_> {
     fn has(&self, word: &str) -> bool {
         self.files.contains_key(&tidy(&self.folder.join(word)))
     }
@@ -83,7 +83,7 @@ impl NamedFiles for Opened<'_> {
     }
 }
 
-impl std::ops::Deref for Call<'_> {
+impl std::ops::Deref for ToolCall<'_> {
     type Target = CommandLine;
 
     fn deref(&self) -> &CommandLine {
@@ -91,7 +91,7 @@ impl std::ops::Deref for Call<'_> {
     }
 }
 
-impl<'a> Call<'a> {
+impl<'a> ToolCall<'a> {
     pub fn all(recording: &'a Recording) -> Vec<Self> {
         let invocations = recording.invocations.iter();
         let mut calls = Vec::from_iter(invocations.map(|it| Self::new(it, &recording.files)));
@@ -112,7 +112,7 @@ impl<'a> Call<'a> {
 
     pub fn new(invocation: &'a Invocation, files: &'a [ReadFile]) -> Self {
         let mut read = Vec::from_iter(invocation.read.iter().filter_map(|at| files.get(*at)));
-        let mut opened = Opened {
+        let mut opened = OpenedFiles {
             folder: &invocation.folder,
             files: read.iter().map(|it| (tidy(&it.path), *it)).collect(),
             responses: Vec::new(),

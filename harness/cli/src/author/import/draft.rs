@@ -5,15 +5,15 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::allowed::{Account, Allowed, LeftOut, Taken};
-use super::call::{Call, read_file, tidy};
-use super::files::Files;
+use super::allowed::{Account, AllowedFiles, LeftOut, Taken};
+use super::call::{ToolCall, read_file, tidy};
+use super::files::DraftFiles;
 use super::places::PathMap;
 use super::record::RunCommand;
-use super::select::Selected;
+use super::select::SelectedCalls;
 use base::command_line::BuildTool;
 
-use super::toolkits::{Toolkits, root_of};
+use super::toolkits::{UsedToolkits, root_of};
 use super::{run, secrets};
 use base::support::process::watch::Invocation;
 use base::support::{Result, abridge, count, files};
@@ -23,11 +23,11 @@ use suite::toolchain::Inventory;
 
 pub struct Drafter<'a> {
     /// The calls that become steps, each with its place among all.
-    chosen: Vec<(usize, &'a Call<'a>)>,
+    chosen: Vec<(usize, &'a ToolCall<'a>)>,
     failed: Option<usize>,
-    run: Option<(&'a RunCommand<'a>, &'a Call<'a>)>,
+    run: Option<(&'a RunCommand<'a>, &'a ToolCall<'a>)>,
     pub places: PathMap,
-    allowed: Allowed,
+    allowed: AllowedFiles,
     /// Headers that the failed call might have read.
     pub doubtful: Vec<PathBuf>,
 }
@@ -42,17 +42,17 @@ pub struct Draft {
 
 impl<'a> Drafter<'a> {
     pub fn new(
-        calls: &'a [Call<'a>],
-        selected: &'a Selected,
-        run: Option<(&'a RunCommand<'a>, &'a Call<'a>)>,
+        calls: &'a [ToolCall<'a>],
+        selected: &'a SelectedCalls,
+        run: Option<(&'a RunCommand<'a>, &'a ToolCall<'a>)>,
         inventory: &Inventory,
         start: &Path,
         include: &[PathBuf],
     ) -> Result<Self> {
         let chosen = Vec::from_iter(selected.calls.iter().map(|at| &calls[*at]));
         let ran = run.map(|(_, call)| call);
-        let toolkits = Toolkits::used_by(&chosen, ran, inventory);
-        let allowed = Allowed::new(&chosen, ran, include)?;
+        let toolkits = UsedToolkits::used_by(&chosen, ran, inventory);
+        let allowed = AllowedFiles::new(&chosen, ran, include)?;
         let read = ran.into_iter().flat_map(|it| &it.read);
         let data = read.filter(|it| allowed.reason(&it.real).is_some());
         let data = data.map(|it| tidy(&it.path));
@@ -67,7 +67,7 @@ impl<'a> Drafter<'a> {
         })
     }
 
-    fn calls(&self) -> impl Iterator<Item = &'a Call<'a>> {
+    fn calls(&self) -> impl Iterator<Item = &'a ToolCall<'a>> {
         self.chosen.iter().map(|(_, call)| *call)
     }
 
@@ -104,7 +104,7 @@ impl<'a> Drafter<'a> {
 
     /// With `literal`, the steps that decide the result keep their own commands.
     pub fn draft(&self, literal: bool) -> Result<Draft> {
-        let mut files = Files::new(&self.places, &self.allowed, &self.chosen);
+        let mut files = DraftFiles::new(&self.places, &self.allowed, &self.chosen);
         let (toolkits, mut failed) = (&self.places.toolkits, None);
         for &(at, call) in &self.chosen {
             let is_last = self.failed.is_none_or(|it| it == at);

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::ImportError;
-use super::allowed::{Account, Allowed, LeftOut, Taken};
-use super::call::{Call, read_file, tidy};
+use super::allowed::{Account, AllowedFiles, LeftOut, Taken};
+use super::call::{ToolCall, read_file, tidy};
 use super::places::PathMap;
 use base::command_line::is_library;
 use base::support::process::watch::ReadFile;
-use base::support::{Error, IoContext, Result, files, pattern};
+use base::support::{IoContext, Result, files, pattern};
 use suite::scenario::{FileName, Source, Sources, Step, StepKind};
 
 pattern!(LIBRARY_NAME = r"^lib(.+)\.(a|so)$");
@@ -20,9 +20,9 @@ pattern!(
         r"^(c|m|dl|rt|pthread|util|stdc\+\+|gcc|gcc_s|cuda|cudart|cudart_static|cudadevrt)$"
 );
 
-pub struct Files<'a> {
+pub struct DraftFiles<'a> {
     pub places: &'a PathMap,
-    allowed: &'a Allowed,
+    allowed: &'a AllowedFiles,
     pub sources: Sources,
     pub account: Account,
     /// The size of the sources.
@@ -41,18 +41,18 @@ pub struct Files<'a> {
     /// The last call that makes each name.
     last_makers: HashMap<String, usize>,
     names: HashSet<String>,
-    /// What `name_of` gave for each file, which most steps have in common.
+    /// What `take` gave for each file, which most steps have in common.
     known: BTreeMap<(PathBuf, PathBuf), Option<String>>,
 }
 
-pub fn file_name(name: &str) -> Result<FileName> {
-    name.parse().map_err(Error::input)
-}
-
-impl<'a> Files<'a> {
-    pub fn new(places: &'a PathMap, allowed: &'a Allowed, calls: &[(usize, &Call<'_>)]) -> Self {
+impl<'a> DraftFiles<'a> {
+    pub fn new(
+        places: &'a PathMap,
+        allowed: &'a AllowedFiles,
+        calls: &[(usize, &ToolCall<'_>)],
+    ) -> Self {
         let named =
-            |(at, call): &(_, &Call<'_>)| Some((places.own_name(call.output.as_ref()?)?, *at));
+            |(at, call): &(_, &ToolCall<'_>)| Some((places.own_name(call.output.as_ref()?)?, *at));
         Self {
             last_makers: calls.iter().filter_map(named).collect(),
             programs: BTreeSet::new(),
@@ -78,17 +78,17 @@ impl<'a> Files<'a> {
             .own_name(path)
             .unwrap_or(files::name_of(path).to_owned());
         if self.last_makers.get(&name).is_none_or(|last| *last == at) && !self.sources.has(&name) {
-            return file_name(&name);
+            return Ok(name.parse()?);
         }
         let ending = path
             .extension()
             .map_or(String::new(), |it| format!(".{}", it.display()));
         let stem = name.strip_suffix(&ending).unwrap_or(&name);
-        file_name(&format!("{stem}.{at}{ending}"))
+        Ok(format!("{stem}.{at}{ending}").parse()?)
     }
 
     /// Adds the step that stands for call `at` making `path`.
-    pub fn add(&mut self, at: usize, call: &Call<'_>, path: &Path, step: Step) {
+    pub fn add(&mut self, at: usize, call: &ToolCall<'_>, path: &Path, step: Step) {
         let written = call.invocation.wrote.iter();
         for real in written.filter(|it| it.file_name() == path.file_name()) {
             self.made.insert((at, real.clone()), step.name.clone());
@@ -125,7 +125,7 @@ impl<'a> Files<'a> {
     }
 
     /// Takes a file that `call` read, if that is an input of it or is allowed.
-    pub fn take_for(&mut self, call: &Call<'_>, file: &ReadFile) -> Result<Option<String>> {
+    pub fn take_for(&mut self, call: &ToolCall<'_>, file: &ReadFile) -> Result<Option<String>> {
         if let Some(name) = self.known.get(&(file.path.clone(), file.content.clone())) {
             return Ok(name.clone());
         }
@@ -242,7 +242,7 @@ impl<'a> Files<'a> {
             // A checkout from Windows may have the mode on every source.
             let is_program = bytes.starts_with(b"#!") || bytes.contains(&0);
             let source = Source::new(&bytes, executable && is_program);
-            self.sources.0.insert(file_name(&name)?, source);
+            self.sources.0.insert(name.parse()?, source);
             self.prebuilt
                 .extend((reason == Taken::Build && is_library(&path)).then(|| name.clone()));
         }
@@ -261,7 +261,7 @@ impl<'a> Files<'a> {
         self.names.insert(name.to_owned());
         self.steps.push(Step {
             needs: vec![of.to_string()],
-            ..Step::command(file_name(name)?, words)
+            ..Step::command(name.parse()?, words)
         });
         Ok(())
     }

@@ -25,7 +25,7 @@ pub use replay::Replay;
 use super::save::{MOST_INLINE_BYTES, save};
 use base::support::process::watch::Invocation;
 use base::support::{Error, IoContext, Result, notice};
-use call::Call;
+use call::ToolCall;
 use draft::{Draft, Drafter};
 use suite::model::{Observed, Outcome};
 use suite::pipeline::Machine;
@@ -90,11 +90,11 @@ impl Import<'_> {
         let mut recorded = record::record(self.build, self.run.as_ref(), machine, scratch.path())?;
         let mut doubtful = Vec::new();
         if !recorded.build.succeeded()
-            && let Some(at) = select::last_failure(&Call::all(&recorded.recording))
+            && let Some(at) = select::last_failure(&ToolCall::all(&recorded.recording))
         {
             doubtful = unopened::add(&mut recorded.recording, at);
         }
-        let calls = Call::all(&recorded.recording);
+        let calls = ToolCall::all(&recorded.recording);
         let (calls, ran) = calls.split_at(recorded.built);
         let selected = select::select(calls, recorded.build.succeeded(), ran.first())?;
         let mut notes = Vec::from_iter(selected.lacks_rust.then(|| {
@@ -106,7 +106,7 @@ impl Import<'_> {
             folder: start.clone(),
             ..Invocation::default()
         };
-        let unseen = Call::new(&unseen, &[]);
+        let unseen = ToolCall::new(&unseen, &[]);
         let has_run = recorded.run.is_some() && !selected.lacks_rust;
         let run = self.run.as_ref().filter(|_| has_run);
         let run = run.map(|command| (command, ran.first().unwrap_or(&unseen)));

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::call::{Call, tidy};
-use super::toolkits::Toolkits;
+use super::call::{ToolCall, tidy};
+use super::toolkits::UsedToolkits;
 use base::command_line::{BuildTool, is_library, is_source};
 use base::support::{files, pattern};
 
@@ -43,7 +43,7 @@ pub enum Owner {
 pub struct PathMap {
     /// Below it, paths keep the links in them.
     start: PathBuf,
-    pub toolkits: Toolkits,
+    pub toolkits: UsedToolkits,
     installations: BTreeSet<PathBuf>,
     /// The folders that gave a step or the run a library other than the toolkit's or the compiler's.
     lenders: BTreeSet<PathBuf>,
@@ -76,7 +76,7 @@ fn widen<'a>(
 }
 
 /// The files that the scenario will have for `call`, and one in each search folder that gave any.
-fn taken_by(call: &Call<'_>) -> Vec<PathBuf> {
+fn taken_by(call: &ToolCall<'_>) -> Vec<PathBuf> {
     let read = call.read.iter().filter(|_| call.tool != BuildTool::Rustc);
     let taken = read.filter(|it| it.maker.is_some() || !is_library(&it.path));
     let taken = taken.map(|it| tidy(&it.path)).collect_vec();
@@ -97,9 +97,9 @@ impl PathMap {
     /// `calls` are the build's, and `data` the files that the scenario is to have besides its inputs.
     pub fn new(
         start: &Path,
-        toolkits: Toolkits,
-        calls: &[&Call<'_>],
-        run: Option<&Call<'_>>,
+        toolkits: UsedToolkits,
+        calls: &[&ToolCall<'_>],
+        run: Option<&ToolCall<'_>>,
         data: BTreeSet<PathBuf>,
     ) -> Self {
         let mut places = Self {
@@ -138,7 +138,12 @@ impl PathMap {
         places
     }
 
-    fn find_roots(&mut self, calls: &[&Call<'_>], run: Option<&Call<'_>>, data: BTreeSet<PathBuf>) {
+    fn find_roots(
+        &mut self,
+        calls: &[&ToolCall<'_>],
+        run: Option<&ToolCall<'_>>,
+        data: BTreeSet<PathBuf>,
+    ) {
         let folder = |path: PathBuf| self.settle(&path).parent().map(Path::to_owned);
         let (mut compiled, mut built, mut read) = (Vec::new(), Vec::new(), data);
         for call in calls {

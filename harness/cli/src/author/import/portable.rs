@@ -1,10 +1,12 @@
 //! Rewrites a call's arguments for the scenario's folder, on any machine.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use super::call::{Call, tidy};
-use super::files::Files;
+use itertools::Itertools;
+
+use super::call::{ToolCall, tidy};
+use super::files::DraftFiles;
 use super::places::{Owner, PathMap};
 use base::command_line::{Argument, BuildTool, is_library, library_files};
 use base::support::{Result, files, pattern};
@@ -25,14 +27,8 @@ pattern!(NAMES_NO_PATH = r"-(soname|h|exclude-libs)$");
 pattern!(ORIGIN = r"^\\*\$(?:ORIGIN|\{ORIGIN\})(.*)");
 pattern!(USUAL_FOLDER = r"^(/usr)?/lib(64|/[\w-]+-linux-gnu)?$|^/usr/lib/gcc/");
 
-/// A call's arguments with every path as the scenario has it, and the steps that must come first.
-pub struct Portable {
-    pub arguments: Vec<Argument>,
-    pub needs: BTreeSet<String>,
-}
-
-struct Rewriter<'a> {
-    call: &'a Call<'a>,
+struct PathRewriter<'a> {
+    call: &'a ToolCall<'a>,
     places: &'a PathMap,
     /// What the call read, with the name of each that the scenario has.
     read: HashMap<PathBuf, Option<String>>,
@@ -44,7 +40,11 @@ pub fn is_dropped(argument: &Argument) -> bool {
     DROPPED.is_match(argument.parts().0)
 }
 
-pub fn portable(call: &Call<'_>, files: &mut Files<'_>) -> Result<Portable> {
+/// The arguments with every path as the scenario has it, and the steps that must come first.
+pub fn portable(
+    call: &ToolCall<'_>,
+    files: &mut DraftFiles<'_>,
+) -> Result<(Vec<Argument>, Vec<String>)> {
     let mut read = HashMap::new();
     for file in &call.read {
         let path = tidy(&file.path);
@@ -55,7 +55,7 @@ pub fn portable(call: &Call<'_>, files: &mut Files<'_>) -> Result<Portable> {
             read.insert(path, files.take_for(call, file)?);
         }
     }
-    let mut rewriter = Rewriter {
+    let mut rewriter = PathRewriter {
         call,
         places: files.places,
         read,
@@ -74,10 +74,8 @@ pub fn portable(call: &Call<'_>, files: &mut Files<'_>) -> Result<Portable> {
     let arguments = call.arguments.iter();
     let arguments = arguments.flat_map(|it| rewriter.argument(it)).collect();
     let named = rewriter.read.into_values().flatten();
-    Ok(Portable {
-        needs: named.filter(|it| files.is_step(it)).collect(),
-        arguments,
-    })
+    let needs = named.filter(|it| files.is_step(it)).sorted().dedup();
+    Ok((arguments, needs.collect()))
 }
 
 fn is_for_rustc(path: &Path, places: &PathMap) -> bool {
@@ -86,7 +84,7 @@ fn is_for_rustc(path: &Path, places: &PathMap) -> bool {
         && !path.components().any(|it| it.as_os_str() == "incremental")
 }
 
-impl Rewriter<'_> {
+impl PathRewriter<'_> {
     fn argument(&mut self, argument: &Argument) -> Vec<Argument> {
         let (tool, (option, value)) = (self.call.tool, argument.parts());
         let values = match (argument, option, tool) {

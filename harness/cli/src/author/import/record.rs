@@ -15,7 +15,7 @@ use suite::pipeline::{Machine, classify};
 const DISTRIBUTORS: [&str; 3] = ["sccache", "distcc", "icecc"];
 const BUILD_TIME_LIMIT: Duration = Duration::from_secs(24 * 3600);
 
-pub struct Recorded {
+pub struct RecordedBuild {
     pub recording: Recording,
     pub build: Finished,
     /// How many of the invocations are the build's. The run's follows them.
@@ -34,7 +34,7 @@ pub fn record(
     run: Option<&RunCommand<'_>>,
     machine: &Machine,
     scratch: &Path,
-) -> Result<Recorded> {
+) -> Result<RecordedBuild> {
     let (program, args) = build.split_first().ok_or(ImportError::NothingRan)?;
     which::which(program).map_err(|_| ImportError::NoProgram(program.clone()))?;
     let untraceable = || Error::machine(ImportError::Untraceable);
@@ -70,7 +70,7 @@ pub fn record(
             "what ran under {name} could not be watched, so the scenario lacks what that built or read"
         ));
     }
-    let recorded = Recorded {
+    let recorded = RecordedBuild {
         recording,
         build,
         built,
@@ -83,7 +83,7 @@ pub fn record(
     Ok(recorded)
 }
 
-impl Recorded {
+impl RecordedBuild {
     /// What the run came to. With no GPU, only the loader's refusal says anything of the link.
     pub fn observed(&self, run: &RunCommand<'_>, has_gpu: bool) -> Option<Observed> {
         let observed = classify::classify_run(self.run.as_ref()?, run.stdout);

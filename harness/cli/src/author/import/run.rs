@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use itertools::{Itertools, chain};
 
 use super::allowed::{LeftOut, Taken, is_started_by};
-use super::call::{Call, tidy};
-use super::files::Files;
+use super::call::{ToolCall, tidy};
+use super::files::DraftFiles;
 use super::places::{Owner, PACKAGES, PathMap};
 use super::record::RunCommand;
 use base::command_line::is_library;
@@ -40,7 +40,7 @@ pub fn watchlist() -> Watchlist {
 }
 
 /// An argument, or an entry of a variable's list, with its path as the scenario has that.
-fn rewrite(text: &str, call: &Call<'_>, files: &Files<'_>) -> String {
+fn rewrite(text: &str, call: &ToolCall<'_>, files: &DraftFiles<'_>) -> String {
     let path = call.path(text);
     if let Some((option, value)) = text.split_once('=').filter(|_| !path.exists()) {
         return format!("{option}={}", rewrite(value, call, files));
@@ -61,7 +61,11 @@ fn rewrite(text: &str, call: &Call<'_>, files: &Files<'_>) -> String {
 }
 
 /// Takes the files that the program read and that are allowed. Returns their names.
-fn take_read(command: &str, call: &Call<'_>, files: &mut Files<'_>) -> Result<Vec<String>> {
+fn take_read(
+    command: &str,
+    call: &ToolCall<'_>,
+    files: &mut DraftFiles<'_>,
+) -> Result<Vec<String>> {
     let (places, mut taken) = (files.places, Vec::new());
     for file in &call.read {
         let path = tidy(&file.path);
@@ -82,7 +86,11 @@ fn take_read(command: &str, call: &Call<'_>, files: &mut Files<'_>) -> Result<Ve
 }
 
 /// `call` is what running `given` did.
-pub fn translate(given: &RunCommand<'_>, call: &Call<'_>, files: &mut Files<'_>) -> Result<Run> {
+pub fn translate(
+    given: &RunCommand<'_>,
+    call: &ToolCall<'_>,
+    files: &mut DraftFiles<'_>,
+) -> Result<Run> {
     let (command, places) = (given.line, files.places);
     let taken = take_read(command, call, files)?;
     // The program looks for its data from the folder that it was started in.
@@ -150,7 +158,7 @@ pub fn translate(given: &RunCommand<'_>, call: &Call<'_>, files: &mut Files<'_>)
 }
 
 /// Whether `path` is in an installed Python package that has something which the build made.
-fn is_in_built_package(path: &Path, call: &Call<'_>, places: &PathMap) -> bool {
+fn is_in_built_package(path: &Path, call: &ToolCall<'_>, places: &PathMap) -> bool {
     let package = |path: &Path| {
         let name = places.own_name(path)?;
         Some(name.strip_prefix(PACKAGES)?.split('/').nth(1)?.to_owned())
@@ -181,7 +189,7 @@ fn script(command: &str, folder: Option<String>, places: &PathMap) -> String {
 
 /// The user's own folders that a library came from, and the toolkit's if one came from there. The
 /// default would outrank the program's run path, and could hide the mistake.
-fn library_path(list: Option<String>, call: &Call<'_>, places: &PathMap) -> Vec<String> {
+fn library_path(list: Option<String>, call: &ToolCall<'_>, places: &PathMap) -> Vec<String> {
     let is_drivers = |it: &Path| {
         DRIVERS.is_match(files::name_of(it)) && !it.with_file_name("").ends_with("stubs")
     };

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::ImportError;
-use super::call::Call;
+use super::call::ToolCall;
 use base::command_line::BuildTool;
 use base::support::pattern;
 use suite::scenario::StepKind;
@@ -14,7 +14,7 @@ pattern!(
 );
 pattern!(OTHERS_CRATE = r"/registry/src/|/git/checkouts/");
 
-pub struct Selected {
+pub struct SelectedCalls {
     /// Each after those whose files it read.
     pub calls: BTreeSet<usize>,
     pub failed: Option<usize>,
@@ -22,14 +22,14 @@ pub struct Selected {
     pub lacks_rust: bool,
 }
 
-fn is_probe(call: &Call<'_>) -> bool {
+fn is_probe(call: &ToolCall<'_>) -> bool {
     let files = call.files().map(|it| call.path(it));
     let mut paths = files.take(1).chain(call.output.clone());
     call.output.is_none() || paths.any(|it| PROBE.is_match(&it.to_string_lossy()))
 }
 
 /// `roots`, and all that they were made of.
-fn with_makers(calls: &[Call<'_>], mut roots: Vec<usize>) -> BTreeSet<usize> {
+fn with_makers(calls: &[ToolCall<'_>], mut roots: Vec<usize>) -> BTreeSet<usize> {
     let mut all = BTreeSet::new();
     while let Some(at) = roots.pop() {
         if calls[at].output.is_some() && all.insert(at) {
@@ -40,16 +40,16 @@ fn with_makers(calls: &[Call<'_>], mut roots: Vec<usize>) -> BTreeSet<usize> {
 }
 
 /// The call that a failed build failed at.
-pub fn last_failure(calls: &[Call<'_>]) -> Option<usize> {
+pub fn last_failure(calls: &[ToolCall<'_>]) -> Option<usize> {
     calls.iter().rposition(|it| it.failed() && !is_probe(it))
 }
 
 /// `run` is the program's own call, if the build succeeded and that was run.
 pub fn select(
-    calls: &[Call<'_>],
+    calls: &[ToolCall<'_>],
     succeeded: bool,
-    run: Option<&Call<'_>>,
-) -> Result<Selected, ImportError> {
+    run: Option<&ToolCall<'_>>,
+) -> Result<SelectedCalls, ImportError> {
     let real = Vec::from_iter((0..calls.len()).filter(|at| !is_probe(&calls[*at])));
     let is_rust = |at: &usize| calls[*at].tool == BuildTool::Rustc;
     let failed = last_failure(calls).filter(|_| !succeeded);
@@ -81,7 +81,7 @@ pub fn select(
     if chosen.is_empty() {
         return Err(ImportError::NothingRan);
     }
-    Ok(Selected {
+    Ok(SelectedCalls {
         calls: chosen,
         failed: failed.filter(|_| !lacks_rust),
         lacks_rust,

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::allowed::Taken;
-use super::call::Call;
-use super::files::Files;
+use super::call::ToolCall;
+use super::files::DraftFiles;
 use base::command_line::{Argument, BuildTool, is_source, plain_name};
 
-use super::portable::{Portable, portable};
+use super::portable::portable;
 use base::support::{Result, Version, pattern};
 use suite::scenario::{Arch, Cudart, FileName, MODES, RUNTIMES, Step, StepKind, Tool};
 
@@ -22,21 +22,20 @@ pattern!(
     IMPLIED_FOLDER =
         r"^\$\(lib\)(/stubs|/\.\./include(/cccl)?)?$|^\$\(toolkit\)/(cccl/)?include$|^\.$"
 );
-pattern!(GENCODE = r"^arch=compute_(\w+),code=(.*)$");
 
-impl Files<'_> {
+impl DraftFiles<'_> {
     /// `toolkit` is the call's, if that is not the one under test. Returns the last step's name.
     pub fn add_steps(
         &mut self,
         at: usize,
-        call: &Call<'_>,
+        call: &ToolCall<'_>,
         toolkit: Option<Version>,
         literal: bool,
     ) -> Result<Option<FileName>> {
         let Some(output) = &call.output else {
             return Ok(None);
         };
-        let Portable { arguments, needs } = portable(call, self)?;
+        let (arguments, needs) = portable(call, self)?;
         let is_known = |it| self.has(it) || it.starts_with("$(");
         let has_all_files = arguments.iter().filter_map(Argument::file).all(is_known);
         let is_typed = !literal
@@ -71,9 +70,9 @@ impl Files<'_> {
     }
 
     /// The link under which the loader will look for a library.
-    fn add_soname(&mut self, library: &FileName, call: &Call<'_>, output: &Path) -> Result<()> {
+    fn add_soname(&mut self, library: &FileName, call: &ToolCall<'_>, output: &Path) -> Result<()> {
         let linker = call.for_linker();
-        let link = linker.value("-soname").map(|it| output.with_file_name(it));
+        let link = linker.value("--soname").map(|it| output.with_file_name(it));
         let link = link.filter(|it| it.is_symlink());
         match link.and_then(|it| self.places.own_name(&it)) {
             Some(name) if !self.is_step(&name) => self.add_copy(library, &name, true),
@@ -82,7 +81,7 @@ impl Files<'_> {
     }
 
     /// `ranlib`, and `ar` on an archive that is there, go on with the step that began it.
-    fn archive(&mut self, name: FileName, call: &Call<'_>) -> Result<Step> {
+    fn archive(&mut self, name: FileName, call: &ToolCall<'_>) -> Result<Step> {
         let mut files = call.archive_files().map(|word| call.file(word));
         let begun = files.next().flatten();
         let begun = begun.and_then(|it| self.maker_of(it)).cloned();
@@ -102,7 +101,7 @@ impl Files<'_> {
         Ok(Step::new(name, StepKind::Archive, inputs))
     }
 
-    fn command(&mut self, name: FileName, call: &Call<'_>, arguments: Vec<Argument>) -> Step {
+    fn command(&mut self, name: FileName, call: &ToolCall<'_>, arguments: Vec<Argument>) -> Step {
         let program = plain_name(&call.invocation.argv[0]);
         if !matches!(program, "nvcc" | "g++" | "gcc" | "c++" | "cc" | "ar" | "ld") {
             self.programs.insert(program.to_owned());
@@ -130,13 +129,13 @@ impl Files<'_> {
 }
 
 /// clang does, and its flags for that are not nvcc's.
-fn compiles_cuda(call: &Call<'_>) -> bool {
+fn compiles_cuda(call: &ToolCall<'_>) -> bool {
     call.values("-x").any(|it| it == "cuda") || call.files().any(|it| it.ends_with(".cu"))
 }
 
 /// Each output with its arguments: `-c a.c b.c` makes two.
 fn split(
-    call: &Call<'_>,
+    call: &ToolCall<'_>,
     output: &Path,
     arguments: Vec<Argument>,
 ) -> Vec<(PathBuf, Vec<Argument>)> {
@@ -281,12 +280,11 @@ fn architectures(argument: &Argument) -> Option<Vec<Arch>> {
         };
         return Some(vec![arch.parse().ok()?]);
     }
-    let found = GENCODE.captures(argument.value_of("-gencode")?.trim_matches('"'))?;
-    let codes = found[2].trim_matches(['[', ']', '"', '\\']).split(',');
-    let code = |code: &str| match code.split_once('_').filter(|(_, sm)| *sm == &found[1])? {
-        ("sm", sm) => format!("{sm}-real").parse().ok(),
-        ("compute", sm) => format!("{sm}-virtual").parse().ok(),
+    let (sm, kinds) = argument.generated_code()?;
+    let arch = |kind| match kind {
+        "sm" => format!("{sm}-real").parse().ok(),
+        "compute" => format!("{sm}-virtual").parse().ok(),
         _ => None,
     };
-    codes.map(code).collect()
+    kinds.into_iter().map(arch).collect()
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use base::command_line::BuildTool;
 use itertools::Itertools;
 
-use super::call::{Call, tidy};
+use super::call::{ToolCall, tidy};
 use base::support::{files, pattern};
 use suite::scenario::Sources;
 use suite::toolchain::{Inventory, Toolkit};
@@ -23,9 +23,9 @@ pattern!(VERSIONED = r"^(.+\.so)(\.\d+)+$");
 
 /// The one under test first.
 #[derive(Default)]
-pub struct Toolkits(pub Vec<Toolkit>);
+pub struct UsedToolkits(pub Vec<Toolkit>);
 
-pub fn root_of(call: &Call<'_>) -> Option<PathBuf> {
+pub fn root_of(call: &ToolCall<'_>) -> Option<PathBuf> {
     let nvcc = Some(&call.invocation.program).filter(|_| call.tool == BuildTool::Nvcc)?;
     // Debian's nvcc is a script that starts this one.
     match nvcc.starts_with("/usr/lib/nvidia-cuda-toolkit") {
@@ -45,8 +45,12 @@ fn has(toolkit: &Toolkit, file: &Path) -> bool {
     file.starts_with(&toolkit.lib) || toolkit.include.iter().any(|it| file.starts_with(it))
 }
 
-impl Toolkits {
-    pub fn used_by(calls: &[&Call<'_>], run: Option<&Call<'_>>, inventory: &Inventory) -> Self {
+impl UsedToolkits {
+    pub fn used_by(
+        calls: &[&ToolCall<'_>],
+        run: Option<&ToolCall<'_>>,
+        inventory: &Inventory,
+    ) -> Self {
         let at = |root: PathBuf| {
             let known = inventory.toolkits.iter().find(|it| it.root == root);
             known.cloned().or_else(|| Toolkit::at(&root).ok())
@@ -142,7 +146,7 @@ impl Toolkits {
 
     /// The sources that would bring a part of this toolkit into a run with another, and that no
     /// placeholder can mend: copies of its libraries, and texts with the path of a file that was read.
-    pub fn tied<'s>(&self, sources: &'s Sources, calls: &[&Call<'_>]) -> Vec<&'s str> {
+    pub fn tied<'s>(&self, sources: &'s Sources, calls: &[&ToolCall<'_>]) -> Vec<&'s str> {
         let Some(toolkit) = self.0.first() else {
             return Vec::new();
         };

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::call::{CODE, Call, read_file, tidy};
+use super::call::{CODE, ToolCall, read_file, tidy};
 use super::git;
 use super::portable::{HEADER_FOLDERS, is_dropped};
 use base::command_line::{Argument, BuildTool, is_library, is_source, library_files};
@@ -24,19 +24,19 @@ pattern!(
 // The options whose value may look like an input.
 pattern!(
     NAMES_NO_INPUT =
-        r"^-(D|o|R|f|F|soname|exclude-libs|out-implib|just-symbols|plugin|filter|auxiliary)$"
+        r"^--?(D|o|R|f|F|soname|exclude-libs|out-implib|just-symbols|plugin|filter|auxiliary)$"
 );
 
 /// Returns the headers that it might have read, and that are left out.
 pub fn add(recording: &mut Recording, at: usize) -> Vec<PathBuf> {
     // A response file may name more.
     loop {
-        let named = named(&Call::new(&recording.invocations[at], &recording.files));
+        let named = named(&ToolCall::new(&recording.invocations[at], &recording.files));
         if !add_all(recording, at, named) {
             break;
         }
     }
-    let (headers, doubtful) = headers(&Call::new(&recording.invocations[at], &recording.files));
+    let (headers, doubtful) = headers(&ToolCall::new(&recording.invocations[at], &recording.files));
     add_all(recording, at, headers);
     doubtful
 }
@@ -59,7 +59,7 @@ fn add_all(recording: &mut Recording, at: usize, paths: Vec<PathBuf>) -> bool {
 }
 
 /// The files that its arguments name, and the libraries that its `-l` would find in its `-L`.
-fn named(call: &Call<'_>) -> Vec<PathBuf> {
+fn named(call: &ToolCall<'_>) -> Vec<PathBuf> {
     let link = call.for_linker();
     let hosts = call.passed_to(
         &["-Xcompiler", "-Wp", "-Wa", "-Xpreprocessor", "-Xassembler"],
@@ -97,7 +97,7 @@ fn inputs_in(argument: &Argument) -> impl Iterator<Item = &str> {
 }
 
 /// The headers that its sources include for certain or that git tracks, and then the others.
-fn headers(call: &Call<'_>) -> (Vec<PathBuf>, Vec<PathBuf>) {
+fn headers(call: &ToolCall<'_>) -> (Vec<PathBuf>, Vec<PathBuf>) {
     let folders = HEADER_FOLDERS.iter().flat_map(|it| call.values(it));
     let folders = Vec::from_iter(folders.flat_map(|it| it.split(',')).map(|it| call.path(it)));
     let find = |name: &str, beside: Option<&Path>| {

@@ -1,9 +1,9 @@
 //! Measures candidates, and finds out first what the failure is and what cures it.
 
 use super::ReduceError;
+use super::candidate::Candidate;
 use super::cuts::is_defined;
-use super::failure::Failure;
-use super::trial::Trial;
+use super::failure::KeptFailure;
 use base::support::error::IoError;
 use base::support::process::Ending;
 use base::support::{Error, Result, join, notice};
@@ -27,7 +27,7 @@ pub struct Bench<'a> {
 
 /// All that a candidate must meet.
 pub struct Terms {
-    pub failure: Failure,
+    pub failure: KeptFailure,
     /// What is undefined in the link, and must stay defined in the sources.
     defined: Option<String>,
     runs: bool,
@@ -54,19 +54,9 @@ fn is_candidates_fault(error: &Error) -> bool {
 
 impl Bench<'_> {
     fn measure(&self, variant: &Variant, toolchain: &Toolchain) -> Result<Measurement> {
-        use Outcome::*;
         // No result of a candidate is unexpected, which would cost a health check.
-        let usual = [
-            Success,
-            Built,
-            WrongResult,
-            CompileError,
-            DeviceLinkError,
-            HostLinkError,
-            LoadError,
-            Signal,
-            Exit,
-        ];
+        let usual = Outcome::plain_names().flat_map(str::parse);
+        let usual = usual.filter(|it| !matches!(it, Outcome::Timeout | Outcome::Cuda(_)));
         let own = variant.expect.iter().flat_map(|it| it.outcomes.clone());
         let clause = Clause {
             outcomes: own.chain(usual).collect(),
@@ -98,7 +88,7 @@ impl Bench<'_> {
     }
 
     /// The failure of `variant`, which loses the run if that plays no part.
-    fn find_failure(&self, variant: &mut Variant) -> Result<Failure> {
+    fn find_failure(&self, variant: &mut Variant) -> Result<KeptFailure> {
         let mut measured = self.measure_first(variant, self.toolchain)?;
         let is_crash = |it: &Observed| {
             it.outcome == Outcome::WrongResult && matches!(it.ending, Some(Ending::Signal(_)))
@@ -128,7 +118,7 @@ impl Bench<'_> {
             }
         }
         let expectation = Expectation::of(variant);
-        let failure = Failure::of(&measured, &expectation.clauses(measured.known()), sought);
+        let failure = KeptFailure::of(&measured, &expectation.clauses(measured.known()), sought);
         failure.ok_or_else(|| ReduceError::DoesNotFail(variant.name.clone()).into())
     }
 
@@ -139,7 +129,7 @@ impl Bench<'_> {
         mut failing: Variant,
         fixes: Vec<Variant>,
         named: bool,
-    ) -> Result<(Trial, Terms)> {
+    ) -> Result<(Candidate, Terms)> {
         let failure = self.find_failure(&mut failing)?;
         let runs = failing.run.is_some() && self.finds.is_none();
         let varies = !failure.others.is_empty();
@@ -180,33 +170,38 @@ impl Bench<'_> {
             return Err(ReduceError::NeedsCure.into());
         }
         let at = at.clone().filter(|_| outcome.is_build_failure());
-        let mut trial = Trial { failing, fixed, at };
-        trial.variants_mut().for_each(Variant::refresh);
-        let defined = failure.undefined_name().filter(|it| is_defined(&trial, it));
+        let mut candidate = Candidate { failing, fixed, at };
+        candidate.variants_mut().for_each(Variant::refresh);
+        let defined = failure
+            .undefined_name()
+            .filter(|it| is_defined(&candidate, it));
         let terms = Terms {
             failure,
             defined,
             runs,
         };
-        Ok((trial, terms))
+        Ok((candidate, terms))
     }
 
-    /// Whether `trial` fails in the same way, and is cured as before. With `Some(true)`, its fix has
+    /// Whether `candidate` fails in the same way, and is cured as before. With `Some(true)`, its fix has
     /// proved its result too.
-    pub fn keeps_failure(&self, trial: &Trial, terms: &Terms) -> Result<Option<bool>> {
+    pub fn keeps_failure(&self, candidate: &Candidate, terms: &Terms) -> Result<Option<bool>> {
         let measure = |variant, toolchain| match self.measure(variant, toolchain) {
             Err(error) if is_candidates_fault(&error) => Ok(Measurement::default()),
             measured => measured,
         };
-        let (failure, at) = (&terms.failure, trial.at.as_deref());
-        if terms.defined.iter().any(|name| !is_defined(trial, name))
-            || !failure.is_shown_by(&measure(&trial.failing, self.toolchain)?, at)
+        let (failure, at) = (&terms.failure, candidate.at.as_deref());
+        if terms
+            .defined
+            .iter()
+            .any(|name| !is_defined(candidate, name))
+            || !failure.is_shown_by(&measure(&candidate.failing, self.toolchain)?, at)
         {
             return Ok(None);
         }
-        let on_good = self.good_toolchain.map(|good| (&trial.failing, good));
+        let on_good = self.good_toolchain.map(|good| (&candidate.failing, good));
         let mut is_proved = true;
-        let fixed = trial.fixed.iter().map(|it| (it, self.toolchain));
+        let fixed = candidate.fixed.iter().map(|it| (it, self.toolchain));
         for (variant, toolchain) in on_good.into_iter().chain(fixed) {
             let measured = measure(variant, toolchain)?;
             if !failure.is_cured_in(&measured, terms.runs) {

@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
+use super::candidate::{Candidate, Cut, Edit};
 use super::loops::{self, LoopGuards};
 use super::outline::{Outline, Unit};
-use super::trial::{Cut, Edit, Trial};
 use base::cxx::{Branching, Directive};
 use base::support::pattern;
 use suite::scenario::FileName;
@@ -28,8 +28,8 @@ pub struct Cutter<'a> {
 }
 
 /// Whether a source that is compiled, or any header, defines `name`.
-pub fn is_defined(trial: &Trial, name: &str) -> bool {
-    let texts = trial.failing.sources.texts().map(|(_, text)| text);
+pub fn is_defined(candidate: &Candidate, name: &str) -> bool {
+    let texts = candidate.failing.sources.texts().map(|(_, text)| text);
     let mut outlines = texts.filter(|it| it.contains(name)).map(Outline::new);
     outlines.any(|outline| outline.units.iter().any(|it| outline.defines(it, name)))
 }
@@ -72,8 +72,12 @@ impl<'a> Document<'a> {
 }
 
 impl<'a> Cutter<'a> {
-    pub fn new(trial: &'a Trial) -> Self {
-        let outlines = Vec::from_iter(trial.texts().map(|(name, text)| (name, Outline::new(text))));
+    pub fn new(candidate: &'a Candidate) -> Self {
+        let outlines = Vec::from_iter(
+            candidate
+                .texts()
+                .map(|(name, text)| (name, Outline::new(text))),
+        );
         let (mut declared, mut awaited) = (HashSet::new(), BTreeSet::new());
         for (_, outline) in &outlines {
             let outer = outline.units.iter().filter(|it| it.depth == 0);
@@ -252,8 +256,8 @@ mod tests {
 
     /// What each proposed edit leaves of `text`.
     fn all_left(text: &str) -> Vec<String> {
-        let trial = Trial::of_sources(&[("a.cu", text)]);
-        let cutter = Cutter::new(&trial);
+        let candidate = Candidate::of_sources(&[("a.cu", text)]);
+        let cutter = Cutter::new(&candidate);
         let edits = [
             cutter.names().concat(),
             cutter.units_at(0..9),
@@ -264,7 +268,7 @@ mod tests {
         ]
         .concat();
         let left = |edit: &Edit| {
-            let next = trial.with(std::slice::from_ref(edit))?;
+            let next = candidate.with(std::slice::from_ref(edit))?;
             Some(next.texts().next()?.1.to_owned())
         };
         edits.iter().filter_map(left).collect()

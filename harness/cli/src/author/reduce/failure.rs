@@ -18,7 +18,7 @@ pattern!(
 
 pattern!(NAMESPACE = r"\w+::");
 
-pub struct Failure {
+pub struct KeptFailure {
     pub observed: Observed,
     /// The other results of its repeats.
     pub others: BTreeSet<Summary>,
@@ -47,7 +47,7 @@ fn is_found_in(measured: &Measurement, sought: &Finding) -> bool {
     })
 }
 
-impl Failure {
+impl KeptFailure {
     /// `None` if nothing failed and nothing is `sought`. The scenario's `expected` clauses choose
     /// among several results, and among several messages.
     pub fn of(

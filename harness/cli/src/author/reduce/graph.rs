@@ -6,29 +6,34 @@ use std::path::Path;
 
 use itertools::{Itertools, chain};
 
-use super::trial::{Trial, set_text};
+use super::candidate::{Candidate, set_text};
 use base::cxx::{self, Directive};
 use base::support::{files, pattern};
 use suite::scenario::{Arch, FileName, Run, Step, StepKind, Variant};
 
 pattern!(LIBRARY = r"(?:^|/)lib([^/]+)\.(?:so|a)$");
 
-/// A key of a step or of `run` that can go back to its default.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Setting {
-    Rdc,
-    Arch,
-    Pic,
-    Cudart,
-    Env,
-    Lane,
-    LibraryPath,
-    Args,
+/// How a key goes back to its default, in a step and in `run`.
+type Reset = (fn(&mut Step), fn(&mut Run));
+
+pub const RESETS: [Reset; 8] = [
+    (|step| step.rdc = false, |_| {}),
+    (|step| step.arch = vec![Arch::NATIVE], |_| {}),
+    (|step| step.pic = true, |_| {}),
+    (|step| step.cudart = None, |_| {}),
+    (|step| step.env.clear(), |run| run.env.clear()),
+    (unpin, |_| {}),
+    (|_| {}, |run| run.library_path = None),
+    (|_| {}, |run| run.args.clear()),
+];
+
+fn unpin(step: &mut Step) {
+    (step.toolkit, step.compiler, step.linker, step.opt_level) = (None, None, None, None);
 }
 
 /// A step that is `None` is every step.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Change {
+pub enum GraphEdit {
     /// Gives the failing variant the fix's form of a step or a source.
     Adopt(FileName),
     DropStep(FileName),
@@ -36,7 +41,8 @@ pub enum Change {
     Bypass(FileName),
     /// Neighbours among the inputs, the flags, the libraries, the command or the arguments.
     DropWords(Option<FileName>, Vec<String>),
-    Reset(Option<FileName>, Setting),
+    /// By its place in [`RESETS`].
+    Reset(Option<FileName>, usize),
     DropStdout(String),
     DropSource(FileName),
     /// Puts a header's text in place of each `#include` of it.
@@ -47,43 +53,6 @@ pub enum Change {
     Flatten(FileName),
 }
 
-impl Setting {
-    pub const ALL: [Self; 8] = [
-        Self::Rdc,
-        Self::Arch,
-        Self::Pic,
-        Self::Cudart,
-        Self::Env,
-        Self::Lane,
-        Self::LibraryPath,
-        Self::Args,
-    ];
-
-    fn reset(self, step: &mut Step) {
-        match self {
-            Self::Rdc => step.rdc = false,
-            Self::Arch => step.arch = vec![Arch::NATIVE],
-            Self::Pic => step.pic = true,
-            Self::Cudart => step.cudart = None,
-            Self::Env => step.env.clear(),
-            Self::Lane => {
-                (step.toolkit, step.compiler, step.linker, step.opt_level) =
-                    (None, None, None, None)
-            }
-            Self::LibraryPath | Self::Args => {}
-        }
-    }
-
-    fn reset_run(self, run: &mut Run) {
-        match self {
-            Self::Env => run.env.clear(),
-            Self::LibraryPath => run.library_path = None,
-            Self::Args => run.args.clear(),
-            _ => {}
-        }
-    }
-}
-
 /// Each source that includes `header`, with where it does.
 pub fn includers<'a>(
     variant: &'a Variant,
@@ -91,23 +60,18 @@ pub fn includers<'a>(
 ) -> Vec<(&'a FileName, &'a str, Range<usize>)> {
     let path: &Path = header.as_ref();
     let names_it = |it: &cxx::Include<'_>| path.ends_with(it.header.trim_start_matches(['.', '/']));
+    let line_in = |text: &str| Some(cxx::includes(text).into_iter().find(names_it)?.line);
     let texts = variant.sources.texts();
     texts
         .filter(|(name, text)| *name != header && text.contains(files::name_of(path)))
-        .filter_map(|(name, text)| {
-            Some((
-                name,
-                text,
-                cxx::includes(text).into_iter().find(names_it)?.line,
-            ))
-        })
+        .filter_map(|(name, text)| Some((name, text, line_in(text)?)))
         .collect()
 }
 
-impl Change {
+impl GraphEdit {
     /// False for a setting that has its default already.
-    pub fn has_effect(&self, trial: &Trial) -> bool {
-        let Self::Reset(name, setting) = self else {
+    pub fn has_effect(&self, candidate: &Candidate) -> bool {
+        let Self::Reset(name, at) = self else {
             return true;
         };
         fn changes<T: Clone + PartialEq>(value: &T, change: impl Fn(&mut T)) -> bool {
@@ -115,18 +79,18 @@ impl Change {
             change(&mut copy);
             copy != *value
         }
-        let steps = trial.variants().flat_map(|it| &it.steps);
+        let steps = candidate.variants().flat_map(|it| &it.steps);
         let mut steps = steps.filter(|step| name.as_ref().is_none_or(|it| *it == step.name));
-        let mut runs = trial.variants().flat_map(|it| &it.run);
-        steps.any(|it| changes(it, |it| setting.reset(it)))
-            || name.is_none() && runs.any(|it| changes(it, |it| setting.reset_run(it)))
+        let mut runs = candidate.variants().flat_map(|it| &it.run);
+        steps.any(|it| changes(it, RESETS[*at].0))
+            || name.is_none() && runs.any(|it| changes(it, RESETS[*at].1))
     }
 
-    pub fn make(&self, trial: &mut Trial) {
+    pub fn make(&self, candidate: &mut Candidate) {
         match self {
-            Self::Adopt(name) => drop(adopt(trial, name)),
-            Self::Flatten(name) => flatten(trial, name),
-            _ => trial.variants_mut().for_each(|it| self.make_in(it)),
+            Self::Adopt(name) => drop(adopt(candidate, name)),
+            Self::Flatten(name) => flatten(candidate, name),
+            _ => candidate.variants_mut().for_each(|it| self.make_in(it)),
         }
     }
 
@@ -156,9 +120,9 @@ impl Change {
                     }
                 }
             }
-            Self::Reset(_, setting) => {
-                steps.for_each(|it| setting.reset(it));
-                runs.for_each(|it| setting.reset_run(it));
+            Self::Reset(_, at) => {
+                steps.for_each(RESETS[*at].0);
+                runs.for_each(RESETS[*at].1);
             }
             Self::DropStdout(line) => runs.for_each(|it| it.stdout.retain(|own| own != line)),
             Self::DropSource(name) => drop(variant.sources.0.remove(name)),
@@ -168,8 +132,8 @@ impl Change {
     }
 }
 
-fn adopt(trial: &mut Trial, name: &FileName) -> Option<()> {
-    let (own, fixed) = (&mut trial.failing, trial.fixed.as_ref()?);
+fn adopt(candidate: &mut Candidate, name: &FileName) -> Option<()> {
+    let (own, fixed) = (&mut candidate.failing, candidate.fixed.as_ref()?);
     match own.steps.iter_mut().find(|it| it.name == *name) {
         Some(step) => *step = fixed.step(name.as_str())?.clone(),
         None => *own.sources.0.get_mut(name)? = fixed.sources.0.get(name)?.clone(),
@@ -215,11 +179,8 @@ fn inline(variant: &mut Variant, header: &FileName) {
     text.replace_range(once.map_or(0..0, |(line, _)| line), "");
     text.extend((!text.is_empty() && !text.ends_with('\n')).then_some('\n'));
     for (name, own, line) in includers(&variant.clone(), header) {
-        set_text(
-            variant,
-            name,
-            &[&own[..line.start], &text, &own[line.end..]].concat(),
-        );
+        let inlined = [&own[..line.start], &text, &own[line.end..]].concat();
+        set_text(variant, name, &inlined);
     }
     variant.sources.0.remove(header);
 }
@@ -240,18 +201,21 @@ fn join(variant: &mut Variant, first: &FileName, second: &FileName) -> Option<()
     Some(())
 }
 
-fn flatten(trial: &mut Trial, name: &FileName) {
+fn flatten(candidate: &mut Candidate, name: &FileName) {
     let Ok(short) = files::name_of(name.as_ref()).parse::<FileName>() else {
         return;
     };
     let is_taken = |it: &Variant| {
         it.sources.has(short.as_str()) || it.steps.iter().any(|it| short.covers(it.name.as_str()))
     };
-    if trial.variants().any(is_taken) {
+    if candidate.variants().any(is_taken) {
         return;
     }
-    let mut words = Vec::from_iter(&mut trial.at);
-    for variant in [&mut trial.failing].into_iter().chain(&mut trial.fixed) {
+    let mut words = Vec::from_iter(&mut candidate.at);
+    for variant in [&mut candidate.failing]
+        .into_iter()
+        .chain(&mut candidate.fixed)
+    {
         if let Some(source) = variant.sources.0.remove(name) {
             variant.sources.0.insert(short.clone(), source);
         }
@@ -274,11 +238,8 @@ fn named_files(variant: &Variant) -> HashSet<&str> {
     let mut named = HashSet::new();
     for step in &variant.steps {
         let words = step.command.iter().map(String::as_str);
-        named.extend(
-            words
-                .filter(|it| *it != step.name.as_str())
-                .chain(step.files()),
-        );
+        named.extend(words.filter(|it| *it != step.name.as_str()));
+        named.extend(step.files());
     }
     if let Some(run) = &variant.run {
         named.extend(chain(&run.args, [&run.program]).map(String::as_str));

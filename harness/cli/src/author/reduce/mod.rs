@@ -1,6 +1,7 @@
 //! Shrinks a scenario while it fails in the same way.
 
 mod bench;
+mod candidate;
 mod cuts;
 mod failure;
 mod graph;
@@ -12,7 +13,6 @@ mod rewrites;
 mod screen;
 mod search;
 mod splice;
-mod trial;
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -20,16 +20,16 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub use bench::Bench;
+pub use candidate::Size;
 pub use output::output_at;
-pub use trial::Size;
 
-use base::support::{Error, Result, join, locked, notice};
+use base::support::{Error, Result, locked, notice};
 use bench::Terms;
+use candidate::{Candidate, Edit};
 use passes::{Manner, PASSES};
 use screen::Screen;
 use suite::scenario::{Scenario, Variant};
 use suite::store::OutputFile;
-use trial::{Edit, Trial};
 
 /// Into how many groups a pass's edits are split at first, unless there are more jobs than that.
 const FIRST_GROUPS: usize = 4;
@@ -83,8 +83,8 @@ pub struct Reduced {
     pub stopped: Option<Error>,
 }
 
-struct Progress {
-    best: Trial,
+struct SearchState {
+    best: Candidate,
     /// The identities of the candidates that would not do.
     refused: Mutex<HashSet<String>>,
     measured: AtomicUsize,
@@ -97,14 +97,12 @@ impl Reduction<'_> {
         let (best, terms) = self.bench.start(failing, fixes, named)?;
         let before = best.size();
         let clause = terms.failure.describe(best.at.as_deref());
-        let cure = best
-            .fixed
-            .iter()
-            .map(|it| format!(", cured by `{}`", it.name));
-        notice(&format!("reducing {before}: {clause}{}", join(cure, "")));
+        let name = best.fixed.as_ref().map(|it| &it.name);
+        let cure = name.map_or(String::new(), |it| format!(", cured by `{it}`"));
+        notice(&format!("reducing {before}: {clause}{cure}"));
         output::write(self, &best, &terms.failure, true)?;
 
-        let mut progress = Progress {
+        let mut progress = SearchState {
             best,
             refused: Mutex::default(),
             measured: AtomicUsize::new(0),
@@ -124,7 +122,7 @@ impl Reduction<'_> {
     }
 
     /// Goes round the passes until none of them takes anything away.
-    fn run_passes(&self, progress: &mut Progress, terms: &Terms, screens: bool) -> Result<()> {
+    fn run_passes(&self, progress: &mut SearchState, terms: &Terms, screens: bool) -> Result<()> {
         let (mut turn, mut idle) = (0, 0);
         while idle < PASSES.len() {
             let (pass, start) = (&PASSES[turn % PASSES.len()], progress.best.clone());
@@ -139,22 +137,22 @@ impl Reduction<'_> {
                 (&mut progress.best, &progress.refused, &progress.measured);
             let mut screen = screens.then(|| Screen::new(&start));
             let make = |edits: &[Edit]| {
-                let trial = start.with(edits)?;
-                let is_new = trial.identity() != start.identity()
-                    && !locked(refused).contains(&trial.identity());
+                let candidate = start.with(edits)?;
+                let is_new = candidate.identity() != start.identity()
+                    && !locked(refused).contains(&candidate.identity());
                 let is_likely = is_new
-                    && trial.size().lines <= start.size().lines
-                    && screen.iter_mut().all(|it| it.passes(&trial));
-                is_likely.then_some(trial)
+                    && candidate.size().lines <= start.size().lines
+                    && screen.iter_mut().all(|it| it.passes(&candidate));
+                is_likely.then_some(candidate)
             };
-            let measure = |trial: Trial| {
+            let measure = |candidate: Candidate| {
                 measured.fetch_add(1, Ordering::Relaxed);
-                let kept = self.bench.keeps_failure(&trial, terms)?;
-                locked(refused).extend(kept.is_none().then(|| trial.identity()));
-                Ok(kept.map(|is_proved| (trial, is_proved)))
+                let kept = self.bench.keeps_failure(&candidate, terms)?;
+                locked(refused).extend(kept.is_none().then(|| candidate.identity()));
+                Ok(kept.map(|is_proved| (candidate, is_proved)))
             };
-            let improved = |(trial, is_proved): (Trial, bool)| {
-                *best = trial;
+            let improved = |(candidate, is_proved): (Candidate, bool)| {
+                *best = candidate;
                 output::write(self, best, &terms.failure, is_proved)
             };
             search::search(&edits, (first_size, jobs), make, measure, improved)?;

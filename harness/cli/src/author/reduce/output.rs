@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use suite::store::suite::yaml_stem;
 
-use super::failure::Failure;
-use super::trial::Trial;
+use super::candidate::Candidate;
+use super::failure::KeptFailure;
 use super::{ReduceError, Reduction};
 use crate::author::save::{files_named_by, save};
 use base::support::{Result, files};
@@ -50,25 +50,28 @@ fn prune_requirements(variant: &mut Variant) {
 /// `is_proved` is whether the fix has shown a right result, which it must to be called one.
 pub fn write(
     reduction: &Reduction<'_>,
-    trial: &Trial,
-    failure: &Failure,
+    candidate: &Candidate,
+    failure: &KeptFailure,
     is_proved: bool,
 ) -> Result<()> {
-    let mut variants = Vec::from_iter(trial.variants().cloned());
+    let mut variants = Vec::from_iter(candidate.variants().cloned());
     let mut comments = vec![("title", REDUCED_MARK)];
     // The program is there for `check`, and has not been run since the first cut.
-    let is_unrun = failure.sought.is_some() && trial.failing.run.is_some();
+    let is_unrun = failure.sought.is_some() && candidate.failing.run.is_some();
     let good = |variant: &Variant| Clause::from(Outcome::good(variant.run.is_some()));
-    let mut clause = failure.clause(trial.at.as_deref());
+    let mut clause = failure.clause(candidate.at.as_deref());
     if is_unrun {
-        let given = trial.failing.expect.last().cloned().unwrap_or_default();
+        let given = candidate.failing.expect.last().cloned().unwrap_or_default();
         (clause.words, clause.outcomes) = (given.words, given.outcomes);
         let caveat = "Only `finds` was measured. The outcome is that of the whole scenario.";
         comments.push(("expect", caveat));
     }
     variants[0].expect = vec![clause];
     if let Some(toolchain) = reduction.bench.good_toolchain {
-        let (mut clause, release) = (good(&trial.failing), toolchain.toolkit.version.release());
+        let (mut clause, release) = (
+            good(&candidate.failing),
+            toolchain.toolkit.version.release(),
+        );
         clause.when.pin(Axis::Toolkit, None, Some(&release));
         variants[0].expect.insert(0, clause);
     }

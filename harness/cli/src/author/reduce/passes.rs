@@ -7,15 +7,15 @@ use Manner::*;
 use base::command_line::{BuildTool, spelled};
 use itertools::{Itertools, chain};
 
+use super::candidate::{Candidate, Edit, lines_in};
 use super::cuts::Cutter;
-use super::graph::{Change, Setting, includers};
-use super::trial::{Edit, Trial, lines_in};
+use super::graph::{GraphEdit, RESETS, includers};
 use base::support::files;
 use suite::scenario::{FileName, Run, Step, StepKind, Tool};
 
 pub struct Pass {
     pub name: &'static str,
-    pub propose: fn(&Trial) -> Vec<Edit>,
+    pub propose: fn(&Candidate) -> Vec<Edit>,
     pub manner: Manner,
 }
 
@@ -28,7 +28,7 @@ pub enum Manner {
     Repeated,
 }
 
-const fn pass(name: &'static str, manner: Manner, propose: fn(&Trial) -> Vec<Edit>) -> Pass {
+const fn pass(name: &'static str, manner: Manner, propose: fn(&Candidate) -> Vec<Edit>) -> Pass {
     Pass {
         name,
         propose,
@@ -37,7 +37,11 @@ const fn pass(name: &'static str, manner: Manner, propose: fn(&Trial) -> Vec<Edi
 }
 
 const STEPS: Pass = pass("steps", Plain, |it| {
-    changes(steps(it).rev().map(|it| Change::DropStep(it.name.clone())))
+    changes(
+        steps(it)
+            .rev()
+            .map(|it| GraphEdit::DropStep(it.name.clone())),
+    )
 });
 const UNUSED: Pass = pass("unused declarations", Safe, |it| {
     Cutter::new(it).names()[0].clone()
@@ -81,83 +85,83 @@ pub const PASSES: &[Pass] = &[
     pass("folders", Safe, folders),
     pass("inputs and flags", Plain, |it| words(it, true)),
     pass("files", Plain, |it| {
-        changes(sources(it).cloned().map(Change::DropSource))
+        changes(sources(it).cloned().map(GraphEdit::DropSource))
     }),
     pass("lines", Plain, |it| Cutter::new(it).lines()),
 ];
 
-fn changes(all: impl IntoIterator<Item = Change>) -> Vec<Edit> {
-    all.into_iter().unique().map(Edit::Change).collect()
+fn changes(all: impl IntoIterator<Item = GraphEdit>) -> Vec<Edit> {
+    all.into_iter().unique().map(Edit::Graph).collect()
 }
 
-fn steps(trial: &Trial) -> impl DoubleEndedIterator<Item = &Step> {
-    let fixed = trial.fixed.iter().flat_map(|it| &it.steps);
-    trial.failing.steps.iter().chain(fixed)
+fn steps(candidate: &Candidate) -> impl DoubleEndedIterator<Item = &Step> {
+    let fixed = candidate.fixed.iter().flat_map(|it| &it.steps);
+    candidate.failing.steps.iter().chain(fixed)
 }
 
-fn runs(trial: &Trial) -> impl Iterator<Item = &Run> {
-    trial.variants().flat_map(|it| &it.run)
+fn runs(candidate: &Candidate) -> impl Iterator<Item = &Run> {
+    candidate.variants().flat_map(|it| &it.run)
 }
 
-fn sources(trial: &Trial) -> impl Iterator<Item = &FileName> {
-    trial.variants().flat_map(|it| it.sources.0.keys())
+fn sources(candidate: &Candidate) -> impl Iterator<Item = &FileName> {
+    candidate.variants().flat_map(|it| it.sources.0.keys())
 }
 
 /// With fewer of these, the two variants share more of each build, and the fix is plainer.
-fn differences(trial: &Trial) -> Vec<Edit> {
-    let own = &trial.failing;
-    let fixed = trial.fixed.as_ref().unwrap_or(own);
+fn differences(candidate: &Candidate) -> Vec<Edit> {
+    let own = &candidate.failing;
+    let fixed = candidate.fixed.as_ref().unwrap_or(own);
     let differs = |it: &&Step| fixed.step(it.name.as_str()).is_some_and(|new| new != *it);
     let steps = own.steps.iter().filter(differs).map(|it| &it.name);
     let sources = own
         .sources
         .iter()
         .filter_map(|(name, it)| (fixed.sources.0.get(name)? != it).then_some(name));
-    changes(steps.chain(sources).cloned().map(Change::Adopt))
+    changes(steps.chain(sources).cloned().map(GraphEdit::Adopt))
 }
 
 /// The sources that no step leads to, by name or through other sources.
-fn unnamed_sources(trial: &Trial) -> Vec<Edit> {
-    let run = runs(trial).flat_map(|it| it.words().chain([&it.program]));
-    let words = steps(trial).flat_map(Step::words).chain(run);
+fn unnamed_sources(candidate: &Candidate) -> Vec<Edit> {
+    let run = runs(candidate).flat_map(|it| it.words().chain([&it.program]));
+    let words = steps(candidate).flat_map(Step::words).chain(run);
     let mut texts = words.map(String::as_str).collect_vec();
-    let mut unnamed = Vec::from_iter(sources(trial));
+    let mut unnamed = Vec::from_iter(sources(candidate));
     while !texts.is_empty() {
         let is_gap = |c: char| !c.is_alphanumeric() && !"._-+".contains(c);
         let words: HashSet<&str> = texts.drain(..).flat_map(|it| it.split(is_gap)).collect();
         for name in unnamed.extract_if(.., |it| words.contains(files::name_of(it.as_ref()))) {
-            let own = trial.variants().filter_map(|it| it.sources.0.get(name));
+            let own = candidate.variants().filter_map(|it| it.sources.0.get(name));
             texts.extend(own.filter_map(|it| it.text()));
         }
     }
-    changes(unnamed.into_iter().cloned().map(Change::DropSource))
+    changes(unnamed.into_iter().cloned().map(GraphEdit::DropSource))
 }
 
-fn stdout(trial: &Trial) -> Vec<Edit> {
-    let lines = runs(trial).flat_map(|it| &it.stdout);
-    changes(lines.cloned().map(Change::DropStdout))
+fn stdout(candidate: &Candidate) -> Vec<Edit> {
+    let lines = runs(candidate).flat_map(|it| &it.stdout);
+    changes(lines.cloned().map(GraphEdit::DropStdout))
 }
 
-fn libraries(trial: &Trial) -> Vec<Edit> {
+fn libraries(candidate: &Candidate) -> Vec<Edit> {
     let libraries =
-        steps(trial).filter(|it| matches!(it.kind, StepKind::Archive | StepKind::Shared));
-    changes(libraries.map(|it| Change::Bypass(it.name.clone())))
+        steps(candidate).filter(|it| matches!(it.kind, StepKind::Archive | StepKind::Shared));
+    changes(libraries.map(|it| GraphEdit::Bypass(it.name.clone())))
 }
 
 /// The headers whose text, written where they are included, makes no more lines.
-fn headers(trial: &Trial) -> Vec<Edit> {
+fn headers(candidate: &Candidate) -> Vec<Edit> {
     let is_short = |(name, text): &(&FileName, &str)| {
-        let (uses, lines) = (includers(&trial.failing, name).len(), lines_in(text));
+        let (uses, lines) = (includers(&candidate.failing, name).len(), lines_in(text));
         let own = lines - usize::from(text.contains("pragma once"));
         uses > 0 && uses * own <= lines + uses
     };
-    let headers = trial.failing.sources.texts().filter(is_short);
-    changes(headers.map(|(name, _)| Change::Inline(name.clone())))
+    let headers = candidate.failing.sources.texts().filter(is_short);
+    changes(headers.map(|(name, _)| GraphEdit::Inline(name.clone())))
 }
 
 /// Each object, joined to the first other one that is linked with it and is compiled as CUDA if it is.
-fn objects(trial: &Trial) -> Vec<Edit> {
-    let steps = &trial.failing.steps;
+fn objects(candidate: &Candidate) -> Vec<Edit> {
+    let steps = &candidate.failing.steps;
     let objects = steps.iter().filter(|it| it.kind == StepKind::Object);
     let objects = HashMap::<&str, &Step>::from_iter(objects.map(|it| (it.name.as_str(), it)));
     let mut all = Vec::new();
@@ -167,23 +171,23 @@ fn objects(trial: &Trial) -> Vec<Edit> {
             let fits =
                 |it: &Step| own.with == Tool::Host || (it.with, it.rdc) == (own.with, own.rdc);
             let other = linked.iter().find(|it| it.name != own.name && fits(it));
-            all.extend(other.map(|it| Change::Join(own.name.clone(), it.name.clone())));
+            all.extend(other.map(|it| GraphEdit::Join(own.name.clone(), it.name.clone())));
         }
     }
     changes(all)
 }
 
-fn folders(trial: &Trial) -> Vec<Edit> {
-    let made = steps(trial).map(|it| it.name.as_str());
-    let names = made.chain(steps(trial).flat_map(Step::files));
+fn folders(candidate: &Candidate) -> Vec<Edit> {
+    let made = steps(candidate).map(|it| it.name.as_str());
+    let names = made.chain(steps(candidate).flat_map(Step::files));
     let nested = names.filter(|it| it.contains('/')).flat_map(str::parse);
-    changes(nested.map(Change::Flatten))
+    changes(nested.map(GraphEdit::Flatten))
 }
 
 /// The words and settings of all steps together, as a `-D` must go, or `singly`, of each.
-fn words(trial: &Trial, singly: bool) -> Vec<Edit> {
+fn words(candidate: &Candidate, singly: bool) -> Vec<Edit> {
     let mut all = Vec::new();
-    for step in steps(trial) {
+    for step in steps(candidate) {
         let name = singly.then(|| step.name.clone());
         let tool = match (step.command.first(), step.with) {
             (Some(program), _) => BuildTool::named(program),
@@ -197,11 +201,11 @@ fn words(trial: &Trial, singly: bool) -> Vec<Edit> {
             let can_go =
                 |it: &&[String]| singly || it[0].starts_with('-') || step.libs.contains(&it[0]);
             let words = chain(pairs, list.chunks(1).filter(can_go));
-            all.extend(words.map(|it| Change::DropWords(name.clone(), it.to_vec())));
+            all.extend(words.map(|it| GraphEdit::DropWords(name.clone(), it.to_vec())));
         }
-        all.extend(Setting::ALL.map(|it| Change::Reset(name.clone(), it)));
+        all.extend((0..RESETS.len()).map(|it| GraphEdit::Reset(name.clone(), it)));
     }
-    let args = runs(trial).flat_map(|it| &it.args).filter(|_| singly);
-    all.extend(args.map(|it| Change::DropWords(None, vec![it.clone()])));
-    changes(all.into_iter().filter(|it| it.has_effect(trial)))
+    let args = runs(candidate).flat_map(|it| &it.args).filter(|_| singly);
+    all.extend(args.map(|it| GraphEdit::DropWords(None, vec![it.clone()])));
+    changes(all.into_iter().filter(|it| it.has_effect(candidate)))
 }

@@ -6,9 +6,9 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
+use super::candidate::{Cut, Edit};
 use super::cuts::{Cutter, Document};
 use super::outline::{Outline, Unit};
-use super::trial::{Cut, Edit};
 use base::cxx::is_name;
 
 /// The longest line that joining a block's lines may make.

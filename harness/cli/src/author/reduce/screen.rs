@@ -8,15 +8,15 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
+use super::candidate::Candidate;
 use super::outline::{Outline, Unit};
-use super::trial::Trial;
 use base::cxx::{self, is_name};
 use base::support::files;
 use suite::scenario::{Step, Variant};
 
 /// The names in one source.
 #[derive(Default)]
-struct Names {
+struct SourceNames {
     declared: HashSet<String>,
     defined: HashSet<String>,
     used: HashSet<String>,
@@ -28,7 +28,7 @@ fn base_name(file: &str) -> String {
     files::name_of(file.as_ref()).to_owned()
 }
 
-impl Names {
+impl SourceNames {
     fn of(text: &str) -> Self {
         let (outline, mut names) = (Outline::new(text), Self::default());
         let is_outer = |it: &&Unit| it.depth == 0 && !outline.is_group(it);
@@ -52,14 +52,14 @@ type Lack = (Option<String>, String);
 
 #[derive(Default)]
 pub struct Screen {
-    by_digest: HashMap<Arc<str>, Rc<Names>>,
+    by_digest: HashMap<Arc<str>, Rc<SourceNames>>,
     /// What the sources declared at the start, and for each variant what it lacked even then.
     declared: HashSet<String>,
     lacks: Vec<HashSet<Lack>>,
 }
 
 impl Screen {
-    pub fn new(start: &Trial) -> Self {
+    pub fn new(start: &Candidate) -> Self {
         let mut screen = Self::default();
         for variant in start.variants() {
             for names in screen.names(variant).values() {
@@ -70,16 +70,17 @@ impl Screen {
         screen
     }
 
-    pub fn passes(&mut self, trial: &Trial) -> bool {
-        let mut variants = trial.variants().enumerate();
+    pub fn passes(&mut self, candidate: &Candidate) -> bool {
+        let mut variants = candidate.variants().enumerate();
         variants.all(|(at, it)| self.lacks_of(it).is_subset(&self.lacks[at]))
     }
 
-    fn names<'a>(&mut self, variant: &'a Variant) -> HashMap<&'a str, Rc<Names>> {
+    fn names<'a>(&mut self, variant: &'a Variant) -> HashMap<&'a str, Rc<SourceNames>> {
         let mut all = HashMap::new();
         for (name, source) in variant.sources.iter() {
             let known = self.by_digest.entry(source.digest.clone());
-            let names = known.or_insert_with(|| Rc::new(Names::of(source.text().unwrap_or(""))));
+            let names =
+                known.or_insert_with(|| Rc::new(SourceNames::of(source.text().unwrap_or(""))));
             all.insert(name.as_str(), names.clone());
         }
         all
@@ -117,18 +118,18 @@ impl Screen {
 mod tests {
     use super::*;
 
-    fn trial(header: &str, main: &str, other: &str) -> Trial {
-        Trial::of_sources(&[("d/f.h", header), ("a.cu", main), ("b.cu", other)])
+    fn candidate(header: &str, main: &str, other: &str) -> Candidate {
+        Candidate::of_sources(&[("d/f.h", header), ("a.cu", main), ("b.cu", other)])
     }
 
     #[test]
     fn a_name_in_use_keeps_its_declaration_and_its_definition() {
         let (header, other) = ("void f();", "void f() {}");
         let main = "#include <f.h>\nint main() { f(); g(); }";
-        let mut screen = Screen::new(&trial(header, main, other));
-        assert!(screen.passes(&trial("", "int main() { g(); }", "")));
-        assert!(!screen.passes(&trial("", main, other)));
-        assert!(!screen.passes(&trial(header, main, "")));
-        assert!(!screen.passes(&trial(header, "int main() { f(); }", other)));
+        let mut screen = Screen::new(&candidate(header, main, other));
+        assert!(screen.passes(&candidate("", "int main() { g(); }", "")));
+        assert!(!screen.passes(&candidate("", main, other)));
+        assert!(!screen.passes(&candidate(header, main, "")));
+        assert!(!screen.passes(&candidate(header, "int main() { f(); }", other)));
     }
 }

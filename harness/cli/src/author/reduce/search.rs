@@ -1,10 +1,9 @@
 //! Finds as many of a list of edits as can be made together.
 
 use std::collections::VecDeque;
-use std::sync::Mutex;
 
 use base::support::process::check_interrupt;
-use base::support::{Result, in_parallel, locked};
+use base::support::{Result, in_parallel};
 
 /// A group of edits that fails and is no larger than this is tried one by one, and not in halves.
 const FEW: usize = 4;
@@ -38,33 +37,29 @@ pub fn search<E: Clone + Send + Sync, C: Send, T: Send>(
         {
             check_interrupt()?;
             match make(&[&kept[..], &group].concat()) {
-                Some(candidate) => wave.push((wave.len(), group, candidate)),
+                Some(candidate) => wave.push((group, candidate)),
                 None => split(&group, &mut queue),
             }
         }
-        let results = Mutex::new(Vec::new());
-        in_parallel(jobs, wave, |(place, group, candidate)| {
-            let result = measure(candidate);
-            locked(&results).push((place, group, result));
-        });
-        let mut results = std::mem::take(&mut *locked(&results));
-        results.sort_by_key(|(place, ..)| *place);
-        let (mut has_kept, mut others, mut refused, mut errors) =
-            (false, Vec::new(), Vec::new(), Vec::new());
-        for (_, group, result) in results {
+        let (groups, wave): (Vec<_>, Vec<_>) = wave.into_iter().unzip();
+        let mut results = Vec::from_iter(groups.iter().map(|_| Ok(None)));
+        let work = wave.into_iter().zip(&mut results).collect();
+        in_parallel(jobs, work, |(it, result)| *result = measure(it));
+        let (mut others, mut refused, mut error) = (Vec::new(), Vec::new(), None);
+        let before = kept.len();
+        for (group, result) in groups.into_iter().zip(results) {
             match result {
-                Ok(Some(made)) if !has_kept => {
-                    has_kept = true;
+                Ok(Some(made)) if kept.len() == before => {
                     kept.extend(group);
                     improved(made)?;
                 }
                 // Each will do alone, and most likely all will together.
                 Ok(Some(_)) => others.extend(group),
                 Ok(None) => refused.push(group),
-                Err(error) => errors.push(error),
+                Err(own) => error = error.or(Some(own)),
             }
         }
-        let error = errors.into_iter().next();
+
         error.map_or_else(check_interrupt, Err)?;
         for group in refused.iter().rev() {
             split(group, &mut queue);

@@ -40,12 +40,12 @@ pub fn without(text: &str, mut cuts: Vec<Splice<'_>>) -> String {
 }
 
 /// Where the tokens that two texts share are in each.
-pub struct Likeness {
+pub struct SharedTokens {
     starts: HashMap<usize, usize>,
     ends: HashMap<usize, usize>,
 }
 
-impl Likeness {
+impl SharedTokens {
     pub fn new(one: &str, other: &str) -> Self {
         let [(one, old), (other, new)] = [one, other].map(|text| {
             let tokens = Vec::from_iter(cxx::tokens(text));
@@ -79,7 +79,7 @@ mod tests {
     #[test]
     fn a_cut_is_found_in_the_other_text_unless_it_is_the_difference() {
         let (one, other) = ("f(1);\ng();\n", "e();\nf(22);\n  g();\n");
-        let likeness = Likeness::new(one, other);
+        let likeness = SharedTokens::new(one, other);
         let cut = |range| Some(without(other, vec![(likeness.in_other(&range)?, "")]));
         assert_eq!(cut(6..10).unwrap(), "e();\nf(22);\n");
         assert_eq!(cut(2..3), None);

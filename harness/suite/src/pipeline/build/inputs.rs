@@ -39,7 +39,7 @@ pub fn depends_on_its_folder(step: &Step, variant: &Variant) -> bool {
     step.kind == StepKind::Command || step.files().any(generated)
 }
 
-pub struct Inputs<'a> {
+pub struct StepInputs<'a> {
     variant: &'a Variant,
     /// For each source, the sources that it may include.
     includes: HashMap<&'a str, Vec<&'a str>>,
@@ -47,7 +47,7 @@ pub struct Inputs<'a> {
     unaccounted: Vec<&'a str>,
 }
 
-impl<'a> Inputs<'a> {
+impl<'a> StepInputs<'a> {
     pub fn of(variant: &'a Variant) -> Self {
         // CMake is taken to read every file.
         let is_cmakes = variant.steps.iter().all(|it| it.kind == StepKind::Cmake);
@@ -168,8 +168,11 @@ mod tests {
         ));
         let variant = &scenario.variants[0];
         let present: Vec<String> = variant.sources.names().map(str::to_owned).collect();
-        let found =
-            Inputs::of(variant).readable(&variant.steps[0], &[vec![flags.to_owned()]], &present);
+        let found = StepInputs::of(variant).readable(
+            &variant.steps[0],
+            &[vec![flags.to_owned()]],
+            &present,
+        );
         base::support::join(found, " ")
     }
 

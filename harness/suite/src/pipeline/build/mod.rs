@@ -79,7 +79,7 @@ pub fn build(
     sandbox: &Sandbox,
 ) -> Result<Phase> {
     let mut phase = Phase::default();
-    let inputs = inputs::Inputs::of(variant);
+    let inputs = inputs::StepInputs::of(variant);
     for step in &variant.steps {
         let commands = tools.commands(step);
         let folder = sandbox.path();

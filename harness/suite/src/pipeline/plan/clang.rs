@@ -10,7 +10,6 @@ use base::support::pattern;
 
 // What both compilers take in one sense.
 pattern!(COMMON = r"^-([DUIL].*|O[0-3]|g|w|shared|std=.*|include|isystem)$");
-pattern!(GENCODE = r"^arch=compute_(\w+),code=sm_(\w+)$");
 
 fn counterpart(argument: &Argument, spelling: &[String]) -> Option<Argv> {
     let passed = || argument.passed(BuildTool::Nvcc).map(|(_, words)| words);
@@ -23,9 +22,9 @@ fn counterpart(argument: &Argument, spelling: &[String]) -> Option<Argv> {
         // clang's driver passes it on only for HIP.
         ("-default-stream", kind) => vec!["-Xclang".into(), format!("-fgpu-default-stream={kind}")],
         ("-x", "cu") => vec!["-xcuda".to_owned()],
-        ("-gencode", value) => {
-            let found = GENCODE.captures(value).filter(|it| it[1] == it[2])?;
-            vec![format!("--offload-arch=sm_{}", &found[1])]
+        ("-gencode", _) => {
+            let (sm, _) = argument.generated_code().filter(|it| it.1 == ["sm"])?;
+            vec![format!("--offload-arch=sm_{sm}")]
         }
         ("-G", _) => words(["-g", "--cuda-noopt-device-debug"]).collect(),
         ("-lineinfo", _) => vec!["-gline-tables-only".to_owned()],

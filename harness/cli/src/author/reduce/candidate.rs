@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::graph::{self, Change};
-use super::splice::{Likeness, Splice, without};
+use super::graph::{self, GraphEdit};
+use super::splice::{SharedTokens, Splice, without};
 use base::support::count;
 use suite::scenario::{FileName, Source, Variant};
 
@@ -32,7 +32,7 @@ impl Cut {
 #[derive(Clone, Debug)]
 pub enum Edit {
     Cut(Vec<Cut>),
-    Change(Change),
+    Graph(GraphEdit),
 }
 
 impl Edit {
@@ -43,7 +43,7 @@ impl Edit {
 }
 
 #[derive(Clone)]
-pub struct Trial {
+pub struct Candidate {
     pub failing: Variant,
     pub fixed: Option<Variant>,
     /// The step that fails, where one does.
@@ -78,7 +78,7 @@ pub fn set_text(variant: &mut Variant, file: &FileName, text: &str) {
     }
 }
 
-impl Trial {
+impl Candidate {
     /// One that links all of the sources that are no headers.
     #[cfg(test)]
     pub fn of_sources(sources: &[(&str, &str)]) -> Self {
@@ -124,7 +124,7 @@ impl Trial {
         }
     }
 
-    /// Tells any two trials apart.
+    /// Tells any two candidates apart.
     pub fn identity(&self) -> String {
         self.variants().map(|it| it.fingerprint.as_str()).collect()
     }
@@ -136,7 +136,7 @@ impl Trial {
         for edit in edits {
             match edit {
                 Edit::Cut(own) => cuts.extend(own),
-                Edit::Change(change) => change.make(&mut next),
+                Edit::Graph(change) => change.make(&mut next),
             }
         }
         let cuts = cuts
@@ -162,7 +162,7 @@ impl Trial {
                 None => continue,
                 Some(own) if own == first => without(&own, ranges.to_vec()),
                 Some(own) => {
-                    let likeness = Likeness::new(&first, &own);
+                    let likeness = SharedTokens::new(&first, &own);
                     let moved = |(range, text): &Splice<'t>| {
                         let old = first[range.clone()].trim_start();
                         let moved = likeness.in_other(&(range.end - old.len()..range.end))?;
