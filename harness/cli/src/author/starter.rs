@@ -1,5 +1,6 @@
 //! The text of a new scenario: an example, or one made from existing sources.
 
+use std::ops::Range;
 use std::path::{Component, Path, PathBuf};
 
 use itertools::Itertools;
@@ -186,9 +187,10 @@ fn compile_steps(sources: &Sources) -> Result<(Vec<Step>, Option<String>)> {
             ..Step::named(&object, StepKind::Object, vec![name.to_string()])?
         });
         objects.push(object);
-        has_main |= cxx::words(&source.lossy_text())
-            .tuple_windows()
-            .any(|(name, next)| name == "main" && next == "(");
+        let text = source.lossy_text();
+        let is_main =
+            |it: Range<usize>| text[it.end..].trim_start().starts_with('(') && &text[it] == "main";
+        has_main |= cxx::names(&text).any(is_main);
     }
     if objects.is_empty() {
         return Err(Error::input(StarterError::NothingToBuild));

@@ -90,7 +90,7 @@ pub fn to_yaml(base: &Variant, layout: &Layout<'_>) -> Result<String, NotText> {
             (key, pair.map(|(new, old)| new.changes_from(old)))
         });
         let fix = ("fix", quoted(other.fix.as_deref()));
-        let entries = chain!([fix], changes, [expect(other)]);
+        let entries = chain!([fix], changes, claims(other));
         variants.push((&*other.name, block(entries)));
     }
     let head = [
@@ -98,7 +98,7 @@ pub fn to_yaml(base: &Variant, layout: &Layout<'_>) -> Result<String, NotText> {
         ("why", quoted(layout.why)),
         words("references", layout.references),
     ];
-    let parts = chain!(head, parts, [expect(base), ("variants", block(variants))]);
+    let parts = chain!(head, parts, claims(base), [("variants", block(variants))]);
     let mut parts = parts.filter_map(|(key, value)| {
         let comments = layout.comments.iter().filter(|(own, _)| *own == key);
         let comments = comments.map(|(_, line)| format!("# {line}\n")).join("");
@@ -210,15 +210,15 @@ fn step(step: &Step) -> Option<Written> {
         words("libs", &step.libs),
         ("toolkit", raw(step.toolkit.as_ref())),
         words("command", &step.command),
-        ("env", variables(&step.env)),
+        ("env", texts(&step.env)),
         ("compiler", raw(step.compiler)),
         ("linker", raw(step.linker)),
         ("opt-level", raw(step.opt_level)),
     ])
 }
 
-fn variables(env: &BTreeMap<String, String>) -> Option<Written> {
-    flow(env.iter().map(|(name, it)| (&**name, quoted(Some(it)))))
+fn texts(all: &BTreeMap<String, String>) -> Option<Written> {
+    flow(all.iter().map(|(name, it)| (&**name, quoted(Some(it)))))
 }
 
 fn run(run: &Run) -> Option<Written> {
@@ -227,7 +227,7 @@ fn run(run: &Run) -> Option<Written> {
     flow([
         ("program", quoted(Some(&run.program))),
         words("args", &run.args),
-        ("env", variables(&run.env)),
+        ("env", texts(&run.env)),
         ("library-path", run.library_path.as_deref().and_then(list)),
         ("timeout", raw(timeout.map(|it| it.as_secs_f64()))),
         ("repeat", raw(unless(usual.repeat, run.repeat))),
@@ -248,7 +248,8 @@ fn requires(requires: &Requires) -> Option<Written> {
     ]))
 }
 
-fn expect(variant: &Variant) -> Keyed<'static> {
+/// What each variant says for itself.
+fn claims(variant: &Variant) -> [Keyed<'static>; 2] {
     let is_plain = |it: &Clause| {
         it.message.is_none() && it.at.is_none() && it.finds.is_empty() && it.when == When::default()
     };
@@ -256,7 +257,8 @@ fn expect(variant: &Variant) -> Keyed<'static> {
         [only] if is_plain(only) && only.words.len() == 1 => scalar(&only.words[0]),
         clauses => clauses.iter().filter_map(clause).collect(),
     };
-    ("expect", raw(Some(text)))
+    let exempt = texts(&variant.exempt);
+    [("expect", raw(Some(text))), ("exempt", exempt)]
 }
 
 fn clause(clause: &Clause) -> Option<String> {
