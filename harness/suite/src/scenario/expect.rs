@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use base::support::nearest;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
@@ -100,14 +101,24 @@ pub fn read_exemptions(reader: &mut Reader<'_>, node: &Node) -> BTreeMap<String,
 }
 
 fn read_rule(reader: &mut Reader<'_>, node: &Node) -> Option<PitfallId> {
-    let rule = PitfallId::find(&reader.text(node)?, PitfallId::rules());
-    let help = "`linkpit list --rules` has them all";
-    rule.map_err(|error| reader.advise(&node.span, error.to_string(), help))
-        .ok()
+    let name = reader.trimmed(node)?.to_lowercase();
+    let rule = PitfallId::find(&name, PitfallId::rules()).ok();
+    let help = || {
+        let names = || PitfallId::rules().map(PitfallId::name);
+        match nearest(&name, names()).filter(|it| strsim::osa_distance(it, &name) <= 2) {
+            Some(near) => format!("did you mean `{near}`?"),
+            None => suggest(&name, names(), "the rules are listed in docs/rules.md"),
+        }
+    };
+    if rule.is_none() {
+        let help = reader.has_room_for_help().then(help);
+        reader.add(&node.span, format!("`check` has no rule `{name}`"), help);
+    }
+    rule
 }
 
-/// The few outcomes that have most words in common with `word`, or else all.
-fn suggest(word: &str) -> String {
+/// The few `names` that have most words in common with `word`, or else `otherwise`.
+fn suggest<'a>(word: &str, names: impl Iterator<Item = &'a str>, otherwise: &str) -> String {
     let parts = word.split(['-', '_', ' ']).take(8);
     let shared = |name: &&str| {
         let own = name.split('-').filter(|own| own.len() > 2);
@@ -116,11 +127,10 @@ fn suggest(word: &str) -> String {
             .filter(|it| own.clone().any(|own| it.starts_with(own)))
             .count()
     };
-    let best = Outcome::plain_names().max_set_by_key(shared);
-    let all = Outcome::plain_names().join(", ");
+    let best = names.max_set_by_key(shared);
     match best.len() <= 4 && best.iter().all(|it| shared(it) > 0) {
         true => format!("did you mean `{}`?", best.join("` or `")),
-        false => format!("write a CUDA error's name, or one of {all}"),
+        false => otherwise.to_owned(),
     }
 }
 
@@ -153,10 +163,15 @@ fn read_outcomes(reader: &mut Reader<'_>, node: &Node, runs: bool) -> Option<Cla
             }
             Err(unknown) => {
                 let word = word.trim().to_lowercase();
-                let is_part = Outcome::plain_names().any(|it| it.contains(&word));
+                let plain = Outcome::plain_names;
+                let all = format!(
+                    "write a CUDA error's name, or one of {}",
+                    plain().join(", ")
+                );
+                let is_part = plain().any(|it| it.contains(&word));
                 let help = match &unknown.near {
                     Some(near) if !is_part => format!("did you mean `{near}`?"),
-                    _ => suggest(&word),
+                    _ => suggest(&word, plain(), &all),
                 };
                 reader.advise(&item.span, unknown.to_string(), help);
             }

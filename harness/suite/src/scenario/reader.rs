@@ -91,7 +91,7 @@ impl<'a> Reader<'a> {
     }
 
     /// Reports once what every variant inherits.
-    fn add(&mut self, span: &Span, mut message: String, help: Option<String>) {
+    pub fn add(&mut self, span: &Span, mut message: String, help: Option<String>) {
         if self.reported.insert((span.clone(), message.clone())) {
             if self.variant != BASE {
                 message += &format!(" (in variant `{}`)", self.variant);
