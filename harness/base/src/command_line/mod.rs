@@ -126,10 +126,9 @@ pub fn spelled(
     mut words: &[String],
     is_file: impl Fn(&str) -> bool,
 ) -> Vec<(Argument, &[String])> {
-    let is_value = |word: &str| {
-        !matches!(tool, BuildTool::Archiver | BuildTool::Editor)
-            && !(word.starts_with('-') || INPUT.is_match(word) || is_file(word))
-    };
+    let guesses = !matches!(tool, BuildTool::Archiver | BuildTool::Editor);
+    let is_value =
+        |it: &str| guesses && !(it.starts_with('-') || INPUT.is_match(it) || is_file(it));
     let mut all = Vec::new();
     while let [word, rest @ ..] = words {
         let (argument, length) = match (tool.argument(word), rest.first()) {

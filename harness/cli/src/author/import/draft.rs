@@ -80,7 +80,10 @@ impl<'a> Drafter<'a> {
             } else {
                 name.into()
             };
-            Some(path.is_dir().then(|| path.join("g++")).unwrap_or(path))
+            match path.is_dir() {
+                true => Some(path.join("g++")),
+                false => Some(path),
+            }
         });
         let called = || {
             let call = self.calls().find(|it| it.tool == BuildTool::Cxx)?;
