@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use suite::store::suite::yaml_stem;
 
-use super::failure::Failure;
-use super::trial::Trial;
+use super::candidate::Candidate;
+use super::failure::KeptFailure;
 use super::{ReduceError, Reduction};
 use crate::author::save::{files_named_by, save};
-use base::support::{Error, Result, files};
+use base::support::{Result, files};
 use suite::model::{Axis, Outcome};
-use suite::scenario::{BASE, Clause, Condition, Layout, Step, Variant};
+use suite::scenario::{BASE, Clause, Layout, Step, Variant};
 use suite::store::outputs::REDUCED_MARK;
 use suite::store::{OutputFile, OutputKind};
 
@@ -41,53 +41,40 @@ pub fn output_at(path: &Path, inputs: &[&Path]) -> Result<OutputFile> {
 /// Without the libraries that no step names any longer.
 fn prune_requirements(variant: &mut Variant) {
     let words = variant.steps.iter().flat_map(Step::words);
-    let texts = variant
-        .sources
-        .iter()
-        .map(|(_, it)| String::from_utf8_lossy(&it.bytes));
+    let texts = variant.sources.iter().map(|(_, it)| it.lossy_text());
     let texts = Vec::from_iter(texts.chain(words.map(Into::into)));
-    variant
-        .requires
-        .libraries
-        .retain(|name| texts.iter().any(|it| it.contains(name.as_str())));
+    let is_named = |name: &String| texts.iter().any(|it| it.contains(name));
+    variant.requires.libraries.retain(is_named);
 }
 
 /// `is_proved` is whether the fix has shown a right result, which it must to be called one.
 pub fn write(
     reduction: &Reduction<'_>,
-    trial: &Trial,
-    failure: &Failure,
+    candidate: &Candidate,
+    failure: &KeptFailure,
     is_proved: bool,
 ) -> Result<()> {
-    let mut variants = Vec::from_iter(trial.variants().cloned());
+    let mut variants = Vec::from_iter(candidate.variants().cloned());
     let mut comments = vec![("title", REDUCED_MARK)];
     // The program is there for `check`, and has not been run since the first cut.
-    let is_unrun = failure.sought.is_some() && trial.failing.run.is_some();
+    let is_unrun = failure.sought.is_some() && candidate.failing.run.is_some();
     let good = |variant: &Variant| Clause::from(Outcome::good(variant.run.is_some()));
-    let mut clause = failure.clause(trial.at.as_deref());
+    let mut clause = failure.clause(candidate.at.as_deref());
     if is_unrun {
-        let given = trial.failing.expect.last().cloned().unwrap_or_default();
+        let given = candidate.failing.expect.last().cloned().unwrap_or_default();
         (clause.words, clause.outcomes) = (given.words, given.outcomes);
-        comments.push((
-            "expect",
-            "Only `finds` was measured. The outcome is that of the whole scenario.",
-        ));
+        let caveat = "Only `finds` was measured. The outcome is that of the whole scenario.";
+        comments.push(("expect", caveat));
     }
-    let on_good = reduction.bench.good_toolchain.map(|it| {
-        let range = format!("={}", it.toolkit.version.release())
-            .parse()
-            .map_err(Error::input)?;
-        let mut clause = good(&trial.failing);
-        clause.when.axes.insert(
-            Axis::Toolkit,
-            Condition {
-                family: None,
-                range: Some(range),
-            },
+    variants[0].expect = vec![clause];
+    if let Some(toolchain) = reduction.bench.good_toolchain {
+        let (mut clause, release) = (
+            good(&candidate.failing),
+            toolchain.toolkit.version.release(),
         );
-        Ok::<_, Error>(clause)
-    });
-    variants[0].expect = on_good.transpose()?.into_iter().chain([clause]).collect();
+        clause.when.pin(Axis::Toolkit, None, Some(&release));
+        variants[0].expect.insert(0, clause);
+    }
     if let Some(fixed) = variants.get_mut(1) {
         fixed.expect = vec![good(fixed)];
         fixed.fix = fixed.fix.take().filter(|_| is_proved && !is_unrun);

@@ -75,7 +75,7 @@ pub fn build(
     sandbox: &Sandbox,
 ) -> Result<StageResult> {
     let mut phase = StageResult::default();
-    let inputs = inputs::Inputs::of(variant);
+    let inputs = inputs::StepInputs::of(variant);
     for step in &variant.steps {
         let commands = tools.commands(step);
         let folder = sandbox.path();
