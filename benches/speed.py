@@ -126,7 +126,8 @@ class Bench:
 
     def command(self, *args: Word, suite: Path | None = None) -> list[Word]:
         places: list[Word] = ["--suite", suite or self.suite, "--cache", self.work / "cache"]
-        places += ["--install-dir", self.options.install_dir, "--offline"]
+        if args[0] in ("run", "build", "export"):
+            places += ["--install-dir", self.options.install_dir, "--offline"]
         return [self.options.linkpit, *args, *places]
 
     def ask(self, *args: Word) -> Any:

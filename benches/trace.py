@@ -185,9 +185,10 @@ class Bench:
         self.flags += ["--preview"] if options.preview else []
 
     def json_of(self, *argv: Word) -> Json:
+        offline = [] if argv[0] == "list" else ["--offline"]
         with tempfile.TemporaryDirectory() as folder:
             file = Path(folder) / "out.json"
-            ran = run([self.linkpit, *argv, "--offline", "--json", file], self.options.timeout, self.scratch)
+            ran = run([self.linkpit, *argv, *offline, "--json", file], self.options.timeout, self.scratch)
             if not file.exists():
                 sys.exit(f"`linkpit {shlex.join(map(str, argv))}` failed or ran out of time:\n{ran.stderr[-2000:]}")
             found: Json = json.loads(file.read_text())

@@ -4,9 +4,11 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use clap::builder::BoolishValueParser;
+use itertools::{Itertools, iproduct};
+use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
-use base::support::{Error, Glob, IoContext, Result, Version, files, join};
+use base::support::{Error, Glob, IoContext, Result, Version, files};
 use diagnosis::PitfallId;
 use diagnosis::check::Suppression;
 use suite::frontend::parse_gpu;
@@ -117,8 +119,7 @@ impl<'de> Deserialize<'de> for Release {
         // As a number, 12.10 would be 12.1.
         let unquoted = |_| "put the version in quotes, as in \"12.4\"";
         let text = String::deserialize(from).map_err(unquoted);
-        text.and_then(|it| it.parse())
-            .map_err(serde::de::Error::custom)
+        text.and_then(|it| it.parse()).map_err(D::Error::custom)
     }
 }
 
@@ -134,16 +135,12 @@ fn gpus<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u32>, D::Error> {
         _ => String::new(),
     };
     let gpus = values.into_iter().map(|value| parse_gpu(&text(value)));
-    gpus.collect::<Result<_, _>>()
-        .map_err(serde::de::Error::custom)
+    gpus.try_collect().map_err(D::Error::custom)
 }
 
 fn library_path<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<LibraryPath>, D::Error> {
-    Ok(Vec::from_iter(
-        Vec::<PathBuf>::deserialize(from)?
-            .into_iter()
-            .map(Into::into),
-    ))
+    let lists = Vec::<PathBuf>::deserialize(from)?;
+    Ok(lists.into_iter().map_into().collect())
 }
 
 #[derive(Default, Deserialize)]
@@ -164,13 +161,15 @@ struct NoTable;
 impl CheckSettings {
     /// Those of the nearest folder, from `folder` upwards, that has any.
     pub fn find(folder: &Path) -> Result<Self> {
-        let paths = folder
-            .ancestors()
-            .flat_map(|folder| [OWN_FILE, PYTHONS_FILE].map(|name| folder.join(name)));
-        let mut found = paths.filter(|it| it.is_file()).map(|it| Self::read(&it));
-        found
-            .find_map(Result::transpose)
-            .unwrap_or_else(|| Ok(Self::default()))
+        for (folder, name) in iproduct!(folder.ancestors(), [OWN_FILE, PYTHONS_FILE]) {
+            let path = folder.join(name);
+            if path.is_file()
+                && let Some(settings) = Self::read(&path)?
+            {
+                return Ok(settings);
+            }
+        }
+        Ok(Self::default())
     }
 
     pub fn named(path: &Path) -> Result<Self> {
@@ -178,9 +177,8 @@ impl CheckSettings {
     }
 
     fn read(path: &Path) -> Result<Option<Self>> {
-        let bytes = std::fs::read(path)
-            .doing("read", path)
-            .map_err(Error::input)?;
+        let bytes = std::fs::read(path).doing("read", path);
+        let bytes = bytes.map_err(Error::input)?;
         let text = String::from_utf8_lossy(&bytes);
         let read = match files::name_of(path) {
             // What is wrong with a file that is not for linkpit is no reason to stop.
@@ -199,9 +197,9 @@ impl CheckSettings {
     pub fn note(&self) -> Option<String> {
         let mut note = format!("the settings are from {}", self.file.as_ref()?.display());
         for (what, list) in [
-            ("only these rules ran", join(&self.select, ", ")),
-            ("these rules did not run", join(&self.ignore, ", ")),
-            ("these files are left out", join(&self.exclude, ", ")),
+            ("only these rules ran", self.select.iter().join(", ")),
+            ("these rules did not run", self.ignore.iter().join(", ")),
+            ("these files are left out", self.exclude.iter().join(", ")),
         ] {
             note.extend((!list.is_empty()).then(|| format!("; {what}: {list}")));
         }

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::PitfallId;
-use base::support::unbroken;
+use base::support::{Role, Styled, unbroken};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -19,6 +19,13 @@ pub enum Severity {
 impl Severity {
     pub fn error_if(certain: bool) -> Self {
         if certain { Self::Error } else { Self::Warning }
+    }
+
+    pub fn role(self) -> Role {
+        match self {
+            Self::Error => Role::Bad,
+            Self::Warning => Role::Doubtful,
+        }
     }
 }
 
@@ -66,23 +73,41 @@ impl Finding {
         }
     }
 
+    fn label(&self) -> String {
+        format!("{}[{}]: ", self.severity, self.rule)
+    }
+
     pub fn headline(&self) -> String {
-        format!(
-            "{}[{}]: {}",
-            self.severity,
-            self.rule,
-            unbroken(&self.message)
-        )
+        self.label() + &unbroken(&self.message)
+    }
+
+    pub fn add_headline<'a>(&self, text: &'a mut Styled) -> &'a mut Styled {
+        text.line(unbroken(&self.message))
+            .after(self.severity.role(), self.label())
+    }
+
+    /// In full, with these in the place of its own fix.
+    pub fn with_fixes(&self, fixes: &[&str]) -> Styled {
+        let mut text = Styled::new();
+        self.add_headline(&mut text);
+        for file in &self.files {
+            text.field(Role::Label, "  file: ", unbroken(file)).whole();
+        }
+        for fix in fixes {
+            text.field(Role::Label, "   fix: ", fix);
+        }
+        let page = format!("linkpit explain {}", self.rule);
+        text.field(Role::Label, "   see: ", page).whole();
+        text
+    }
+
+    pub fn styled(&self) -> Styled {
+        self.with_fixes(&[&self.fix])
     }
 }
 
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{}", self.headline())?;
-        for file in &self.files {
-            writeln!(f, "  file: {}", unbroken(file))?;
-        }
-        writeln!(f, "   fix: {}", self.fix)?;
-        write!(f, "   see: linkpit explain {}", self.rule)
+        self.styled().fmt(f)
     }
 }

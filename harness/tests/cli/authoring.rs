@@ -151,8 +151,9 @@ fn bash_completes_a_command() {
 
 #[track_caller]
 fn assert_fresh(file: &str, command: &str) {
-    let line = format!("{command} --suite '{CHECKOUT}'");
-    let made = Fixture::fake().linkpit(&line).exits(0).stdout;
+    let mut fixture = Fixture::fake();
+    fixture.set("LINKPIT_SUITE", CHECKOUT);
+    let made = fixture.linkpit(command).exits(0).stdout;
     let kept = std::fs::read_to_string(Path::new(CHECKOUT).join(file)).unwrap();
     assert!(
         made.lines().eq(kept.lines()),

@@ -106,27 +106,50 @@ fn a_baseline_still_hides_its_finding() {
         .says("1 more in the baseline");
 }
 
+/// What these commands took and ignored.
+const REMOVED: [(&str, &str); 6] = [
+    (
+        "accept, list, validate, explain, diff, history, report",
+        "--install-dir --offline",
+    ),
+    ("new", "--catalogue --cache --install-dir --offline"),
+    (
+        "check, schema, completions",
+        "--suite --catalogue --cache --install-dir --offline",
+    ),
+    ("toolkit list, toolkit install", "--suite --catalogue"),
+    (
+        "cache info, cache clean",
+        "--suite --catalogue --install-dir --offline",
+    ),
+    (
+        "doctor",
+        "--no-skips --strict --keep --cache-size --offline",
+    ),
+];
+
 #[test]
-fn every_flag_and_variable_is_still_taken() {
+fn every_flag_and_variable_that_had_an_effect_is_still_taken() {
     let fixture = format_1();
     for line in fixture.read("flags.txt").lines() {
-        let (command, flags) = line.split_once(':').unwrap();
-        // The help leaves out what a command accepts and has no use for, and `run` uses all of that.
-        let help = |command| {
-            fixture
-                .linkpit(&format!("{command} --help"))
-                .exits(0)
-                .stdout
-        };
-        let help = help(command) + &help("run");
-        for word in flags.split_whitespace() {
-            if word.starts_with('-') {
+        let (command, words) = line.split_once(':').unwrap();
+        let help = fixture
+            .linkpit(&format!("{command} --help"))
+            .exits(0)
+            .stdout;
+        let mut rows = REMOVED.iter();
+        let removed = rows.find(|row| row.0.split(", ").any(|it| it == command));
+        let mut is_removed = false;
+        // A variable follows its flag.
+        for word in words.split_whitespace() {
+            let is_taken = if word.starts_with('-') {
+                is_removed = removed.is_some_and(|row| row.1.split(' ').any(|it| it == word));
                 let said = fixture.linkpit(&format!("{command} {word} --help"));
-                let is_known = said.code == 0 || said.stderr.contains("a value is required");
-                assert!(is_known, "{command} {word}: {}", said.stderr);
+                said.code == 0 || said.stderr.contains("a value is required")
             } else {
-                assert!(help.contains(&format!("{word}=")), "{command} {word}");
-            }
+                help.contains(&format!("{word}="))
+            };
+            assert_eq!(is_taken, !is_removed, "{command} {word}");
         }
     }
 }

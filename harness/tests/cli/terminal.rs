@@ -140,5 +140,67 @@ fn help_groups_the_commands_and_shows_only_the_flags_that_one_uses() {
     assert!(help("run").contains("--install-dir"));
     assert!(!help("check").contains("--install-dir"));
     assert!(help("check").contains("$ linkpit check dist/"));
-    fixture.linkpit("check a.so --install-dir x").exits(1);
+}
+
+#[test]
+fn a_command_refuses_a_setting_that_it_has_no_use_for_and_ignores_its_variable() {
+    let mut fixture = fixture();
+    for (line, flag) in [
+        ("check a.so --install-dir x", "--install-dir"),
+        ("--offline check a.so", "--offline"),
+        (
+            "bisect one --from 12.4 --to 13.0 --toolkit 12.4",
+            "--toolkit",
+        ),
+        ("reduce one -o small.yaml --no-cache", "--no-cache"),
+        ("explore --seeds 1 --strict", "--strict"),
+    ] {
+        fixture.linkpit(line).exits(2).says(flag);
+    }
+    fixture.set("LINKPIT_CACHE_SIZE", "no size");
+    fixture.linkpit("build").exits(2).says("no size");
+    fixture.linkpit("doctor").exits(0);
+    fixture.set("LINKPIT_JOBS", "many");
+    fixture.set("LINKPIT_INSTALL_DIR", "");
+    fixture.linkpit("list").exits(0);
+    fixture.set("LINKPIT_SUITE", "");
+    fixture.linkpit("check a.so").exits(1);
+}
+
+#[test]
+fn a_place_may_be_named_before_the_command_and_outranks_its_variable() {
+    let fixture = fixture();
+    for line in [
+        "--cache other cache info",
+        "cache --cache other info",
+        "cache info --cache other",
+    ] {
+        fixture.linkpit(line).exits(0).says("/other: 0 steps");
+    }
+    fixture.linkpit("--catalogue list").says("device-link/");
+}
+
+#[test]
+fn no_output_for_a_program_starts_a_workflow_command() {
+    let (fixture, name) = (fixture(), "a ##[error]b ##vso[task.complete]");
+    add_unlinked(&fixture, &format!("out/{name}.so"));
+    fixture.scenario(name, &script_scenario("true", "expect: success"));
+    fixture
+        .linkpit(&format!("build --json '{name}.json'"))
+        .exits(0);
+    for line in [
+        "check out --json",
+        "check out --sarif -",
+        "list --json",
+        "build --json",
+        "build --junit -",
+        "report --output -",
+        &format!("diff snapshots '{name}.json' --markdown"),
+    ] {
+        let text = fixture.linkpit(line).stdout;
+        assert!(text.contains("task.complete"), "{line}: {text}");
+        assert!(!text.contains("##[") && !text.contains("##vso["), "{line}");
+    }
+    let found = fixture.linkpit("check out --json").json();
+    assert_eq!(found["findings"][0]["files"][0], format!("out/{name}.so"));
 }

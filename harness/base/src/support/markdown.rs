@@ -1,14 +1,10 @@
 //! Puts users' text into Markdown so that it stays text.
 
-use crate::support::{is_web_address, printable};
-
-fn one_line(text: &str) -> String {
-    printable(&super::one_line(text))
-}
+use crate::support::{is_web_address, one_line, printable};
 
 /// For a paragraph, a heading or a table's cell.
 pub fn text(text: &str) -> String {
-    let line = one_line(text);
+    let line = printable(&one_line(text));
     let digits = line.len() - line.trim_start_matches(|c: char| c.is_ascii_digit()).len();
     let mut escaped = String::with_capacity(line.len());
     for (at, c) in line.char_indices() {
@@ -28,7 +24,7 @@ fn fence(text: &str, least: usize) -> String {
 }
 
 pub fn code(text: &str) -> String {
-    let text = one_line(text);
+    let text = printable(&one_line(text));
     let fence = fence(&text, 1);
     let gap = if text.contains('`') { " " } else { "" };
     format!("{fence}{gap}{text}{gap}{fence}")
@@ -41,12 +37,10 @@ pub fn block(language: &str, text: &str) -> String {
 
 /// A link if `address` is a web address, and otherwise text.
 pub fn address(address: &str) -> String {
-    if is_web_address(address)
-        && !address.contains(|c: char| c.is_whitespace() || c.is_control() || "<>".contains(c))
-    {
-        format!("<{address}>")
-    } else {
-        text(address)
+    let ends_link = |c: char| c.is_whitespace() || c.is_control() || "<>".contains(c);
+    match is_web_address(address) && !address.contains(ends_link) {
+        true => format!("<{address}>"),
+        false => text(address),
     }
 }
 

@@ -6,6 +6,7 @@ mod glob;
 pub mod markdown;
 mod pool;
 pub mod process;
+mod styled;
 pub mod terminal;
 #[cfg(any(test, feature = "testing"))]
 #[allow(clippy::unwrap_used, clippy::panic, reason = "it fails as a test does")]
@@ -18,6 +19,7 @@ pub use error::{Error, IoContext, Result};
 pub use glob::Glob;
 pub use pool::{free_large_blocks_at_once, in_parallel, locked, on_all_cores, use_cores};
 pub use regex::Regex;
+pub use styled::{Role, Styled};
 pub use terminal::{complain, notice, tell};
 pub use text::*;
 pub use version::{Range, Version};

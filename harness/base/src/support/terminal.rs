@@ -1,15 +1,17 @@
-//! Colour and wrapping. Commands make plain lines, which is what a pipe gets. For a terminal, the
-//! words that a line starts with decide its colour, and where its later parts are indented to.
+//! Colour and wrapping for [`Styled`] text, and what keeps users' text from giving orders to a
+//! terminal or a CI runner.
 
-use std::io::{Stderr, Stdout, Write, stderr, stdout};
+use std::io::{Write, stderr, stdout};
 use std::sync::LazyLock;
 
 use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
-use regex::Regex;
-use terminal_size::terminal_size_of;
-use textwrap::{Options, WordSplitter};
+use itertools::Itertools;
+use regex::Captures;
+use terminal_size::{Height, Width, terminal_size_of};
+use textwrap::{Options, WordSplitter, core::display_width};
 
+use super::styled::{Line, Role, Styled, Wrap};
 use super::{pattern, printable, unbroken};
 
 /// Longer lines are hard to read, however wide the window is.
@@ -17,53 +19,14 @@ const WIDEST: usize = 120;
 /// The least room in which a column's text is wrapped under itself.
 const NARROWEST_COLUMN: usize = 32;
 
-pub const GOOD: Style = AnsiColor::Green.on_default().bold();
-pub const LABEL: Style = AnsiColor::Cyan.on_default().bold();
-const BAD: Style = AnsiColor::Red.on_default().bold();
-const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
-const HEADING: Style = Style::new().bold();
-
-/// The first that matches a line colours its one group.
-#[rustfmt::skip]
-static STARTS: LazyLock<Vec<(Regex, Style)>> = LazyLock::new(|| {
-    let starts = [
-        (r"^(?:\S+: )?(error(?:\[[\w-]+\])?):", BAD),
-        (r"^(?:\S+: )?(warning(?:\[[\w-]+\])?):", DOUBTFUL),
-        (r"^(FAILED|failed|problem|Broke) ", BAD),
-        (r"^(skipped|not-run|Fails differently) ", DOUBTFUL),
-        (r"^(passed|Cured) ", GOOD),
-        (r"^(Likely cause|Cause, found in the files|Usually no link problem):", GOOD),
-        (r"^(\d+ \w+, (?:no problems|0 failed).*|0 errors and 0 warnings)", GOOD),
-        (r"^(\d+ passed, .*|[1-9]\d* errors? and \d+ warnings?|\d+ \w+, \d+ problems? .*)", BAD),
-        (r"^(0 errors and \d+ warnings?)", DOUBTFUL),
-        (r"^ *\d* \| *(\^+)$", BAD),
-        (r"^ *(\d* \||-->|= help:)", AnsiColor::Blue.on_default().bold()),
-        (r"^ {4,}(\+ .*)", AnsiColor::Green.on_default()),
-        (r"^ {4,}(- .*)", AnsiColor::Red.on_default()),
-        (r"^(#+ .*|\d+\. \S+|In .*:|[A-Z][^.]* \(\d+\)|File  .*|Architecture  .*)$", HEADING),
-        (r"^-  (.*)", HEADING),
-        (r"^(note|linkpit|sm_\d+):", LABEL),
-        (r"^ +([a-z]+(?: of)?):(?: |$)", LABEL),
-        (r"^([\w./-]+)  ", AnsiColor::Cyan.on_default()),
-        (r"^  ([\w.-]+/[\w./-]+)", HEADING),
-    ];
-    let compiled = starts.map(|(pattern, style)| Some((Regex::new(pattern).ok()?, style)));
-    compiled.into_iter().flatten().collect()
-});
-
-// A label, a bullet or a first column, under whose end the rest of the line is wrapped.
-pattern!(LEAD = r"^ *(?:[\w./-]+  +|(?:[a-z]+(?: of)?:|= help:|[-+>]|\d+\.) +)?");
-// What may be copied, and what is aligned: commands, quoted sources, and tables.
-pattern!(WHOLE = r"^(?:linkpit [a-z]|\d* ?\||-->|To record )|\S  +\S");
-// A field that has such text, on its own line and on those that are indented under it.
-pattern!(WHOLE_FIELD = r"^ +(?:command|output|rerun|accept|files?): ");
-
 // What GitHub's runner obeys at the start of a line, and its older form and Azure's, anywhere in one.
 pattern!(
-    WORKFLOW_COMMAND = r"(?imx)(^[^\S\n]*:|\#)((?::|\#\[)
+    WORKFLOW_COMMAND = r"(?imx)(^(?:[^\S\n]|\x1b\[[0-9;]*m)*:|\#)((?::|\#\[)
         (?:error|warning|notice|debug|group|endgroup|echo|(?:add|remove|set|save|stop|internal)-)
         | \#vso\[)"
 );
+// What a JSON string may have, and a terminal or a runner would obey.
+pattern!(OBEYED_IN_JSON = r"(?i)[\x7f-\x9f]|##(?:vso)?\[");
 
 /// The arguments that have a line break in them, as a name from a shell's pattern may.
 static BROKEN_ARGUMENTS: LazyLock<Vec<String>> = LazyLock::new(|| {
@@ -74,140 +37,127 @@ static BROKEN_ARGUMENTS: LazyLock<Vec<String>> = LazyLock::new(|| {
     arguments.filter(is_broken).collect()
 });
 
-#[derive(Clone, Copy)]
-pub struct Look {
-    pub colour: bool,
-    /// `None` for a pipe or a file.
-    pub width: Option<usize>,
+impl Role {
+    pub fn style(self) -> Style {
+        match self {
+            Self::Plain => Style::new(),
+            Self::Heading => Style::new().bold(),
+            Self::Label => AnsiColor::Cyan.on_default().bold(),
+            Self::Good => AnsiColor::Green.on_default().bold(),
+            Self::Doubtful => AnsiColor::Yellow.on_default().bold(),
+            Self::Bad => AnsiColor::Red.on_default().bold(),
+            Self::Added => AnsiColor::Green.on_default(),
+            Self::Removed => AnsiColor::Red.on_default(),
+        }
+    }
 }
 
-pub static STDOUT: LazyLock<Look> = LazyLock::new(|| {
-    let choice = AutoStream::<Stdout>::choice(&stdout());
-    Look::new(choice, terminal_size_of(stdout()))
-});
+/// What a stream can show.
+#[derive(Clone, Copy)]
+pub struct Screen {
+    colour: bool,
+    /// `None` for a pipe or a file.
+    width: Option<usize>,
+}
 
-static STDERR: LazyLock<Look> = LazyLock::new(|| {
-    let choice = AutoStream::<Stderr>::choice(&stderr());
-    Look::new(choice, terminal_size_of(stderr()))
-});
+pub static STDOUT: LazyLock<Screen> =
+    LazyLock::new(|| Screen::new(AutoStream::choice(&stdout()), terminal_size_of(stdout())));
+static STDERR: LazyLock<Screen> =
+    LazyLock::new(|| Screen::new(AutoStream::choice(&stderr()), terminal_size_of(stderr())));
 
-impl Look {
-    pub const PLAIN: Self = Self {
-        colour: false,
-        width: None,
-    };
-
-    fn new(
-        choice: ColorChoice,
-        size: Option<(terminal_size::Width, terminal_size::Height)>,
-    ) -> Self {
+impl Screen {
+    fn new(choice: ColorChoice, size: Option<(Width, Height)>) -> Self {
         Self {
             colour: choice != ColorChoice::Never,
             width: size.map(|(width, _)| usize::from(width.0).clamp(NARROWEST_COLUMN, WIDEST)),
         }
     }
 
-    /// Control characters in `text` are spelled out, so that only these colours reach the terminal,
-    /// and nothing in it is left for a CI runner to obey.
-    pub fn apply(self, text: &str) -> String {
-        let text = printable(text);
-        if !self.colour && self.width.is_none() {
-            return inert(&text);
-        }
-        let (mut shown, mut fence, mut field) = (Vec::new(), None, None);
-        for line in text.split('\n') {
-            let indent = line.len() - line.trim_start_matches(' ').len();
-            let is_in_field = field.is_some_and(|own| indent > own + 2);
-            if !is_in_field {
-                field = WHOLE_FIELD.is_match(line).then_some(indent);
-            }
-            if line.starts_with("```") {
-                fence = fence.xor(Some(line));
-            }
-            let is_whole = field.is_some() || fence.is_some();
-            let wrapped = self.width.filter(|_| !is_whole).map(|it| wrap(line, it));
-            let wrapped = inert(wrapped.as_deref().unwrap_or(line));
-            shown.push(match fence {
-                _ if !self.colour || is_in_field => wrapped,
-                Some("```diff") => paint_change(&wrapped),
-                Some(_) => wrapped,
-                None => paint(&wrapped),
-            });
-        }
-        shown.join("\n")
+    /// Each line with its line break. Only these colours reach the terminal, and nothing is left for
+    /// a CI runner to obey.
+    pub fn show(self, text: &Styled) -> String {
+        let lines = text.0.iter().map(|line| self.line(line) + "\n");
+        inert(&String::from_iter(lines))
     }
 
-    /// The same for text that people read, in which an argument that is quoted starts no line.
-    pub fn for_people(self, text: &str) -> String {
-        let arguments = BROKEN_ARGUMENTS.iter();
-        self.apply(&arguments.fold(text.to_owned(), |text, it| text.replace(it, &unbroken(it))))
+    fn paint(self, role: Role, text: &str) -> String {
+        let style = if self.colour { role } else { Role::Plain }.style();
+        let (indent, text) = text.split_at(indent_of(text));
+        match text {
+            "" => indent.to_owned(),
+            _ => format!("{indent}{style}{text}{style:#}"),
+        }
     }
+
+    /// No word is broken, since a path or a symbol has to survive being copied.
+    fn line(self, Line { lead, text, wrap }: &Line) -> String {
+        let lead = lead.iter().map(|it| self.paint(it.0, &spelled_out(&it.1)));
+        let mut lead = String::from_iter(lead);
+        let row = |row: &str| {
+            let (lead, row) = (std::mem::take(&mut lead), self.paint(text.0, row));
+            let whole = format!("{lead}{row}");
+            let too_narrow = |width: &usize| *wrap != Wrap::Never && *width < display_width(&whole);
+            let Some(width) = self.width.filter(too_narrow) else {
+                return whole;
+            };
+            let (start, rest) = whole.split_at(lead.len() + indent_of(&row));
+            let indent = " ".repeat(match (wrap, display_width(start)) {
+                (Wrap::UnderText, column) if column + NARROWEST_COLUMN <= width => column,
+                _ => indent_of(&whole) + 2,
+            });
+            let options = Options::new(width).break_words(false);
+            let options = options.word_splitter(WordSplitter::NoHyphenation);
+            let options = options.initial_indent(start).subsequent_indent(&indent);
+            textwrap::fill(rest, options)
+        };
+        spelled_out(&text.1).split('\n').map(row).join("\n")
+    }
+}
+
+fn indent_of(text: &str) -> usize {
+    text.len() - text.trim_start_matches(' ').len()
+}
+
+/// With no control character, and no line that a quoted argument starts.
+fn spelled_out(text: &str) -> String {
+    let mend = |text: String, argument: &String| text.replace(argument, &unbroken(argument));
+    printable(&BROKEN_ARGUMENTS.iter().fold(text.to_owned(), mend))
 }
 
 /// With a space in the mark that starts each workflow command.
-fn inert(text: &str) -> String {
+pub fn inert(text: &str) -> String {
     WORKFLOW_COMMAND.replace_all(text, "$1 $2").into_owned()
 }
 
-/// No word is broken, since a path or a symbol has to survive being copied.
-fn wrap(line: &str, width: usize) -> String {
-    let (lead, rest) = line.split_at(LEAD.find(line).map_or(0, |it| it.end()));
-    if line.chars().count() <= width || rest.trim().is_empty() || WHOLE.is_match(rest) {
-        return line.to_owned();
-    }
-    let own = line.len() - line.trim_start_matches(' ').len();
-    let is_sentence = lead.len() == own && rest.starts_with(char::is_uppercase);
-    let indent = match lead.chars().count() {
-        _ if is_sentence => own,
-        column if column > own && column + NARROWEST_COLUMN <= width => column,
-        _ => own + 2,
-    };
-    let indent = " ".repeat(indent);
-    let options = Options::new(width).break_words(false);
-    let options = options.word_splitter(WordSplitter::NoHyphenation);
-    textwrap::fill(
-        rest,
-        options.initial_indent(lead).subsequent_indent(&indent),
-    )
-}
-
-fn paint(lines: &str) -> String {
-    let first = lines.split('\n').next().unwrap_or_default();
-    let mut starts = STARTS.iter();
-    let found = starts.find_map(|(start, style)| Some((start.captures(first)?.get(1)?, style)));
-    found.map_or(lines.to_owned(), |(part, style)| {
-        // A line that is coloured to its end is so on its later parts too.
-        let is_whole = part.end() == first.len() && part.as_str().contains(' ');
-        let end = if is_whole { lines.len() } else { part.end() };
-        let (before, after) = (&lines[..part.start()], &lines[end..]);
-        format!(
-            "{before}{style}{}{style:#}{after}",
-            &lines[part.start()..end]
-        )
+/// The same for JSON, where an escape keeps the value as it is.
+pub fn inert_json(json: &str) -> std::borrow::Cow<'_, str> {
+    OBEYED_IN_JSON.replace_all(json, |found: &Captures<'_>| {
+        let mut start = found[0].chars();
+        let last = start.next_back().map_or(0, u32::from);
+        format!("{}\\u{last:04x}", start.as_str())
     })
 }
 
-fn paint_change(line: &str) -> String {
-    let style = match line.chars().next() {
-        Some('+') => AnsiColor::Green.on_default(),
-        Some('-') => AnsiColor::Red.on_default(),
-        Some('@') => AnsiColor::Cyan.on_default(),
-        _ => Style::new(),
-    };
-    format!("{style}{line}{style:#}")
-}
-
-/// Writes a line to standard error. Unlike `eprintln!`, it survives a full disk or a closed pipe.
-pub fn tell(line: &str) {
-    writeln!(stderr(), "{}", STDERR.for_people(line)).ok();
+/// Writes to standard error. Unlike `eprintln!`, it survives a full disk or a closed pipe.
+pub fn tell(text: &Styled) {
+    stderr().write_all(STDERR.show(text).as_bytes()).ok();
 }
 
 pub fn notice(text: &str) {
-    tell(&format!("linkpit: {text}"));
+    tell(&message(Role::Label, "linkpit: ", text));
 }
 
 pub fn complain(error: &impl ToString) {
-    tell(&format!("error: {}", error.to_string()));
+    tell(&message(Role::Bad, "error: ", &error.to_string()));
+}
+
+/// What follows a message's first line is quoted: a source, a list, or a tool's output.
+fn message(role: Role, label: &str, text: &str) -> Styled {
+    let (text, mut message) = (spelled_out(text), Styled::new());
+    let mut lines = text.split('\n');
+    message.field(role, label, lines.next().unwrap_or_default());
+    lines.fold(&mut message, |message, line| message.line(line).whole());
+    message
 }
 
 #[cfg(test)]
@@ -217,62 +167,51 @@ mod tests {
     use super::*;
     use crate::support::without_colour;
 
-    fn narrow(text: &str) -> String {
+    fn narrow(text: &Styled) -> String {
         let (colour, width) = (false, Some(44));
-        Look { colour, width }.apply(text)
-    }
-
-    #[test]
-    fn every_start_is_a_valid_pattern() {
-        assert_eq!(STARTS.len(), 19);
+        Screen { colour, width }.show(text).trim_end().to_owned()
     }
 
     #[test]
     fn no_workflow_command_is_left() {
-        for (text, shown) in [
-            (
-                "::error::x\n \t::Stop-Commands::y",
-                ": :error::x\n \t: :Stop-Commands::y",
-            ),
-            (
-                "a##[add-mask]b ###vso[task.complete]",
-                "a# #[add-mask]b ## #vso[task.complete]",
-            ),
-            (
-                "::cuda::f(a::error) ${x##[a-z]}",
-                "::cuda::f(a::error) ${x##[a-z]}",
-            ),
-        ] {
-            assert_eq!(Look::PLAIN.apply(text), shown);
-        }
-        let wrapped = narrow(&format!("{} ::error::x", "a".repeat(40)));
+        let shown = |text| narrow(Styled::new().line(text));
+        let at_start = shown("::error::x\n \t::Stop-Commands::y");
+        assert_eq!(at_start, ": :error::x\n \t: :Stop-Commands::y");
+        let anywhere = shown("a##[add-mask]b ###vso[task.complete]");
+        assert_eq!(anywhere, "a# #[add-mask]b ## #vso[task.complete]");
+        let harmless = "::cuda::f(a::error) ${x##[a-z]}";
+        assert_eq!(shown(harmless), harmless);
+        let wrapped = shown(&format!("{} ::error::x", "a".repeat(40)));
         assert!(wrapped.ends_with("\n  : :error::x"), "{wrapped}");
+        let in_two_pieces = narrow(Styled::new().field(Role::Bad, ":", ":error::x"));
+        assert_eq!(in_two_pieces, ": :error::x");
     }
 
     #[test]
     fn prose_is_wrapped_under_its_label() {
+        let (fix, mut inner) = ("Link with nvcc, or run nvcc -dlink on them.", Styled::new());
+        inner.field(Role::Label, "fix: ", fix);
         assert_eq!(
-            narrow("   fix: Link with nvcc, or run nvcc -dlink on the objects."),
-            "   fix: Link with nvcc, or run nvcc -dlink\n        on the objects."
-        );
-        assert_eq!(
-            narrow("GPU      no NVIDIA driver (libcuda.so.1) was found"),
-            "GPU      no NVIDIA driver (libcuda.so.1) was\n         found"
+            narrow(Styled::new().nest("on ", &inner)),
+            "on fix: Link with nvcc, or run nvcc -dlink\n        on them."
         );
     }
 
     #[test]
-    fn what_is_copied_or_aligned_stays_whole() {
+    fn what_is_copied_or_quoted_stays_whole() {
         let long = "one two three four five six seven eight nine ten";
-        for text in [
-            format!("   see: linkpit explain {long}"),
-            format!("  command:  nvcc {long}\n            {long}"),
-            format!("12 | {long}"),
-            format!("libk.so  13.0  static  {long}"),
-            format!("```sh\n{long}\n```"),
-        ] {
-            assert_eq!(narrow(&text), text);
-        }
+        let command = narrow(Styled::new().note(format!("{long}\n{long}")).whole());
+        assert_eq!(command, format!("note: {long}\n{long}"));
+        let quoting = narrow(&message(Role::Bad, "error: ", &format!("a\n12 | {long}")));
+        assert_eq!(quoting, format!("error: a\n12 | {long}"));
+    }
+
+    #[test]
+    fn the_role_decides_the_colour_and_the_words_do_not() {
+        let (colour, width, mut text) = (true, None, Styled::new());
+        text.line("error: a").field(Role::Added, " b ", "passed");
+        let shown = Screen { colour, width }.show(&text);
+        assert_eq!(shown, "error: a\n \x1b[32mb \x1b[0mpassed\n");
     }
 
     proptest! {
@@ -280,12 +219,23 @@ mod tests {
 
         #[test]
         fn only_colours_and_spaces_are_added(
-            text in r"( {0,5}(error: |fix: |passed  |\+ |```diff|output: |é|\x1b\[2J)?([a-zé]{1,40} {1,2}){0,6}\n){0,5}",
+            label in r" {0,5}([a-zé]{1,50}: |\x1b\[2J )?",
+            rest in r"( {0,5}(é|\x1b\[2J)?([a-zé]{1,40} {1,2}){0,6}\n){0,5}",
             width in 32..100usize,
         ) {
-            let shown = Look { colour: true, width: Some(width) }.apply(&text);
-            let (shown, plain) = (without_colour(&shown), printable(&text));
-            prop_assert_eq!(Vec::from_iter(shown.split_whitespace()), Vec::from_iter(plain.split_whitespace()));
+            let mut text = Styled::new();
+            text.field(Role::Label, label, &rest).styled(Role::Bad, &rest).paragraph(&rest);
+            let shown = Screen { colour: true, width: Some(width) }.show(&text);
+            let (shown, plain) = (without_colour(&shown), printable(&text.to_string()));
+            prop_assert_eq!(shown.split_whitespace().collect_vec(), plain.split_whitespace().collect_vec());
+        }
+
+        #[test]
+        fn json_keeps_its_value_and_starts_no_command(text in r"(#|##\[|vso\[|\\|\x9b|a){0,8}") {
+            let json = serde_json::to_string(&text).unwrap();
+            let json = inert_json(&json);
+            prop_assert!(["##[", "##vso[", "\u{9b}"].iter().all(|it| !json.contains(it)), "{}", json);
+            prop_assert_eq!(serde_json::from_str::<String>(&json).unwrap(), text);
         }
     }
 }

@@ -2,12 +2,11 @@
 
 use std::path::PathBuf;
 
+use itertools::Itertools;
 use serde_json::json;
 
-use super::conclude;
-use super::output::Output;
-use crate::cli::error::Usage;
-use base::support::{Error, Result, count};
+use super::{Output, Usage, conclude};
+use base::support::{Error, Result, Role, Styled, count};
 use suite::frontend::{Exit, Places};
 use suite::store::results::{self, saved};
 use suite::store::{ResultFile, accept, shards};
@@ -21,8 +20,8 @@ pub struct Args {
     #[arg(long)]
     prune: bool,
     /// Exit with 1 if a shard is missing or unfinished
-    #[arg(long)]
-    strict: bool,
+    #[arg(long = "strict")]
+    needs_every_shard: bool,
     #[command(flatten)]
     output: Output,
 }
@@ -43,49 +42,42 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
     if args.prune {
         accept::prune(&suite, &mut accepted)?;
     }
-    let files: Vec<String> = accepted
-        .files
-        .iter()
-        .map(|(stage, id)| format!("snapshots/{}/{id}.snap", stage.name()))
-        .collect();
-    let errors: Vec<String> = accepted.errors.iter().map(Error::to_string).collect();
-    let missing = shards::gaps(&Vec::from_iter(runs.iter().map(shards::Extent::of)));
-    let future = runs.iter().filter(|run| run.is_future()).map(|run| {
-        format!(
-            "warning: a run is dated {}, in the future, so any other outranks it",
-            run.started
-        )
-    });
-    let older = (accepted.superseded > 0).then(|| {
-        format!(
-            "older    {}, which newer runs have written",
-            count(accepted.superseded, "row")
-        )
-    });
-    let summary = format!(
+    let files = accepted.files.iter();
+    let files = files.map(|(stage, id)| format!("snapshots/{}/{id}.snap", stage.name()));
+    let (files, refused) = (files.collect_vec(), &accepted.refused);
+    let missing = shards::gaps(&runs.iter().map(shards::Extent::of).collect_vec());
+
+    let mut text = Styled::new();
+    for file in &files {
+        text.field(Role::Label, "changed  ", file);
+    }
+    for why in refused {
+        text.field(Role::Bad, "refused  ", why);
+    }
+    if accepted.superseded > 0 {
+        let rows = count(accepted.superseded, "row");
+        text.field(
+            Role::Label,
+            "older    ",
+            rows + ", which newer runs have written",
+        );
+    }
+    for date in runs.iter().filter(|it| it.is_future()).map(|it| it.started) {
+        text.warning(format!(
+            "a run is dated {date}, in the future, so any other outranks it"
+        ));
+    }
+    text.warnings(&missing).line(format!(
         "{} accepted, {} changed, {} refused",
         count(accepted.rows, "row"),
         count(files.len(), "file"),
-        count(accepted.refused.len(), "result")
-    );
-    let lines = files.iter().map(|file| format!("changed  {file}"));
-    let lines = lines
-        .chain(accepted.refused.iter().map(|why| format!("refused  {why}")))
-        .chain(older)
-        .chain(future)
-        .chain(missing.iter().map(|gap| format!("warning: {gap}")))
-        .chain([summary]);
-    args.output.show(
-        lines,
-        json!({
-            "rows": accepted.rows, "superseded": accepted.superseded, "files": files,
-            "refused": accepted.refused, "missing-shards": missing, "errors": errors,
-        }),
-    )?;
-    let exit = if accepted.refused.is_empty() && (missing.is_empty() || !args.strict) {
-        Exit::Success
-    } else {
-        Exit::BadResult
-    };
-    Ok(conclude(exit, &accepted.errors))
+        count(refused.len(), "result")
+    ));
+    let fields = json!({
+        "rows": accepted.rows, "superseded": accepted.superseded, "files": files, "refused": refused,
+        "missing-shards": missing, "errors": accepted.errors.iter().map(Error::to_string).collect_vec(),
+    });
+    args.output.show(&text, fields)?;
+    let is_bad = !refused.is_empty() || args.needs_every_shard && !missing.is_empty();
+    Ok(conclude(Exit::BadResult.when(is_bad), &accepted.errors))
 }

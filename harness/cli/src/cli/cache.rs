@@ -1,6 +1,6 @@
 //! `cache info` and `cache clean`.
 
-use super::say;
+use super::say_line;
 use base::support::Result;
 use suite::frontend::{Exit, Places};
 
@@ -18,10 +18,7 @@ pub fn main(places: &Places, command: &Command) -> Result<Exit> {
         cache.clean()?;
     }
     let (steps, bytes) = cache.size();
-    say(format!(
-        "{}: {steps} steps, {:.1} MiB",
-        places.cache_root()?.display(),
-        bytes as f64 / f64::from(1 << 20)
-    ));
+    let (root, size) = (places.cache_root()?, bytes as f64 / f64::from(1 << 20));
+    say_line(format!("{}: {steps} steps, {size:.1} MiB", root.display()));
     Ok(Exit::Success)
 }

@@ -1,10 +1,12 @@
 //! `linkpit check`.
 
 use std::env;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::output::Output;
-use super::{complain, print, say, say_verbatim};
+use itertools::{Itertools, chain};
+
+use super::{Output, complain, print, say, say_verbatim};
 use crate::check_settings::{CheckSettings, OutputFormat, Release};
 use crate::render::check::{github, json, sarif, text};
 use base::gpu::Gpu;
@@ -12,9 +14,8 @@ use base::support::process::check_interrupt;
 use base::support::{
     Error, IoContext, Result, free_large_blocks_at_once, printable, tell, unbroken, use_cores,
 };
-use diagnosis::check::{self, Baseline, Report, Request, Selection, Target};
-use suite::frontend::Exit;
-use suite::frontend::output_of;
+use diagnosis::check::{self, Baseline, Request, Selection, Target};
+use suite::frontend::{Exit, output_of};
 use suite::model::Severity;
 use suite::store::{OutputKind, keep_apart};
 
@@ -32,8 +33,8 @@ pub struct Args {
     #[arg(long, conflicts_with = "config")]
     isolated: bool,
     /// How many threads to use [default: one for each core]
-    #[arg(long, short, value_parser = clap::value_parser!(u16).range(1..=1024), value_name = "N")]
-    jobs: Option<u16>,
+    #[arg(long = "jobs", short = 'j', value_parser = clap::value_parser!(u16).range(1..=1024), value_name = "N")]
+    threads: Option<u16>,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
@@ -48,25 +49,18 @@ pub fn main(args: Args) -> Result<Exit> {
         None => CheckSettings::find(&here)?,
     });
     let about_settings = settings.note();
-    let sarif_file = settings
-        .sarif
-        .map(|it| OutputKind::Sarif.at(it))
-        .transpose()?;
+    let sarif_file = settings.sarif.map(|it| OutputKind::Sarif.at(it));
+    let sarif_file = sarif_file.transpose()?;
     keep_apart([sarif_file.as_ref(), args.output.file()])?;
     let baseline = settings.baseline.as_deref().map(Baseline::read).transpose();
     let baseline = baseline.map_err(Error::input)?;
-    args.jobs.into_iter().for_each(|it| use_cores(it.into()));
+    args.threads.into_iter().for_each(|it| use_cores(it.into()));
     free_large_blocks_at_once();
 
     let (gpus, target) = targets(settings.sm, settings.driver_cuda);
-    let mut lists = settings.library_path;
-    if lists.is_empty() {
-        lists.extend(env::var_os("LD_LIBRARY_PATH"));
-    }
-    let lists = lists.iter().filter(|list| !list.is_empty());
     let request = Request {
         paths: args.files,
-        library_path: lists.flat_map(env::split_paths).collect(),
+        library_path: library_path(settings.library_path),
         target,
         preview: settings.preview == Some(true),
         selection: Selection {
@@ -89,30 +83,40 @@ pub fn main(args: Args) -> Result<Exit> {
     let is_whole = report.unreadable.is_empty();
     let format = settings.output_format.unwrap_or_default();
     if report.checked == 0 && !is_whole {
-        text::notes(&report.notes).for_each(|it| tell(&it));
+        tell(&text::notes(&report.notes));
     } else if !sarif_file.iter().any(|it| it.is_stdout()) && !args.output.takes_stdout() {
         match format {
-            OutputFormat::Full => text::full(&report).iter().for_each(say),
-            OutputFormat::Concise => text::concise(&report).iter().for_each(say),
+            OutputFormat::Full => say(&text::full(&report)),
+            OutputFormat::Concise => say(&text::concise(&report)),
             OutputFormat::Github => {
                 // These alone are meant as workflow commands.
-                github::annotations(&report)
-                    .iter()
-                    .for_each(|it| print(&printable(it)));
-                text::ending(&report).iter().for_each(say_verbatim);
+                print(&printable(&github::annotations(&report)));
+                say_verbatim(text::ending(&report).to_string());
             }
         }
     }
     // A package of Python alone passes, and is no reason to forget what a baseline knows.
     let finished = is_whole && report.checked > 0;
-    args.output
-        .if_finished(finished)?
-        .write(json::of(&report))?;
+    let output = args.output.if_finished(finished)?;
+    output.write(json::of(&report))?;
     if let Some(file) = sarif_file {
         file.if_finished(finished)?
             .write_json(&sarif::of(&report, &here))?;
     }
-    Ok(exit(&report, settings.deny_warnings == Some(true)))
+    let warns = report.count(Severity::Warning) + report.unused.len() > 0;
+    let fails = report.count(Severity::Error) > 0 || warns && settings.deny_warnings == Some(true);
+    Ok(Exit::BadResult
+        .when(fails)
+        .max(Exit::BadInput.when(!is_whole)))
+}
+
+/// The folders in `lists`, or else in `LD_LIBRARY_PATH`.
+pub fn library_path(mut lists: Vec<OsString>) -> Vec<PathBuf> {
+    if lists.is_empty() {
+        lists.extend(env::var_os("LD_LIBRARY_PATH"));
+    }
+    lists.retain(|list| !list.is_empty());
+    lists.iter().flat_map(env::split_paths).collect()
 }
 
 pub fn complain_of(unreadable: &[check::Error]) {
@@ -123,33 +127,13 @@ pub fn complain_of(unreadable: &[check::Error]) {
 pub fn targets(named: Vec<u32>, driver_cuda: Option<Release>) -> (Vec<u32>, Target) {
     // Another GPU is in another machine, with its own driver.
     let gpu = named.is_empty().then(local_gpu).flatten();
-    let mut gpus = Vec::from_iter(named.into_iter().chain(gpu.as_ref().map(|gpu| gpu.sm)));
-    gpus.sort_unstable();
-    gpus.dedup();
+    let (own, own_cuda) = gpu.map(|gpu| (gpu.sm, gpu.driver_cuda)).unzip();
     let target = Target {
         sm: None,
-        driver_cuda: driver_cuda
-            .map(|it| it.0)
-            .or(gpu.map(|gpu| gpu.driver_cuda)),
+        driver_cuda: driver_cuda.map(|it| it.0).or(own_cuda),
         jit_disabled: env::var_os(check::JIT_SWITCH).is_some_and(|value| value == "1"),
     };
-    (gpus, target)
-}
-
-/// The same for one GPU.
-pub fn target(named: Option<u32>, driver_cuda: Option<Release>) -> Target {
-    let (gpus, target) = targets(Vec::from_iter(named), driver_cuda);
-    let sm = gpus.first().copied();
-    Target { sm, ..target }
-}
-
-fn exit(report: &Report, denies_warnings: bool) -> Exit {
-    let warnings = report.count(Severity::Warning) + report.unused.len();
-    match report.count(Severity::Error) {
-        _ if !report.unreadable.is_empty() => Exit::BadInput,
-        0 if warnings == 0 || !denies_warnings => Exit::Success,
-        _ => Exit::BadResult,
-    }
+    (chain(named, own).sorted().dedup().collect(), target)
 }
 
 /// A GPU that is absent or broken only means that no target is known.

@@ -1,12 +1,10 @@
 //! `diff`.
 
-use super::conclude;
-use super::output::Output;
+use super::{Output, conclude};
 use crate::query::diff::diff;
-use crate::render::diff::Style;
-use base::support::Result;
-use suite::frontend::output_of;
-use suite::frontend::{Exit, Places};
+use crate::render::diff::Markup;
+use base::support::{Result, Styled};
+use suite::frontend::{Exit, Places, output_of, write_page};
 use suite::store::{OutputFile, OutputKind, keep_apart};
 
 #[derive(clap::Args)]
@@ -38,24 +36,19 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
     let diff = diff(&places.suite()?, &args.before, &args.after, &args.targets)?;
     let finished = diff.errors.is_empty();
     if let Some(file) = &args.markdown {
-        let text = diff.lines(Style::Markdown, args.all).join("\n");
-        file.if_finished(finished)?
-            .write(|to| writeln!(to, "{text}"))?;
+        let page = diff.text(Markup::Markdown, args.all).to_string();
+        write_page(&file.if_finished(finished)?, &page)?;
     }
-    let lines = match markdown_to_stdout {
-        true => Vec::new(),
-        false => diff.lines(Style::Terminal, args.all),
+    let text = match markdown_to_stdout {
+        true => Styled::new(),
+        false => diff.text(Markup::Terminal, args.all),
     };
-    let fields = args.output.file().map(|_| &diff);
-    args.output
-        .if_finished(finished)?
-        .show(lines, serde_json::json!(fields))?;
-    let exit = match (diff.compared, diff.changes.len()) {
+    let output = args.output.if_finished(finished)?;
+    output.show(&text, serde_json::json!(output.file().map(|_| &diff)))?;
+    let exit = match diff.compared {
         // Silence must not pass for "nothing changed" in a script that asks.
-        (0, _) if args.exit_code => Exit::BadInput,
-        (_, 1..) if args.exit_code => Exit::BadResult,
-        _ if args.exit_code && !diff.missing_shards.is_empty() => Exit::BadResult,
-        _ => Exit::Success,
+        0 => Exit::BadInput,
+        _ => Exit::BadResult.when(!diff.changes.is_empty() || !diff.missing_shards.is_empty()),
     };
-    Ok(conclude(exit, &diff.errors))
+    Ok(conclude(exit.when(args.exit_code), &diff.errors))
 }

@@ -1,5 +1,6 @@
 //! `build --dry-run`.
 
+use itertools::{Itertools, iproduct};
 use serde_json::json;
 
 use super::{complain, say_verbatim};
@@ -15,37 +16,24 @@ pub fn main(
     json: Option<&OutputFile>,
 ) -> Result<Exit> {
     let toolchains = session.toolchains_for(scenarios)?;
-    let mut plans = Vec::new();
-    for (scenario, variant) in scenarios.iter().flat_map(Scenario::each_variant) {
-        for toolchain in &toolchains {
-            let tools = session.machine.builder.tools(variant, toolchain);
-            let commands: Vec<_> = tools
-                .iter()
-                .flat_map(|tools| variant.steps.iter().flat_map(|step| tools.commands(step)))
-                .collect();
-            let (toolkit, skipped) = (&toolchain.toolkit.version, tools.as_ref().err());
-            let lane = session
-                .machine
-                .builder
-                .toolchain_environment(toolchain)
-                .lane();
-            if !json.is_some_and(OutputFile::is_stdout) {
-                let skipped = skipped
-                    .map(|reason| format!(": skipped, {reason}"))
-                    .unwrap_or_default();
-                say_verbatim(
-                    format!("# {} {} ({lane}){skipped}", scenario.id, variant.name)
-                        .replace('\n', " "),
-                );
-                commands
-                    .iter()
-                    .for_each(|argv| say_verbatim(shell_line(argv)));
-            }
-            plans.push(json!({
-                "scenario": scenario.id, "variant": variant.name, "toolkit": toolkit, "lane": lane,
-                "skipped": skipped, "commands": commands,
-            }));
+    let (builder, mut plans) = (&session.machine.builder, Vec::new());
+    let variants = scenarios.iter().flat_map(Scenario::each_variant);
+    for ((scenario, variant), toolchain) in iproduct!(variants, &toolchains) {
+        let tools = builder.tools(variant, toolchain);
+        let steps = iproduct!(&tools, &variant.steps);
+        let commands = steps.flat_map(|(it, step)| it.commands(step)).collect_vec();
+        let (toolkit, skipped) = (&toolchain.toolkit.version, tools.as_ref().err());
+        let lane = builder.toolchain_environment(toolchain).lane();
+        if !json.is_some_and(OutputFile::is_stdout) {
+            let mut heading = format!("# {} {} ({lane})", scenario.id, variant.name);
+            heading.extend(skipped.map(|reason| format!(": skipped, {reason}")));
+            say_verbatim(heading.replace('\n', " "));
+            commands.iter().map(shell_line).for_each(say_verbatim);
         }
+        plans.push(json!({
+            "scenario": scenario.id, "variant": variant.name, "toolkit": toolkit, "lane": lane,
+            "skipped": skipped, "commands": commands,
+        }));
     }
     let run = session.finish(None);
     let (exit, errors) = (Exit::Success.after(&run.errors), run.file.errors);

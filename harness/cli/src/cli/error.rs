@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use base::support::{Error, abridge, join, version};
+use base::support::{Error, abridge, version};
 use suite::scenario::BadName;
 
 #[derive(Debug, thiserror::Error)]
@@ -13,8 +13,8 @@ pub enum Usage {
     NoHistory(PathBuf),
     #[error("no scenario that matches has a variant `{0}`")]
     NoVariant(String),
-    #[error("`{0}` matches several scenarios; name one:\n{ids}", ids = abridge(&join(.1, "\n"), 20))]
-    Several(String, Vec<String>),
+    #[error("`{0}` matches several scenarios; name one:\n{ids}", ids = abridge(.1, 20))]
+    Several(String, String),
     #[error("name one toolkit, and at most one compiler, linker and level")]
     SeveralToolchains,
     #[error("a .yaml file takes one seed: give --save a folder, or --seeds one number")]
@@ -36,7 +36,7 @@ pub enum Usage {
     LongLog(u64),
     #[error("{0} is a file; to explain its text: linkpit explain < {0}")]
     TextIsFile(String),
-    #[error("none of the {0} known pitfalls matches this text{code}", code = join(.1.map(|it| format!(" (it names {it})")), ""))]
+    #[error("none of the {0} known pitfalls matches this text{code}", code = .1.map(|it| format!(" (it names {it})")).unwrap_or_default())]
     NoPitfall(usize, Option<&'static str>),
 }
 

@@ -1,14 +1,11 @@
 //! `explain`.
 
-use std::env;
-use std::io::{IsTerminal, Read};
+use std::io::{IsTerminal, Read, stdin};
 use std::path::{Path, PathBuf};
 
-use super::check::target;
-use super::complain;
-use super::output::Output;
+use super::check::{complain_of, library_path, targets};
+use super::{Output, Usage, complain};
 use crate::check_settings::Release;
-use crate::cli::error::Usage;
 use crate::render;
 use base::support::{IoContext, Result, shell_line};
 use diagnosis::check::{self, Report, Request};
@@ -46,40 +43,36 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
     let examples = frontend::examples(places, complain)?;
     let report = (!args.check.is_empty()).then(|| check_files(args));
     let unreadable = report.as_ref().map_or(&[][..], |it| &it.unreadable);
-    super::check::complain_of(unreadable);
+    complain_of(unreadable);
     let checked = report.as_ref().filter(|it| it.checked > 0);
     let answer = explain::answer(&examples, &query, checked.map(|it| &it.findings[..]));
-    let lines = render::explain::lines(&answer, args.limit);
-    args.output.show(lines, render::explain::json(&answer))?;
+    let text = render::explain::text(&answer, args.limit);
+    args.output.show(&text, render::explain::json(&answer))?;
     if answer.matches.is_empty()
         && matches!(answer.kind, AnswerKind::Unknown | AnswerKind::NotLinking)
     {
         let named = query.reading.codes.first().map(|code| code.name);
         return Err(Usage::NoPitfall(examples.len(), named).into());
     }
-    Ok(match unreadable {
-        [] => Exit::Success,
-        _ => Exit::BadInput,
-    })
+    Ok(Exit::BadInput.when(!unreadable.is_empty()))
 }
 
 fn check_files(args: &Args) -> Report {
-    let library_path = env::var_os("LD_LIBRARY_PATH").filter(|list| !list.is_empty());
+    let (gpus, mut target) = targets(Vec::from_iter(args.sm), args.driver_cuda.clone());
+    target.sm = gpus.first().copied();
     check::check(&Request {
         paths: args.check.clone(),
-        library_path: library_path.iter().flat_map(env::split_paths).collect(),
-        target: target(args.sm, args.driver_cuda.clone()),
+        library_path: library_path(Vec::new()),
+        target,
         ..Request::default()
     })
 }
 
 fn read_text(words: &[String]) -> Result<String> {
     let mut text = words.join(" ");
-    if text == "-" || words.is_empty() && !std::io::stdin().is_terminal() {
+    if text == "-" || words.is_empty() && !stdin().is_terminal() {
         let mut bytes = Vec::new();
-        let read = std::io::stdin()
-            .take(MOST_BYTES + 1)
-            .read_to_end(&mut bytes);
+        let read = stdin().take(MOST_BYTES + 1).read_to_end(&mut bytes);
         if read.doing("read", Path::new("standard input"))? as u64 > MOST_BYTES {
             return Err(Usage::LongLog(MOST_BYTES >> 20).into());
         }

@@ -3,20 +3,20 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use suite::store::suite::yaml_stem;
+
+use itertools::{Itertools, iproduct};
 
 use super::progress::Progress;
-use super::{conclude, say};
+use super::{Usage, conclude};
 use crate::author::explore::{self, Seeds, Survey};
-use crate::cli::error::Usage;
-use base::support::{Error, Result, count, files, in_parallel, join, locked, process, tell};
-use suite::frontend::output_of;
-use suite::frontend::{self, BuildSettings, Exit, Places, RunSettings};
+use base::support::{Error, Result, Styled, count, files, in_parallel, locked, process, tell};
+use suite::frontend::{Exit, Settings, output_of};
 use suite::model::{Stage, VariantResult};
 use suite::pipeline::bundle::{Bundle, Packer};
 use suite::pipeline::{Case, Machine, Strictness, judge};
-use suite::store::{OutputFile, OutputKind, keep_apart};
-use suite::store::{ResultFile, Selection, Shard};
+use suite::store::suite::yaml_stem;
+use suite::store::{OutputFile, OutputKind, ResultFile, Selection, Shard, keep_apart};
+use suite::toolchain::Toolchain;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -41,64 +41,40 @@ pub struct Args {
     /// Count the findings of `check`'s preview rules too
     #[arg(long)]
     preview: bool,
-    #[command(flatten)]
-    building: BuildSettings,
-    #[command(flatten)]
-    running: RunSettings,
 }
 
 struct Exploration<'a> {
-    args: &'a Args,
     machine: &'a Machine,
+    selection: Selection,
+    /// Whether to keep each seed's files.
+    keeps: bool,
     progress: Progress,
-    gathered: Mutex<(ResultFile, Vec<Error>)>,
+    file: Mutex<ResultFile>,
+    errors: Mutex<Vec<Error>>,
 }
 
 impl Exploration<'_> {
-    fn in_shard(&self, id: &str) -> bool {
-        let selection = Selection {
-            shard: self.args.shard,
-            ..Selection::default()
-        };
-        selection.in_shard(id)
-    }
-
     fn report(&self, error: Error) {
-        let (file, errors) = &mut *locked(&self.gathered);
+        let mut file = locked(&self.file);
         if !file.errors.contains(&error.to_string()) {
             file.errors.push(error.to_string());
-            errors.push(error);
+            locked(&self.errors).push(error);
         }
     }
 
-    fn add(&self, case: Result<Case>) {
-        self.progress.advance(None);
-        let Ok(Case {
-            mut measured,
-            expectation,
-            sandbox,
-            trouble,
-            ..
-        }) = case.map_err(|it| self.report(it))
-        else {
-            return;
-        };
-        trouble.into_iter().for_each(|it| self.report(it));
+    fn add(&self, case: Case) {
+        case.trouble.into_iter().for_each(|it| self.report(it));
+        let mut measured = case.measured;
         // What `check` says is to be scored, and is no part of the verdict.
         measured.checks.clear();
         let name = format!("{}@{}", measured.scenario, measured.environment.lane());
-        let kept = sandbox
-            .filter(|_| self.args.building.keep)
-            .and_then(|sandbox| {
-                let folder = self.machine.cache.kept_folder().join(name);
-                sandbox
-                    .keep(&folder)
-                    .map_err(|it| self.report(it))
-                    .ok()
-                    .map(|()| folder)
-            });
-        let verdict = judge(&measured, &expectation, &[], Strictness::default());
-        locked(&self.gathered).0.results.push(VariantResult {
+        let kept = case.sandbox.filter(|_| self.keeps).and_then(|sandbox| {
+            let folder = self.machine.cache.kept_folder().join(name);
+            let kept = sandbox.keep(&folder).map(|()| folder);
+            kept.map_err(|it| self.report(it)).ok()
+        });
+        let verdict = judge(&measured, &case.expectation, &[], Strictness::default());
+        locked(&self.file).results.push(VariantResult {
             measured,
             verdict,
             file: None,
@@ -106,81 +82,66 @@ impl Exploration<'_> {
         });
     }
 
-    fn measure(&self, seeds: &Seeds, toolchains: &[suite::toolchain::Toolchain]) -> Result<()> {
-        let packer = self
-            .args
-            .bundle
-            .as_ref()
-            .map(|it| Packer::create(it, false))
-            .transpose()?;
-        let (packer, machine) = (Mutex::new(packer), self.machine);
-        for toolchain in toolchains {
-            let canary = machine.canary(toolchain);
-            canary.passed()?;
-            locked(&packer)
-                .iter_mut()
-                .zip(&canary.built)
-                .try_for_each(|(it, case)| it.add_canary(case))?;
-        }
-        let mut seeds = seeds.in_working_order();
-        seeds.retain(|seed| self.in_shard(&explore::id_of(*seed)));
-        let work = Vec::from_iter(
-            seeds
-                .iter()
-                .flat_map(|seed| toolchains.iter().map(move |it| (*seed, it))),
-        );
+    fn add_each<T: Send>(
+        &self,
+        work: Vec<T>,
+        case: impl Fn(T) -> Result<Case> + Sync,
+    ) -> Result<()> {
         self.progress.start(work.len());
-        in_parallel(machine.options.jobs, work, |(seed, toolchain)| {
-            self.add(explore::variant(seed).and_then(|variant| {
-                let case =
-                    machine.measure(&explore::id_of(seed), &variant, toolchain, Stage::Run)?;
-                locked(&packer)
-                    .iter_mut()
-                    .try_for_each(|it| it.add(&case, &variant))?;
-                Ok(case)
-            }));
+        in_parallel(self.machine.options.jobs, work, |item| {
+            case(item).map_or_else(|it| self.report(it), |it| self.add(it));
+            self.progress.advance(None);
         });
-        process::check_interrupt()?;
+        process::check_interrupt()
+    }
+
+    fn measure(
+        &self,
+        seeds: &Seeds,
+        toolchains: &[Toolchain],
+        bundle: Option<&OutputFile>,
+    ) -> Result<()> {
+        let mut packer = bundle.map(|it| Packer::create(it, false)).transpose()?;
+        for canary in toolchains.iter().map(|it| self.machine.canary(it)) {
+            canary.passed()?;
+            if let (Some(packer), Ok(case)) = (&mut packer, &canary.built) {
+                packer.add_canary(case)?;
+            }
+        }
+        let (packer, mut seeds) = (Mutex::new(packer), seeds.in_working_order());
+        seeds.retain(|seed| self.selection.in_shard(&explore::id_of(*seed)));
+        self.add_each(iproduct!(seeds, toolchains).collect(), |(seed, on)| {
+            let (id, variant) = (explore::id_of(seed), explore::variant(seed)?);
+            let case = self.machine.measure(&id, &variant, on, Stage::Run)?;
+            let packed = locked(&packer).as_mut().map(|it| it.add(&case, &variant));
+            packed.transpose().map(|_| case)
+        })?;
         // A bundle that lacks a seed would pass for a whole one.
-        let whole = locked(&packer)
-            .take()
-            .filter(|_| locked(&self.gathered).1.is_empty());
-        whole.map_or(Ok(()), Packer::finish)
+        let is_whole = locked(&self.errors).is_empty();
+        let packer = locked(&packer).take().filter(|_| is_whole);
+        packer.map_or(Ok(()), Packer::finish)
     }
 
     fn take_in(&self, path: &Path) -> Result<()> {
         let (machine, cache) = (self.machine, &self.machine.cache);
-        if path
-            .extension()
-            .is_some_and(|it| it.eq_ignore_ascii_case("json"))
-        {
+        let extension = path.extension().unwrap_or_default();
+        if extension.eq_ignore_ascii_case("json") {
             let earlier = ResultFile::read(path)?;
-            earlier
-                .errors
-                .iter()
-                .for_each(|it| tell(&format!("note: {} is unfinished: {it}", path.display())));
-            locked(&self.gathered).0.results.extend(earlier.results);
+            let note = |error| format!("{} is unfinished: {error}", path.display());
+            tell(Styled::new().notes(earlier.errors.iter().map(note)));
+            locked(&self.file).results.extend(earlier.results);
             return Ok(());
         }
         let sm = machine.runner.as_ref().ok().map(|runner| runner.gpu.sm);
         let bundle = Bundle::open(path, cache, &machine.builder.inventory, sm)?;
         for canary in &bundle.canaries {
             let on = canary.result.measured.environment.toolchain();
-            machine
-                .canary_from(on, || bundle.case(canary, cache))
-                .passed()?;
+            let unpacked = || bundle.case(canary, cache);
+            machine.canary_from(on, unpacked).passed()?;
         }
-        let work = Vec::from_iter(
-            bundle
-                .cases
-                .iter()
-                .filter(|it| self.in_shard(&it.result.measured.scenario)),
-        );
-        self.progress.start(work.len());
-        in_parallel(machine.options.jobs, work, |packed| {
-            self.add(bundle.case(packed, cache).map(|it| machine.run(it)))
-        });
-        process::check_interrupt()
+        let mut work = bundle.cases.iter().collect_vec();
+        work.retain(|it| self.selection.in_shard(&it.result.measured.scenario));
+        self.add_each(work, |it| Ok(machine.run(bundle.case(it, cache)?)))
     }
 }
 
@@ -189,122 +150,87 @@ fn names_a_file(place: &Path) -> bool {
     yaml_stem(files::name_of(place)).is_some()
 }
 
-/// Returns the files that were written.
-fn save(place: &Path, file: &ResultFile, survey: &Survey) -> Result<Vec<PathBuf>> {
-    let all = BTreeSet::from_iter(
-        file.measurements()
-            .filter_map(|it| explore::seed_of(&it.scenario)),
-    );
-    let groups = survey.sections().into_iter().flat_map(|(_, groups)| groups);
-    let mut seeds = BTreeSet::from_iter(groups.filter_map(|it| it.seeds.first().copied()));
-    let is_file = names_a_file(place);
-    if is_file && all.len() != 1 {
-        return Err(Usage::SeveralSeeds.into());
-    } else if all.len() == 1 {
-        seeds = all;
+/// Returns a line for each file that was written.
+fn save(place: &Path, file: &ResultFile, survey: &Survey) -> Result<Vec<String>> {
+    let ids = file.measurements().map(|it| &it.scenario);
+    let mut seeds = BTreeSet::from_iter(ids.filter_map(|id| explore::seed_of(id)));
+    if seeds.len() != 1 {
+        if names_a_file(place) {
+            return Err(Usage::SeveralSeeds.into());
+        }
+        let groups = survey.sections().into_iter().flat_map(|(_, groups)| groups);
+        seeds = groups.filter_map(|it| it.seeds.first().copied()).collect();
     }
     let save = |seed: u64| {
-        let path = if is_file {
-            place.to_owned()
-        } else {
-            place.join(format!("{seed}.yaml"))
+        let path = match names_a_file(place) {
+            true => place.to_owned(),
+            false => place.join(format!("{seed}.yaml")),
         };
-        let output = OutputKind::Scenario.at(&path)?;
-        let own = Vec::from_iter(
-            file.measurements()
-                .filter(|it| it.scenario == explore::id_of(seed)),
-        );
-        explore::save_seed(&output, seed, &own).map(|()| path)
+        let id = explore::id_of(seed);
+        let own = file.measurements().filter(|it| it.scenario == id);
+        explore::save_seed(&OutputKind::Scenario.at(&path)?, seed, &own.collect_vec())?;
+        Ok(format!("wrote {}", path.display()))
     };
     seeds.into_iter().map(save).collect()
 }
 
-pub fn main(places: &Places, args: &Args) -> Result<Exit> {
+pub fn main(settings: &Settings, args: &Args) -> Result<Exit> {
     process::catch_interrupts()?;
-    keep_apart([args.json.as_ref(), args.bundle.as_ref()])?;
-    args.json.iter().try_for_each(|it| it.spare(&args.inputs))?;
+    let (seeds, json, bundle) = (
+        args.seeds.as_ref(),
+        args.json.as_ref(),
+        args.bundle.as_ref(),
+    );
+    keep_apart([json, bundle])?;
+    json.iter().try_for_each(|it| it.spare(&args.inputs))?;
     let has_several = |seeds: &Seeds| args.shard.is_none() && seeds.in_working_order().len() > 1;
-    if args.save.as_deref().is_some_and(names_a_file)
-        && args.seeds.as_ref().is_some_and(has_several)
-    {
+    if args.save.as_deref().is_some_and(names_a_file) && seeds.is_some_and(has_several) {
         return Err(Usage::SeveralSeeds.into());
     }
-    let running = Some(&args.running).filter(|_| args.bundle.is_none());
-    let mut machine = frontend::open_machine(places, &args.building, running)?;
+    let mut machine = settings.open_machine(bundle.map_or(Stage::Run, |_| Stage::Build))?;
     machine.require_gpu()?;
     machine.cache.stores_links = false;
-    let toolchains = args
-        .seeds
-        .as_ref()
-        .map(|_| machine.toolchains())
-        .transpose()?;
-    let mut file = ResultFile::start();
-    file.shard = args.shard.map(|it| it.to_string());
+    let toolchains = seeds.map_or(Ok(Vec::new()), |_| machine.toolchains())?;
+    let (mut file, mut selection) = (ResultFile::start(), Selection::default());
+    (file.shard, selection.shard) = (args.shard.map(|it| it.to_string()), args.shard);
     if let Ok(runner) = &machine.runner {
         (file.gpu, file.fast_start) = (Some(runner.gpu.name.clone()), runner.options.fast_start);
     }
-    let takes_stdout = args.json.iter().any(OutputFile::is_stdout);
-    let exploration = Exploration {
-        args,
+    let run = Exploration {
         machine: &machine,
-        progress: Progress::new(takes_stdout),
-        gathered: Mutex::new((file, Vec::new())),
+        selection,
+        keeps: settings.keep,
+        progress: Progress::new(json.is_some_and(OutputFile::is_stdout)),
+        file: Mutex::new(file),
+        errors: Mutex::default(),
     };
-    let measured = args
-        .seeds
-        .iter()
-        .zip(&toolchains)
-        .try_for_each(|(seeds, it)| exploration.measure(seeds, it));
-    let done = measured.and_then(|()| {
-        args.inputs
-            .iter()
-            .try_for_each(|it| exploration.take_in(it))
-    });
-    let done = done.and(machine.cache.trim(args.building.cache_size));
-    done.unwrap_or_else(|error| exploration.report(error));
-    exploration.progress.clear();
+    let measured = seeds.map_or(Ok(()), |it| run.measure(it, &toolchains, bundle));
+    let done = measured.and_then(|()| args.inputs.iter().try_for_each(|it| run.take_in(it)));
+    let done = done.and(machine.cache.trim(settings.cache_size));
+    done.unwrap_or_else(|error| run.report(error));
+    run.progress.clear();
 
-    let (mut file, mut errors) = std::mem::replace(
-        &mut *locked(&exploration.gathered),
-        (ResultFile::start(), Vec::new()),
-    );
+    let (mut file, mut errors) = (locked(&run.file), locked(&run.errors));
     file.finish();
-    let write = |json: &OutputFile| json.if_finished(errors.is_empty())?.write_json(&file);
-    let written = args.json.as_ref().map(write);
+    let written = json.map(|it| it.if_finished(errors.is_empty())?.write_json(&*file));
     errors.extend(written.and_then(Result::err));
-    for result in file.results.iter_mut().filter(|_| !args.preview) {
-        result
-            .measured
-            .findings
-            .retain(|it| it.rule.preview.is_none());
+    for result in &mut file.results {
+        let findings = &mut result.measured.findings;
+        findings.retain(|it| args.preview || it.rule.preview.is_none());
     }
     let survey = Survey::of(file.measurements());
-    let mut lines = crate::render::explore::lines(&survey);
-    let absent = machine
-        .runner
-        .as_ref()
-        .err()
-        .filter(|_| args.seeds.is_some());
-    lines.push(format!(
-        "{} in {:.1} s{}",
-        count(file.results.len(), "result"),
-        file.seconds,
-        join(absent.map(|it| format!("; {it}")), "")
-    ));
-    match args
-        .save
-        .iter()
-        .map(|place| save(place, &file, &survey))
-        .next()
-    {
-        Some(Ok(paths)) if paths.is_empty() => {
-            lines.push("nothing was reported, so nothing was saved".to_owned())
+    let mut text = crate::render::explore::text(&survey);
+    let absent = seeds.and(machine.runner.as_ref().err());
+    let absent = absent.map(|it| format!("; {it}")).unwrap_or_default();
+    let results = count(file.results.len(), "result");
+    text.line(format!("{results} in {:.1} s{absent}", file.seconds));
+    match args.save.as_ref().map(|place| save(place, &file, &survey)) {
+        Some(Ok(lines)) => {
+            let nothing = "nothing was reported, so nothing was saved";
+            text.lines(lines.is_empty().then_some(nothing)).lines(lines);
         }
-        Some(Ok(paths)) => lines.extend(paths.iter().map(|it| format!("wrote {}", it.display()))),
         saved => errors.extend(saved.and_then(Result::err)),
     }
-    lines
-        .iter()
-        .for_each(|line| if takes_stdout { tell(line) } else { say(line) });
+    run.progress.print(&text);
     Ok(conclude(Exit::Success, &errors))
 }

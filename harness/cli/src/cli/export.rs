@@ -2,21 +2,20 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use suite::toolchain::Target;
 
+use itertools::Itertools;
 use serde_json::json;
 
-use super::output::Output;
+use super::{Output, Usage};
 use crate::author::export::{self, Export};
-use crate::cli::error::Usage;
-use base::support::Result;
-use suite::frontend::{Exit, Places, parse_sm};
+use base::support::{Result, Role, Styled};
+use suite::frontend::{Exit, Settings};
 use suite::model::{Axis, Measurement};
 use suite::pipeline::{self, Builder};
 use suite::scenario::Scenario;
 use suite::store::results::saved;
 use suite::store::{ResultFile, ScenarioRows, Suite};
-use suite::toolchain::{Inventory, Toolkit};
+use suite::toolchain::{Inventory, Target, Toolkit};
 
 /// How far back to look for a run of the scenario.
 const MOST_RUNS: usize = 20;
@@ -33,32 +32,34 @@ pub struct Args {
     #[arg(long)]
     toolkit: Option<String>,
     /// The g++ or clang++ that the scripts use unless CXX is set
-    #[arg(long, env = "LINKPIT_HOST_COMPILER", value_name = "PROGRAM")]
-    host_compiler: Option<PathBuf>,
-    /// What `native` stands for, such as sm_80 [default: the GPU's, else sm_90]
-    #[arg(long, env = "LINKPIT_ARCH", value_parser = parse_sm, value_name = "SM")]
-    arch: Option<u32>,
+    #[arg(
+        long = "host-compiler",
+        env = "LINKPIT_HOST_COMPILER",
+        value_name = "PROGRAM"
+    )]
+    cxx: Option<PathBuf>,
     #[command(flatten)]
     json: Output,
 }
 
-pub fn main(places: &Places, args: &Args) -> Result<Exit> {
+pub fn main(Settings { places, arch, .. }: &Settings, args: &Args) -> Result<Exit> {
     let suite = places.suite()?;
     let scenario = only_scenario(&suite, &args.scenario)?;
     let mut inventory = Inventory::new(places.installer()?);
-    let sm = match args.arch {
+    let sm = match *arch {
         Some(sm) => sm,
         None => pipeline::open_gpu(&inventory.installer, &places.open_cache(true)?, None)?
             .map_or(pipeline::DEFAULT_SM, |gpu| gpu.sm),
     };
     // The scripts can be written with no toolkit, so none is installed unasked.
-    let host = args.host_compiler.as_deref();
-    let toolchain = match (&args.toolkit, fitting_toolkit(&inventory, &scenario)) {
-        (Some(_), _) => inventory
-            .select(args.toolkit.as_slice(), host, &Target::of(sm, None))?
-            .pop(),
-        (None, Some(toolkit)) => Some(inventory.toolchain(toolkit.clone(), host)?),
-        (None, None) => None,
+    let (host, target) = (args.cxx.as_deref(), Target::of(sm, None));
+    let toolchain = match (
+        args.toolkit.as_slice(),
+        fitting_toolkit(&inventory, &scenario),
+    ) {
+        ([], Some(toolkit)) => Some(inventory.toolchain(toolkit.clone(), host)?),
+        ([], None) => None,
+        (named, _) => inventory.select(named, host, &target)?.pop(),
     };
     let name = scenario.id.rsplit('/').next().unwrap_or(&scenario.id);
     let folder = args.output.clone().unwrap_or_else(|| name.into());
@@ -78,36 +79,33 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
     });
     let sources = scenario.variants.iter().flat_map(|it| &it.sources.0);
     let [taken, ignored] = [false, true].map(|ignored| {
-        let named = sources
-            .clone()
-            .filter(|(_, source)| source.ignored == ignored);
+        let named = sources.clone().filter(|(_, it)| it.ignored == ignored);
         BTreeSet::from_iter(named.map(|(name, _)| name))
     });
-    let lines = taken.iter().map(|name| format!("took      {name}"));
-    let lines = lines.chain(
-        ignored
-            .iter()
-            .map(|name| format!("left out  {name}, which an ignore file names")),
-    );
+    let mut text = Styled::new();
+    for name in &taken {
+        text.field(Role::Label, "took      ", name);
+    }
+    for name in &ignored {
+        text.field(
+            Role::Doubtful,
+            "left out  ",
+            format!("{name}, which an ignore file names"),
+        );
+    }
+    text.line(format!("exported {}; the report is {report}", scenario.id));
     let fields = json!({
         "scenario": scenario.id, "report": report, "variants": Vec::from_iter(variants),
         "sources": taken, "ignored": ignored,
     });
-    args.json.show(
-        lines.chain([format!("exported {}; the report is {report}", scenario.id)]),
-        fields,
-    )?;
+    args.json.show(&text, fields)?;
     Ok(Exit::Success)
 }
 
 /// The default toolkit, or another if the scenario rules that out.
 fn fitting_toolkit<'a>(inventory: &'a Inventory, scenario: &Scenario) -> Option<&'a Toolkit> {
-    let range = scenario
-        .variants
-        .first()?
-        .requires
-        .when
-        .range(Axis::Toolkit);
+    let base = scenario.variants.first()?;
+    let range = base.requires.when.range(Axis::Toolkit);
     let mut toolkits = inventory.by_preference().into_iter();
     toolkits.find(|toolkit| range.is_none_or(|range| range.contains(&toolkit.version)))
 }
@@ -116,29 +114,22 @@ pub fn only_scenario(suite: &Suite, target: &str) -> Result<Scenario> {
     match &suite.named(&[target.to_owned()])?[..] {
         [entry] => Ok(entry.load()?),
         several => {
-            let ids = several.iter().map(|entry| entry.id.clone());
-            Err(Usage::Several(target.to_owned(), ids.collect()).into())
+            let ids = several.iter().map(|entry| &entry.id).join("\n");
+            Err(Usage::Several(target.to_owned(), ids).into())
         }
     }
 }
 
 /// One measurement for each different result of the base variant, in the last run that tried it as it is.
 fn latest(suite: &Suite, scenario: &Scenario) -> Vec<Measurement> {
-    let is_base = |result: &Measurement| {
-        let base = scenario.variants.first();
-        result.scenario == scenario.id
-            && result.build.is_some()
-            && base
-                .is_some_and(|it| it.name == result.variant && it.fingerprint == result.fingerprint)
+    let base = scenario.variants.first().map(|it| it.subject());
+    let is_base = |it: &Measurement| {
+        it.scenario == scenario.id && it.build.is_some() && Some(it.subject()) == base
     };
-    let paths = saved::own(&suite.runs);
-    let runs = paths.iter().rev().take(MOST_RUNS);
-    let mut results = runs
-        .filter_map(|path| ResultFile::read(path).ok())
-        .map(|run| Vec::from_iter(run.measurements().filter(|it| is_base(it)).cloned()))
-        .find(|results| !results.is_empty())
-        .unwrap_or_default();
-    let mut seen = BTreeSet::new();
-    results.retain(|result| seen.insert(result.last_phase().map(|it| it.observation().results)));
-    results
+    let paths = saved::own(&suite.runs).into_iter().rev().take(MOST_RUNS);
+    let mut runs = paths.filter_map(|path| ResultFile::read(&path).ok());
+    let run = runs.find(|run| run.measurements().any(is_base));
+    let results = run.iter().flat_map(ResultFile::measurements).cloned();
+    let seen = |it: &Measurement| it.last_phase().map(|it| it.observation().results);
+    results.filter(is_base).unique_by(seen).collect()
 }

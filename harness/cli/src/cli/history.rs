@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use itertools::{Itertools, chain};
 use serde_json::json;
 
-use super::conclude;
-use super::output::Output;
-use crate::cli::error::Usage;
-use crate::query;
+use super::{Output, Usage, conclude};
 use crate::query::history::{History, Sightings, date};
-use base::support::{Result, Version, count};
+use base::support::{Result, Role, Styled, Version, count};
 use suite::frontend::{Exit, Places};
 use suite::model::Environment;
 use suite::scenario::BASE;
@@ -23,8 +21,8 @@ pub struct Args {
     #[arg(long, value_name = "VERSION")]
     toolkit: Option<Version>,
     /// Show only this driver
-    #[arg(long, value_name = "VERSION")]
-    driver: Option<Version>,
+    #[arg(long = "driver", value_name = "VERSION")]
+    only_driver: Option<Version>,
     /// Show only the environments that have had more than one result
     #[arg(long)]
     changed: bool,
@@ -36,22 +34,26 @@ impl Args {
     fn shows(&self, on: &Environment, sightings: &Sightings) -> bool {
         let is_driver = |wanted| on.driver.as_ref().is_some_and(|own| own.is(wanted));
         self.toolkit.as_ref().is_none_or(|one| on.toolkit.is(one))
-            && self.driver.as_ref().is_none_or(is_driver)
+            && self.only_driver.as_ref().is_none_or(is_driver)
             && (!self.changed || sightings.0.len() > 1)
     }
 }
 
-fn describe(on: &Environment, sightings: &Sightings) -> Vec<String> {
+fn describe(on: &Environment, sightings: &Sightings, text: &mut Styled) {
     let mark = match (sightings.varies(), sightings.changed()) {
         (true, _) => "  (varies)",
         (_, true) => "  (changed)",
         _ => "",
     };
-    let lines = sightings.0.iter().map(|seen| {
+    text.line(format!("  {on}{mark}"));
+    for seen in &sightings.0 {
         let (first, last, runs) = (date(seen.first), date(seen.last), count(seen.runs, "run"));
-        format!("    {first} to {last}  {runs:>8}  {}", seen.result)
-    });
-    [format!("  {on}{mark}")].into_iter().chain(lines).collect()
+        text.field(
+            Role::Plain,
+            format!("    {first} to {last}  {runs:>8}  "),
+            &seen.result,
+        );
+    }
 }
 
 pub fn main(places: &Places, args: &Args) -> Result<Exit> {
@@ -60,17 +62,15 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
     let exit = conclude(Exit::Success, &history.errors);
     let entries = suite.entries()?.into_iter();
     let entries: BTreeMap<_, _> = entries.map(|entry| (entry.id.clone(), entry)).collect();
-    let ids = history.scenarios.keys().chain(entries.keys());
-    let ids: Vec<&str> = ids.map(String::as_str).collect();
-    let (mut lines, mut rows, mut matched) = (Vec::new(), Vec::new(), false);
-    for id in query::choose(&suite, &args.targets, &ids)? {
+    let ids = chain(history.scenarios.keys(), entries.keys()).map(String::as_str);
+    let (mut text, mut rows, mut matched) = (Styled::new(), Vec::new(), false);
+    for id in crate::query::choose(&suite, &args.targets, &ids.collect_vec())? {
         let Some(past) = history.scenarios.get(&id) else {
             continue;
         };
         matched = true;
         let scenario = entries.get(&id).and_then(|entry| entry.load().ok());
-        let mut subjects: Vec<_> = past.iter().collect();
-        subjects.sort_by_key(|(subject, environments)| {
+        let subjects = past.iter().sorted_by_key(|(subject, environments)| {
             let firsts = environments.values().flat_map(|seen| &seen.0);
             let first = firsts.map(|seen| seen.first).min();
             (subject.variant != BASE, &subject.variant, first)
@@ -82,13 +82,17 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
             });
             let mark = if edited { ", since edited" } else { "" };
             let (variant, fingerprint) = (&subject.variant, &subject.fingerprint);
-            let mut heading = Some(format!("{id} {variant} ({fingerprint}{mark})"));
-            for (on, sightings) in environments
+            let shown = environments
                 .iter()
-                .filter(|(on, seen)| args.shows(on, seen))
-            {
-                lines.extend(heading.take());
-                lines.extend(describe(on, sightings));
+                .filter(|(on, seen)| args.shows(on, seen));
+            for (at, (on, sightings)) in shown.enumerate() {
+                if at == 0 {
+                    text.styled(
+                        Role::Heading,
+                        format!("{id} {variant} ({fingerprint}{mark})"),
+                    );
+                }
+                describe(on, sightings, &mut text);
                 rows.push(json!({
                     "scenario": id, "variant": variant, "fingerprint": fingerprint,
                     "edited": edited, "environment": on, "varies": sightings.varies(),
@@ -100,9 +104,7 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
     if rows.is_empty() && !(matched && args.changed) {
         return Err(Usage::NoHistory(suite.runs).into());
     }
-    if rows.is_empty() {
-        lines.push("no result has changed or varied".to_owned());
-    }
-    args.output.show(lines, json!({ "history": rows }))?;
+    text.lines(rows.is_empty().then_some("no result has changed or varied"));
+    args.output.show(&text, json!({ "history": rows }))?;
     Ok(exit)
 }

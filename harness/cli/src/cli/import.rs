@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use itertools::{Itertools, chain};
 use serde_json::json;
 
+use super::Output;
 use super::new::Destination;
-use super::output::Output;
 use crate::author::import::{Account, Import, LeftOut, Replay, RunCommand, Taken};
-use base::support::{Result, abridge, count, join, printable, process, shell_line};
-use suite::frontend::{self, Exit, Places};
-use suite::model::Outcome;
+use base::support::{Result, Role, Styled, abridge, count, process, shell_line};
+use suite::frontend::{Exit, Settings};
+use suite::model::{Outcome, Stage};
 use suite::scenario::{self, Run};
 
 /// Of each kind. The JSON has them all.
@@ -42,57 +43,41 @@ pub struct Args {
 }
 
 /// What was taken and what was left out, by the paths that the user knows them by.
-fn account_lines(account: &Account) -> Vec<String> {
+fn add_account(account: &Account, text: &mut Styled) {
     let here = std::env::current_dir().unwrap_or_default();
-    let shown =
-        |path: &Path| printable(&path.strip_prefix(&here).unwrap_or(path).to_string_lossy());
-    let taken = |reason, is_here: Option<bool>| {
-        let all = account.taken.values().filter(|(from, own)| {
-            *own == reason && is_here.is_none_or(|it| it == from.starts_with(&here))
-        });
-        Vec::from_iter(all.map(|(from, _)| shown(from)))
-    };
-    let left_out = |reason| {
-        let all = account.left_out.iter().filter(|(_, own)| **own == reason);
-        Vec::from_iter(all.map(|(path, _)| shown(path)))
-    };
-    let kinds = [
-        ("took", "of the build", taken(Taken::Build, Some(true))),
-        (
-            "took",
-            "of the build from outside this folder",
-            taken(Taken::Build, Some(false)),
-        ),
-        ("took", "that git tracks", taken(Taken::Tracked, None)),
-        ("took", "that you named", taken(Taken::Named, None)),
-        (
-            "left out",
-            "that may be private; to take one, name it with --include",
-            left_out(LeftOut::Private),
-        ),
-        (
-            "left out",
-            "too large for a scenario",
-            left_out(LeftOut::TooLarge),
-        ),
-        (
-            "left out",
-            "of this machine, outside the project",
-            left_out(LeftOut::Machine),
-        ),
-    ];
-    let kinds = kinds.into_iter().filter(|(.., paths)| !paths.is_empty());
-    let line = |(verb, kind, mut paths): (&str, &str, Vec<String>)| {
-        paths.sort_by_key(|it| it.starts_with('/'));
-        let list = abridge(&paths.join("\n"), MOST_FILES_SHOWN).replace('\n', "\n  ");
-        format!("{verb} {} {kind}:\n  {list}", count(paths.len(), "file"))
-    };
-    kinds.map(line).collect()
+    let taken = account.taken.values().map(|(from, reason)| {
+        let kind = match reason {
+            Taken::Build if from.starts_with(&here) => (0, "of the build"),
+            Taken::Build => (1, "of the build from outside this folder"),
+            Taken::Tracked => (2, "that git tracks"),
+            Taken::Named => (3, "that you named"),
+        };
+        ((kind, "took"), from)
+    });
+    let left_out = account.left_out.iter().map(|(path, reason)| {
+        let kind = match reason {
+            LeftOut::Private => (
+                4,
+                "that may be private; to take one, name it with --include",
+            ),
+            LeftOut::TooLarge => (5, "too large for a scenario"),
+            LeftOut::Machine => (6, "of this machine, outside the project"),
+        };
+        ((kind, "left out"), path)
+    });
+    let kinds = chain(taken, left_out).into_group_map().into_iter().sorted();
+    for (((_, kind), verb), paths) in kinds {
+        text.line(format!("{verb} {} {kind}:", count(paths.len(), "file")));
+        let paths = paths.iter().map(|it| it.strip_prefix(&here).unwrap_or(it));
+        let mut paths = paths.sorted_by_key(|it| it.has_root()).map(Path::display);
+        let list = abridge(&paths.join("\n"), MOST_FILES_SHOWN);
+        text.nest("  ", Styled::new().line(list).whole());
+    }
 }
 
-pub fn main(places: &Places, args: &Args) -> Result<Exit> {
+pub fn main(settings: &Settings, args: &Args) -> Result<Exit> {
     process::catch_interrupts()?;
-    let destination = Destination::new(places, &args.id)?;
+    let destination = Destination::new(&settings.places, &args.id)?;
     let import = Import {
         id: &destination.id,
         file: &destination.file,
@@ -104,37 +89,29 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
             timeout: args.timeout.unwrap_or(Run::default().timeout()),
         }),
     };
-    let imported = import.perform(&mut frontend::plain_machine(places)?)?;
+    let imported = import.perform(&mut settings.open_machine(Stage::Run)?)?;
 
     let (variant, shown) = (&imported.variant, destination.shown());
     let (steps, sources) = (variant.steps.len(), variant.sources.0.len());
-    let expected = join(&variant.expect, " or ");
+    let expected = variant.expect.iter().join(" or ");
     let (replay, verdict) = match &imported.replay {
         Replay::Same => ("same", "the replay gave the same".to_owned()),
         Replay::Built(why) => ("built", format!("the replay built, and was not run: {why}")),
         Replay::Differs { why } => ("differs", format!("the replay differs: {why}")),
     };
-    let mut lines = vec![
-        format!(
-            "wrote {shown}: {}, {}",
-            count(steps, "step"),
-            count(sources, "source")
-        ),
-        format!("expect: {expected}"),
-        verdict.clone(),
-    ];
-    lines.extend(account_lines(&imported.account));
-    lines.extend(imported.notes.iter().map(|note| format!("note: {note}")));
-    let fails = !variant
-        .expect
-        .iter()
-        .flat_map(|it| &it.outcomes)
-        .all(Outcome::is_good);
+    let (size, mut text) = (
+        [count(steps, "step"), count(sources, "source")],
+        Styled::new(),
+    );
+    text.line(format!("wrote {shown}: {}", size.join(", ")));
+    text.field(Role::Label, "expect: ", &expected)
+        .line(&verdict);
+    add_account(&imported.account, &mut text);
+    text.notes(&imported.notes);
+    let mut outcomes = variant.expect.iter().flat_map(|it| &it.outcomes);
+    let fails = !outcomes.all(Outcome::is_good);
     if !fails && args.run.is_some() && args.stdout.is_empty() {
-        lines.push(
-            "note: if the program's output is wrong, give a line of the right one with --stdout"
-                .to_owned(),
-        );
+        text.note("if the program's output is wrong, give a line of the right one with --stdout");
     }
     let name = destination.id.rsplit('/').next().unwrap_or("");
     let mut next = destination.command(if fails { "reduce" } else { "run" });
@@ -144,20 +121,16 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
     if fails {
         next.extend(["--output".to_owned(), format!("{name}-reduced.yaml")]);
     }
-    lines.push(format!("next: {}", shell_line(next)));
+    text.field(Role::Label, "next: ", shell_line(next)).whole();
     let Account { taken, left_out } = &imported.account;
     let taken = taken.iter().map(|(name, (from, reason))| json!({ "name": name, "from": from.to_string_lossy(), "reason": reason }));
-    let left_out = left_out
-        .iter()
-        .map(|(path, reason)| json!({ "path": path.to_string_lossy(), "reason": reason }));
+    let left_out = left_out.iter();
+    let left_out = left_out.map(|(it, why)| json!({ "path": it.to_string_lossy(), "reason": why }));
     let fields = json!({
         "taken": Vec::from_iter(taken), "left-out": Vec::from_iter(left_out),
         "scenario": destination.id, "file": shown, "steps": steps, "sources": sources,
         "expect": expected, "replay": replay, "reason": verdict, "notes": imported.notes,
     });
-    args.output.show(lines, fields)?;
-    Ok(match imported.replay {
-        Replay::Differs { .. } => Exit::BadResult,
-        Replay::Same | Replay::Built(_) => Exit::Success,
-    })
+    args.output.show(&text, fields)?;
+    Ok(Exit::BadResult.when(matches!(imported.replay, Replay::Differs { .. })))
 }

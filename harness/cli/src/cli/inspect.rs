@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
+use super::Output;
 use super::check::{complain_of, targets};
-use super::output::Output;
 use crate::check_settings::Release;
 use crate::render::inventory;
 use base::support::process::check_interrupt;
@@ -36,17 +36,12 @@ pub fn main(args: Args) -> Result<Exit> {
         sm: Some(sm),
         ..target.clone()
     });
-    let targets: Vec<_> = targets.collect();
-    let found = inspect(&args.files, &args.exclude, &targets);
+    let found = inspect(&args.files, &args.exclude, &Vec::from_iter(targets));
     check_interrupt()?;
     complain_of(&found.unreadable);
     let is_whole = found.unreadable.is_empty();
-    let lines = (is_whole || found.read > 0).then(|| inventory::text(&found, &gpus));
+    let text = (is_whole || found.read > 0).then(|| inventory::text(&found, &gpus));
     let output = args.output.if_finished(is_whole && found.read > 0)?;
-    output.show(lines.unwrap_or_default(), inventory::json(&found, &gpus))?;
-    Ok(if is_whole {
-        Exit::Success
-    } else {
-        Exit::BadInput
-    })
+    output.show(&text.unwrap_or_default(), inventory::json(&found, &gpus))?;
+    Ok(Exit::BadInput.when(!is_whole))
 }

@@ -1,13 +1,13 @@
 //! `list`.
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::output::Output;
-use super::{complain, say_verbatim};
-use base::support::{Result, on_all_cores};
+use super::{Output, complain, say_verbatim};
+use base::support::{Result, Role, Styled, on_all_cores};
 use suite::frontend::{Exit, Places};
 use suite::scenario::{Scenario, Variant};
-use suite::store::{Entry, Selection, Shard};
+use suite::store::{Selection, Shard};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -39,36 +39,27 @@ pub fn main(places: &Places, args: Args) -> Result<Exit> {
         exclude: args.exclude,
         shard: args.shard,
     })?;
-    let (mut scenarios, mut errors) = (Vec::new(), Vec::new());
-    for loaded in on_all_cores(&entries, Entry::load) {
-        match loaded {
-            Ok(scenario) => scenarios.push(scenario),
-            Err(invalid) => errors.push(invalid.to_string()),
-        }
-    }
-    let described: Vec<Value> = scenarios.iter().map(describe).collect();
+    let loaded = on_all_cores(&entries, |it| it.load().map_err(|it| it.to_string()));
+    let (scenarios, errors): (Vec<_>, Vec<_>) = loaded.into_iter().partition_result();
+    let described = scenarios.iter().map(describe).collect_vec();
     let fields = json!({ "scenarios": described, "errors": errors });
     match args.by_symptom {
         true => say_verbatim(crate::render::symptoms::index(&scenarios)),
-        false => args.output.show(table(&scenarios), fields)?,
+        false => args.output.show(&table(&scenarios), fields)?,
     }
     errors.iter().for_each(complain);
-    Ok(if errors.is_empty() {
-        Exit::Success
-    } else {
-        Exit::BadInput
-    })
+    Ok(Exit::BadInput.when(!errors.is_empty()))
 }
 
-fn table(scenarios: &[Scenario]) -> Vec<String> {
+fn table(scenarios: &[Scenario]) -> Styled {
     let widths = scenarios.iter().map(|it| it.id.chars().count());
-    let width = widths.max().unwrap_or(0);
-    let line = |scenario: &Scenario| {
-        let title = scenario.title.replace('\n', " ");
+    let (width, mut text) = (widths.max().unwrap_or(0), Styled::new());
+    for scenario in scenarios {
         let mark = if scenario.opt_in { " (opt-in)" } else { "" };
-        format!("{:width$}  {title}{mark}", scenario.id)
-    };
-    scenarios.iter().map(line).collect()
+        let title = scenario.title.replace('\n', " ") + mark;
+        text.field(Role::Label, format!("{:width$}  ", scenario.id), title);
+    }
+    text
 }
 
 fn describe(scenario: &Scenario) -> Value {
@@ -83,6 +74,6 @@ fn describe(scenario: &Scenario) -> Value {
         "why": scenario.why,
         "references": scenario.references,
         "opt-in": scenario.opt_in,
-        "variants": scenario.variants.iter().map(variant).collect::<Vec<_>>(),
+        "variants": scenario.variants.iter().map(variant).collect_vec(),
     })
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::say;
+use super::say_line;
 use base::support::{Error, Result, complain};
 use suite::frontend::{Exit, Places};
 use suite::store::snapshot::merge::{install_driver, merge};
@@ -20,7 +20,7 @@ pub struct Args {
 
 pub fn main(places: &Places, args: &Args) -> Result<Exit> {
     let [base, ours, theirs] = &args.files[..] else {
-        say(match install_driver(&places.suite()?.root)? {
+        say_line(match install_driver(&places.suite()?.root)? {
             true => {
                 "git now merges this clone's snapshots with `linkpit merge` (merge.linkpit.driver)"
             }

@@ -33,26 +33,20 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::sync::OnceLock;
 
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser};
 
-use base::support::terminal::{Look, STDOUT};
-use base::support::{Error, IoContext, Result, complain, tell};
-use suite::frontend::{Exit, Places};
+use base::support::terminal::{STDOUT, inert};
+use base::support::{Error, IoContext, Result, Styled, complain, printable};
+use error::Usage;
+use output::Output;
+use suite::frontend::{Exit, Settings};
 
 /// Finds, explains and reproduces CUDA linking mistakes, and tests toolchains against them.
 #[derive(Parser)]
 #[command(name = "linkpit", version, max_term_width = 100)]
-struct Cli {
-    #[command(subcommand)]
-    command: Command,
-    #[command(flatten)]
-    places: Places,
-}
-
-#[derive(Subcommand)]
-enum Command {
+enum Cli {
     /// Build scenarios, run them, and compare with the snapshots
-    Run(run::RunArgs),
+    Run(run::Args),
     /// Build scenarios without running them
     Build(run::BuildArgs),
     /// Write the last run, or result files, into the snapshots
@@ -93,7 +87,7 @@ enum Command {
     #[command(subcommand)]
     Toolkit(toolkit::Command),
     /// Check the toolchains and the GPU
-    Doctor(doctor::Args),
+    Doctor(Output),
     /// Show or empty the build cache
     #[command(subcommand)]
     Cache(cache::Command),
@@ -106,89 +100,94 @@ enum Command {
     },
 }
 
+fn parse() -> Result<(Cli, Settings), clap::Error> {
+    let cli = help::added_to(Cli::command());
+    let matches = cli.clone().try_get_matches()?;
+    Ok((
+        Cli::from_arg_matches(&matches)?,
+        help::settings(&cli, &matches)?,
+    ))
+}
+
 pub fn main() -> ExitCode {
-    let matches = match help::added_to(Cli::command()).try_get_matches() {
-        Ok(matches) => matches,
+    let (cli, settings) = match parse() {
+        Ok(parsed) => parsed,
         // It quotes the arguments.
         Err(error) if error.context().next().is_some() => {
-            tell(error.render().to_string().trim_end());
+            complain(&error.to_string().trim_start_matches("error: ").trim_end());
             return Exit::BadInput.into();
         }
         Err(error) => error.exit(),
     };
-    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     // Their exit code is the verdict, whether or not anyone can read the rest.
-    let gives_verdict = matches!(cli.command, Command::Run(_) | Command::Build(_));
-    let exit = dispatch(cli).unwrap_or_else(|error| {
-        complain(&error);
-        Exit::of(&error)
-    });
+    let gives_verdict = matches!(cli, Cli::Run(_) | Cli::Build(_));
+    let exit = dispatch(cli, settings).unwrap_or_else(|error| conclude(Exit::Success, &[error]));
     // A full disk, say. What was to be read there is lost.
     let unsaid = UNSAID.get().inspect(complain).filter(|_| !gives_verdict);
-    unsaid
-        .map_or(exit, |error| exit.max(Exit::of(error)))
-        .into()
+    exit.max(unsaid.map_or(exit, Exit::of)).into()
 }
 
 static UNSAID: OnceLock<Error> = OnceLock::new();
 
-fn dispatch(Cli { command, places }: Cli) -> Result<Exit> {
-    match command {
-        Command::Run(args) => run::run(&places, args),
-        Command::Build(args) => run::build(&places, args),
-        Command::Accept(args) => accept::main(&places, &args),
-        Command::Merge(args) => merge::main(&places, &args),
-        Command::List(args) => list::main(&places, args),
-        Command::New(args) => new::main(&places, &args),
-        Command::Import(args) => import::main(&places, &args),
-        Command::Reduce(args) => reduce::main(&places, args),
-        Command::Explore(args) => explore::main(&places, &args),
-        Command::Validate(args) => validate::main(&places, args),
-        Command::Explain(args) => explain::main(&places, &args),
-        Command::Export(args) => export::main(&places, &args),
-        Command::Diff(args) => diff::main(&places, &args),
-        Command::Bisect(args) => bisect::main(&places, args),
-        Command::History(args) => history::main(&places, &args),
-        Command::Report(args) => report::main(&places, args),
-        Command::Check(args) => check::main(*args),
-        Command::Inspect(args) => inspect::main(args),
-        Command::Trace(args) => trace::main(&places, &args),
-        Command::Toolkit(command) => toolkit::main(&places, command),
-        Command::Doctor(args) => doctor::main(&places, &args),
-        Command::Cache(command) => cache::main(&places, &command),
-        Command::Schema => {
+fn dispatch(cli: Cli, settings: Settings) -> Result<Exit> {
+    let places = &settings.places;
+    match cli {
+        Cli::Run(args) => run::run(&settings, &args),
+        Cli::Build(args) => run::build(&settings, &args),
+        Cli::Accept(args) => accept::main(places, &args),
+        Cli::Merge(args) => merge::main(places, &args),
+        Cli::List(args) => list::main(places, args),
+        Cli::New(args) => new::main(places, &args),
+        Cli::Import(args) => import::main(&settings, &args),
+        Cli::Reduce(args) => reduce::main(&settings, &args),
+        Cli::Explore(args) => explore::main(&settings, &args),
+        Cli::Validate(args) => validate::main(places, args),
+        Cli::Explain(args) => explain::main(places, &args),
+        Cli::Export(args) => export::main(&settings, &args),
+        Cli::Diff(args) => diff::main(places, &args),
+        Cli::Bisect(args) => bisect::main(settings, &args),
+        Cli::History(args) => history::main(places, &args),
+        Cli::Report(args) => report::main(places, args),
+        Cli::Check(args) => check::main(*args),
+        Cli::Inspect(args) => inspect::main(args),
+        Cli::Trace(args) => trace::main(places, &args),
+        Cli::Toolkit(command) => toolkit::main(places, command),
+        Cli::Doctor(args) => doctor::main(settings, &args),
+        Cli::Cache(command) => cache::main(places, &command),
+        Cli::Schema => {
             say_verbatim(format!("{:#}", suite::scenario::schema()));
             Ok(Exit::Success)
         }
-        Command::Completions { shell } => {
+        Cli::Completions { shell } => {
             // Not straight to standard output: the generator panics on a closed pipe.
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "linkpit", &mut script);
+            let (mut cli, mut script) = (help::added_to(Cli::command()), Vec::new());
+            clap_complete::generate(shell, &mut cli, "linkpit", &mut script);
             say_verbatim(String::from_utf8_lossy(&script));
             Ok(Exit::Success)
         }
     }
 }
 
-fn say(text: impl AsRef<str>) {
-    print(&STDOUT.for_people(text.as_ref()));
+fn say(text: &Styled) {
+    print(&STDOUT.show(text));
+}
+
+fn say_line(line: impl ToString) {
+    say(Styled::new().line(line));
 }
 
 /// For a script, JSON or Markdown, which no terminal's colours or width may change.
 fn say_verbatim(text: impl AsRef<str>) {
-    print(&Look::PLAIN.apply(text.as_ref()));
+    print(&(inert(&printable(text.as_ref())) + "\n"));
 }
 
 /// A closed pipe is no error.
-fn print(line: &str) {
-    let written = writeln!(std::io::stdout(), "{line}");
-    let is_closed = written
-        .as_ref()
-        .is_err_and(|it| it.kind() == ErrorKind::BrokenPipe);
-    if let (Err(error), false) = (
-        written.doing("write to", Path::new("standard output")),
-        is_closed,
-    ) {
+fn print(text: &str) {
+    let written = match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => return,
+        written => written,
+    };
+    if let Err(error) = written.doing("write to", Path::new("standard output")) {
         UNSAID.get_or_init(|| error);
     }
 }

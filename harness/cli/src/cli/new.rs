@@ -1,16 +1,15 @@
 //! `new`.
 
 use std::path::PathBuf;
-use suite::store::suite::yaml_stem;
 
 use serde_json::json;
 
-use super::output::Output;
+use super::{Output, Usage};
 use crate::author::starter;
-use crate::cli::error::Usage;
-use base::support::{Result, files, shell_line};
+use base::support::{Result, Role, Styled, files, shell_line};
 use suite::frontend::{Exit, Places};
 use suite::scenario::{FileName, Scenario};
+use suite::store::suite::yaml_stem;
 use suite::store::{OutputFile, OutputKind, Suite};
 
 /// Where a suite keeps what `linkpit schema` prints, if it does.
@@ -94,9 +93,9 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
     destination.file.write(|to| to.write_all(text.as_bytes()))?;
 
     let (shown, next) = (destination.shown(), shell_line(destination.command("run")));
-    args.output.show(
-        [format!("wrote {shown}"), format!("next: {next}")],
-        json!({ "scenario": id, "file": shown }),
-    )?;
+    let (fields, mut text) = (json!({ "scenario": id, "file": shown }), Styled::new());
+    text.line(format!("wrote {shown}"));
+    text.field(Role::Label, "next: ", next).whole();
+    args.output.show(&text, fields)?;
     Ok(Exit::Success)
 }

@@ -1,10 +1,9 @@
 //! The `--json` flag of the commands that otherwise print lines.
 
-use super::{say, say_verbatim};
-use base::support::Result;
+use super::say;
+use base::support::{Result, Styled};
 use suite::frontend::output_of;
-use suite::store::results;
-use suite::store::{OutputFile, OutputKind};
+use suite::store::{OutputFile, OutputKind, results};
 
 #[derive(clap::Args)]
 pub struct Output {
@@ -28,22 +27,10 @@ impl Output {
         json.transpose().map(|json| Self { json })
     }
 
-    /// Prints `lines` unless the JSON takes their place, and writes the object `fields` if asked.
-    pub fn show(
-        &self,
-        lines: impl IntoIterator<Item = String>,
-        fields: serde_json::Value,
-    ) -> Result<()> {
+    /// Prints `text` unless the JSON takes its place, and writes the object `fields` if asked.
+    pub fn show(&self, text: &Styled, fields: serde_json::Value) -> Result<()> {
         if !self.takes_stdout() {
-            lines.into_iter().for_each(say);
-        }
-        self.write(fields)
-    }
-
-    /// The same for text that another program reads.
-    pub fn show_verbatim(&self, lines: Vec<String>, fields: serde_json::Value) -> Result<()> {
-        if !self.takes_stdout() {
-            lines.into_iter().for_each(say_verbatim);
+            say(text);
         }
         self.write(fields)
     }

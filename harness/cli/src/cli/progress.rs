@@ -1,9 +1,10 @@
 //! What `run` and `build` print: a line for each result, a bar on a terminal, and a summary.
 
 use indicatif::{ProgressBar, ProgressStyle};
+use itertools::Itertools;
 
 use crate::render::results::{self, Rerun};
-use base::support::{join, tell};
+use base::support::{Role, Styled, tell};
 use suite::model::{Status, VariantResult};
 use suite::store::ResultFile;
 
@@ -31,7 +32,7 @@ impl Progress {
             .enable_steady_tick(std::time::Duration::from_millis(500));
     }
 
-    fn print(&self, text: &str) {
+    pub fn print(&self, text: &Styled) {
         self.bar.suspend(|| match self.to_stderr {
             true => tell(text),
             false => super::say(text),
@@ -52,34 +53,33 @@ impl Progress {
 
     pub fn finish(&self, file: &ResultFile, rerun: &Rerun) {
         self.clear();
-        let results = || file.results.iter();
-        let with = |status: Status| results().filter(move |it| it.verdict.status == status);
+        let (results, mut text) = (&file.results, Styled::new());
+        let with = |status| results.iter().filter(move |it| it.verdict.status == status);
         for result in with(Status::Failed) {
-            self.print(&format!(
-                "\n{}",
-                results::failure(result, &file.results, rerun)
-            ));
+            text.line("")
+                .append(&results::failure(result, results, rerun));
         }
-        let notes = results::all_notes(&file.results);
+        let notes = results::all_notes(results);
         if !notes.is_empty() {
-            self.print(&format!("\n{}", join(notes.iter().take(MOST_NOTES), "\n")));
-            if notes.len() > MOST_NOTES {
-                self.print(&format!(
-                    "and {} more notes, which --json shows",
-                    notes.len() - MOST_NOTES
-                ));
+            text.line("").notes(notes.iter().take(MOST_NOTES));
+            if let more @ 1.. = notes.len().saturating_sub(MOST_NOTES) {
+                text.line(format!("and {more} more notes, which --json shows"));
             }
-            self.print(&format!("To record these results: {}", rerun.accept()));
+            text.line(format!("To record these results: {}", rerun.accept()))
+                .whole();
         }
-        let counts = [
+        let statuses = [
             Status::Passed,
             Status::Failed,
             Status::Skipped,
             Status::NotRun,
-        ]
-        .map(|status| format!("{} {status}", with(status).count()));
-        let gpu = join(file.gpu.iter().map(|gpu| format!(" on {gpu}")), "");
-        let (counts, seconds) = (counts.join(", "), file.seconds);
-        self.print(&format!("\n{counts} in {seconds:.1} s{gpu}"));
+        ];
+        let counts = statuses.map(|status| format!("{} {status}", with(status).count()));
+        let gpu = file.gpu.iter().map(|gpu| format!(" on {gpu}")).join("");
+        let summary = format!("{} in {:.1} s{gpu}", counts.join(", "), file.seconds);
+        let role = with(Status::Failed)
+            .next()
+            .map_or(Role::Good, |_| Role::Bad);
+        self.print(text.line("").styled(role, summary));
     }
 }

@@ -2,15 +2,15 @@
 
 use std::path::PathBuf;
 
+use itertools::{Itertools, chain};
 use serde_json::json;
 
 use super::export::only_scenario;
-use super::output::Output;
+use super::{Output, Usage};
 use crate::author::reduce::{self, Bench, Reduction, Size};
-use crate::cli::error::Usage;
-use base::support::{Result, count, process, shell_line};
-use suite::frontend::{self, BuildSettings, Exit, Places, RunSettings};
-use suite::model::{Outcome, PitfallId};
+use base::support::{Result, Role, Styled, count, process, shell_line};
+use suite::frontend::{Exit, Settings};
+use suite::model::{Outcome, PitfallId, Stage};
 use suite::pipeline::Machine;
 use suite::scenario::{BASE, Scenario, Variant};
 use suite::toolchain::Toolchain;
@@ -37,18 +37,11 @@ pub struct Args {
     finds: Option<PitfallId>,
     #[command(flatten)]
     json: Output,
-    #[command(flatten)]
-    building: BuildSettings,
-    #[command(flatten)]
-    running: RunSettings,
 }
 
 fn only_toolchain(machine: &mut Machine) -> Result<Toolchain> {
-    let [only] = machine
-        .toolchains()?
-        .try_into()
-        .map_err(|_| Usage::SeveralToolchains)?;
-    Ok(only)
+    let only = machine.toolchains()?.into_iter().exactly_one();
+    only.map_err(|_| Usage::SeveralToolchains.into())
 }
 
 /// The variants that are expected to work, with the fixes first.
@@ -57,52 +50,34 @@ fn working(scenario: &Scenario, failing: &Variant) -> Vec<Variant> {
         let mut outcomes = it.expect.iter().flat_map(|it| &it.outcomes);
         it.name != failing.name && outcomes.all(Outcome::is_good)
     };
-    let mut all = Vec::from_iter(scenario.variants.iter().filter(works).cloned());
-    all.sort_by_key(|it| it.fix.is_none());
-    all
+    let working = scenario.variants.iter().filter(works).cloned();
+    working.sorted_by_key(|it| it.fix.is_none()).collect()
 }
 
-pub fn main(places: &Places, mut args: Args) -> Result<Exit> {
+pub fn main(settings: &Settings, args: &Args) -> Result<Exit> {
     process::catch_interrupts()?;
-    let suite = places.suite()?;
+    let suite = settings.places.suite()?;
     let scenario = only_scenario(&suite, &args.scenario)?;
-    let failing = scenario
-        .variant(&args.variant)
-        .ok_or_else(|| Usage::NoVariant(args.variant.clone()))?;
-    let other = args
-        .fix
-        .iter()
-        .filter(|name| scenario.variant(name).is_none());
-    let other = other
-        .map(|name| only_scenario(&suite, name))
-        .next()
-        .transpose()?;
-    let fixes = match (
-        &other,
-        args.fix.as_ref().and_then(|name| scenario.variant(name)),
-    ) {
-        (Some(other), _) => other.variants.iter().take(1).cloned().collect(),
-        (None, Some(variant)) => vec![variant.clone()],
-        (None, None) => working(&scenario, failing),
+    let failing = scenario.variant(&args.variant);
+    let failing = failing.ok_or_else(|| Usage::NoVariant(args.variant.clone()))?;
+    let mut other = None;
+    let fixes = match args.fix.as_ref().map(|it| (it, scenario.variant(it))) {
+        Some((_, Some(variant))) => vec![variant.clone()],
+        Some((name, None)) => other.insert(only_scenario(&suite, name)?).variants[..1].to_vec(),
+        None => working(&scenario, failing),
     };
-    let inputs = [&scenario]
-        .into_iter()
-        .chain(&other)
-        .map(|it| it.path.as_path());
-    let output = reduce::output_at(&args.output, &Vec::from_iter(inputs))?;
+    let inputs = chain([&scenario], &other).map(|it| it.path.as_path());
+    let output = reduce::output_at(&args.output, &inputs.collect_vec())?;
     suite::store::keep_apart([Some(&output), args.json.file()])?;
 
-    (args.building.no_cache, args.running.sanitize) = (false, false);
-    let running = Some(&args.running).filter(|_| args.finds.is_none());
-    let mut machine = frontend::open_machine(places, &args.building, running)?;
+    let mut machine = settings.open_machine(args.finds.map_or(Stage::Run, |_| Stage::Build))?;
     machine.require_gpu()?;
     let toolchain = only_toolchain(&mut machine)?;
-    machine.options.toolkits = args.good_toolkit.iter().cloned().collect();
-    let good = args
-        .good_toolkit
-        .as_ref()
-        .map(|_| only_toolchain(&mut machine))
-        .transpose()?;
+    let good = args.good_toolkit.as_ref().map(|toolkit| {
+        machine.options.toolkits = vec![toolkit.clone()];
+        only_toolchain(&mut machine)
+    });
+    let good = good.transpose()?;
     let reduction = Reduction {
         bench: Bench {
             machine: &machine,
@@ -115,29 +90,31 @@ pub fn main(places: &Places, mut args: Args) -> Result<Exit> {
         output: &output,
     };
     let reduced = reduction.perform(failing.clone(), fixes, args.fix.is_some())?;
-    let trimmed = machine.cache.trim(args.building.cache_size);
+    let trimmed = machine.cache.trim(settings.cache_size);
 
     let file = args.output.display().to_string();
-    let mut lines = vec![
-        format!("wrote {file}: {}, from {}", reduced.after, reduced.before),
-        format!(
-            "expect: {} ({} tried)",
-            reduced.failure,
-            count(reduced.candidates, "candidate")
-        ),
-    ];
+    let (tried, mut text) = (count(reduced.candidates, "candidate"), Styled::new());
+    text.line(format!(
+        "wrote {file}: {}, from {}",
+        reduced.after, reduced.before
+    ));
+    text.field(
+        Role::Label,
+        "expect: ",
+        format!("{} ({tried} tried)", reduced.failure),
+    );
     if !reduced.is_cured {
-        lines.push(
-            "note: with no --fix or --good-toolkit, read it to see that the mistake is still yours"
-                .to_owned(),
+        text.note(
+            "with no --fix or --good-toolkit, read it to see that the mistake is still yours",
         );
     }
-    lines.push(format!("next: {}", shell_line(["linkpit", "run", &file])));
+    let next = shell_line(["linkpit", "run", &file]);
+    text.field(Role::Label, "next: ", next).whole();
     let size = |it: Size| json!({ "steps": it.steps, "files": it.files, "lines": it.lines });
     let fields = json!({
         "file": file, "before": size(reduced.before), "after": size(reduced.after),
         "expect": reduced.failure, "candidates": reduced.candidates, "finished": reduced.stopped.is_none(),
     });
-    args.json.show(lines, fields)?;
+    args.json.show(&text, fields)?;
     reduced.stopped.map_or(trimmed, Err).map(|()| Exit::Success)
 }

@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use super::{conclude, say};
+use super::{conclude, say_line};
 use crate::render::report::report;
-use base::support::{Result, tell};
-use suite::frontend::output_of;
-use suite::frontend::{Exit, Places};
+use base::support::{Result, Styled, tell};
+use suite::frontend::{Exit, Places, output_of, write_page};
 use suite::store::{OutputFile, OutputKind};
 
 #[derive(clap::Args)]
@@ -24,26 +23,19 @@ pub struct Args {
     #[arg(long, value_name = "FILTER|FILE|FOLDER")]
     only: Vec<String>,
     /// Exit with 1 if a shard is missing or unfinished
-    #[arg(long)]
-    strict: bool,
+    #[arg(long = "strict")]
+    needs_every_shard: bool,
 }
 
 pub fn main(places: &Places, args: Args) -> Result<Exit> {
     let suite = places.suite()?;
-
-    let entries = suite.named(&args.only)?;
-    let report = report(&suite, &entries, &args.results)?;
+    let report = report(&suite, &suite.named(&args.only)?, &args.results)?;
     let output = args.output.if_finished(report.errors.is_empty())?;
-    output.write(|to| writeln!(to, "{}", report.html))?;
-    for warning in &report.warnings {
-        tell(&format!("warning: {warning}"));
-    }
+    write_page(&output, &report.html)?;
+    tell(Styled::new().warnings(&report.warnings));
     if !output.is_stdout() {
-        say(format!("wrote {}", output.path().display()));
+        say_line(format!("wrote {}", output.path().display()));
     }
-    let exit = match args.strict && !report.is_whole {
-        true => Exit::BadResult,
-        false => Exit::Success,
-    };
+    let exit = Exit::BadResult.when(args.needs_every_shard && !report.is_whole);
     Ok(conclude(exit, &report.errors))
 }

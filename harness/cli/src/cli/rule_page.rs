@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::output::Output;
+use super::{Output, say_verbatim};
 use crate::render::rule::{Page, manual};
 use base::support::Result;
 use suite::frontend::{Exit, Places};
@@ -12,7 +12,7 @@ use suite::scenario::Scenario;
 pub fn show(places: &Places, pitfall: PitfallId, output: &Output) -> Result<Exit> {
     let scenarios = built_in(places, |id| pitfall.scenarios.contains(&id))?;
     let page = Page::new(pitfall, &scenarios);
-    output.show([page.markdown(1)], page.to_json())?;
+    output.show(&page.markdown(1), page.to_json())?;
     Ok(Exit::Success)
 }
 
@@ -22,7 +22,10 @@ pub fn show_all(places: &Places, output: &Output) -> Result<Exit> {
     let (rules, others): (Vec<_>, Vec<_>) = pages.iter().partition(|it| it.pitfall.is_rule());
     let json = |pages: Vec<&Page<'_>>| Vec::from_iter(pages.into_iter().map(Page::to_json));
     let fields = json!({ "rules": json(rules), "other-pitfalls": json(others) });
-    output.show_verbatim(vec![manual(&pages)], fields)?;
+    if !output.takes_stdout() {
+        say_verbatim(manual(&pages));
+    }
+    output.write(fields)?;
     Ok(Exit::Success)
 }
 

@@ -1,13 +1,15 @@
 //! `toolkit list` and `toolkit install`.
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use serde_json::{Value, json};
+use std::path::PathBuf;
 
-use super::output::Output;
-use super::{complain, say};
-use base::support::{Error, Result, Version, join, process};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use itertools::Itertools;
+use serde_json::json;
+
+use super::{Output, conclude, say_line};
+use base::support::{Error, Result, Styled, Version, process};
 use suite::frontend::{Exit, Places};
-use suite::toolchain::{Extra, Inventory, Origin, Request, Toolkit, releases};
+use suite::toolchain::{Extra, Inventory, Origin, Request, releases};
 
 /// The libraries worth mentioning when a toolkit has them.
 const LIBRARIES: [&str; 5] = ["cuda", "cufft", "cufft_static", "nvrtc", "nvJitLink"];
@@ -59,76 +61,55 @@ pub fn main(places: &Places, command: Command) -> Result<Exit> {
     }
 }
 
-fn origin(toolkit: &Toolkit) -> &'static str {
-    toolkit.managed.map_or("found", Origin::name)
-}
-
-fn libraries(toolkit: &Toolkit) -> Vec<&'static str> {
-    LIBRARIES
-        .into_iter()
-        .filter(|name| toolkit.has_library(name))
-        .collect()
-}
-
 fn list(inventory: &Inventory, output: &Output) -> Result<Exit> {
-    let mut toolkits: Vec<&Toolkit> = inventory.toolkits.iter().collect();
-    toolkits.sort_by_key(|toolkit| &toolkit.version);
     let default = inventory.by_preference().first().map(|it| &it.root);
-    let is_default = |toolkit: &Toolkit| default == Some(&toolkit.root);
-    let absent = releases().iter().map(|release| release.version().release());
-    let absent: Vec<Version> = absent
-        .filter(|release| inventory.find(release).is_none())
-        .collect();
-    let drivers = inventory.installer.drivers();
-
-    let mut lines = Vec::new();
-    let mut described: Vec<Value> = Vec::new();
-    for toolkit in toolkits {
-        let (root, libraries) = (toolkit.root.display().to_string(), libraries(toolkit));
-        let mark = if is_default(toolkit) { '*' } else { ' ' };
-        lines.push(format!(
-            "{mark} {:<9} {:<5}  {root}  [{}]",
-            toolkit.version,
-            origin(toolkit),
-            libraries.join(" ")
-        ));
-        described.push(json!({
-            "version": toolkit.version, "root": root, "origin": origin(toolkit),
-            "default": is_default(toolkit), "libraries": libraries,
+    let (mut text, mut toolkits) = (Styled::new(), Vec::new());
+    for toolkit in inventory.toolkits.iter().sorted_by_key(|it| &it.version) {
+        let (version, root) = (&toolkit.version, toolkit.root.display().to_string());
+        let origin = toolkit.managed.map_or("found", Origin::name);
+        let libraries = LIBRARIES.into_iter().filter(|it| toolkit.has_library(it));
+        let (libraries, is_default) = (libraries.collect_vec(), default == Some(&toolkit.root));
+        let (mark, names) = (if is_default { '*' } else { ' ' }, libraries.join(" "));
+        text.line(format!(
+            "{mark} {version:<9} {origin:<5}  {root}  [{names}]"
+        ))
+        .whole();
+        toolkits.push(json!({
+            "version": version, "root": root, "origin": origin, "default": is_default, "libraries": libraries,
         }));
     }
-    lines.extend(
-        drivers
-            .iter()
-            .map(|(version, folder)| format!("  driver {version}  {}", folder.display())),
-    );
+    let mut drivers = Vec::new();
+    for (version, folder) in inventory.installer.drivers() {
+        text.line(format!("  driver {version}  {}", folder.display()))
+            .whole();
+        drivers.push(version);
+    }
+    let offered = releases().iter().map(|release| release.version().release());
+    let absent = offered
+        .filter(|it| inventory.find(it).is_none())
+        .collect_vec();
     if !absent.is_empty() {
-        lines.push(format!(
-            "`linkpit toolkit install VERSION` can add: {}",
-            join(&absent, " ")
+        let absent = absent.iter().join(" ");
+        text.line(format!(
+            "`linkpit toolkit install VERSION` can add: {absent}"
         ));
     }
-    let drivers: Vec<&Version> = drivers.iter().map(|(version, _)| version).collect();
-    output.show(
-        lines,
-        json!({ "toolkits": described, "drivers": drivers, "installable": absent }),
-    )?;
-    Ok(Exit::Success)
+    let fields = json!({ "toolkits": toolkits, "drivers": drivers, "installable": absent });
+    output.show(&text, fields).map(|()| Exit::Success)
 }
 
 fn install(places: &Places, args: Install) -> Result<Exit> {
-    let origin = args.origin;
     process::catch_interrupts()?;
-    let installer = places.installer()?;
+    let (installer, origin) = (places.installer()?, args.origin);
+    let found = |what: &str, path: PathBuf| say_line(format!("{what} is at {}", path.display()));
     let mut wanted: Vec<Version> = Vec::new();
     for word in args.versions {
         if word.eq_ignore_ascii_case("all") {
-            let offered = releases()
-                .iter()
-                .filter(|release| origin.is_none_or(|origin| release.is_on(origin)));
+            let all = releases().iter();
+            let offered = all.filter(|release| origin.is_none_or(|it| release.is_on(it)));
             wanted.extend(offered.map(|release| release.version()));
         } else if let Some(program) = installer.tool(&word) {
-            say(format!("{word} is at {}", program?.display()));
+            found(&word, program?);
         } else {
             wanted.push(word.parse().map_err(Error::input)?);
         }
@@ -141,22 +122,12 @@ fn install(places: &Places, args: Install) -> Result<Exit> {
             origin,
             extras: args.extras.clone(),
         }) {
-            Ok(toolkit) => say(format!(
-                "{} is at {}",
-                toolkit.version,
-                toolkit.root.display()
-            )),
-            Err(error) => {
-                complain(&error);
-                exit = exit.max(Exit::of(&error));
-            }
+            Ok(toolkit) => found(&toolkit.version.to_string(), toolkit.root),
+            Err(error) => exit = conclude(exit, &[error]),
         }
     }
     if let Some(version) = args.driver {
-        say(format!(
-            "driver {version} is at {}",
-            installer.driver(&version)?.display()
-        ));
+        found(&format!("driver {version}"), installer.driver(&version)?);
     }
     Ok(exit)
 }

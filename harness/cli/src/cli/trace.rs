@@ -6,13 +6,12 @@ use std::path::PathBuf;
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
 
-use super::output::Output;
+use super::Output;
 use crate::render;
 use base::support::process::{Ending, foreground};
 use base::support::{Result, complain, tell};
 use diagnosis::trace::{self, Options};
-use suite::frontend::output_of;
-use suite::frontend::{Exit, Places, parse_gpu};
+use suite::frontend::{Exit, Places, output_of, parse_gpu};
 use suite::store::OutputKind;
 
 #[derive(clap::Args)]
@@ -65,9 +64,7 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
             foreground::end_as(Ending::Exit(if is_absent { 127 } else { 126 }));
         }
     })?;
-    render::trace::lines(&diagnosis)
-        .iter()
-        .for_each(|line| tell(line));
+    tell(&render::trace::text(&diagnosis));
     let written = args.output.write(diagnosis.to_json());
     if diagnosis.ending == Ending::Exit(0) {
         return written.map(|()| Exit::Success);

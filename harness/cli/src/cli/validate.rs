@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use itertools::{Itertools, iproduct};
 use serde_json::json;
 
-use super::complain;
-use super::output::Output;
-use base::support::{Error, Result, count, on_all_cores, tell};
+use super::{Output, complain};
+use base::support::{Error, Result, Role, Styled, count, on_all_cores, tell};
 use suite::frontend::{Exit, Places};
 use suite::model::Stage;
 
@@ -25,9 +25,7 @@ pub fn main(places: &Places, Args { targets, output }: Args) -> Result<Exit> {
     let (mut problems, mut bad_files) = (Vec::new(), 0);
     let read = on_all_cores(&entries, |entry| entry.load().map(|it| it.warnings));
     let warnings = Vec::from_iter(read.iter().flatten().flatten().cloned());
-    warnings
-        .iter()
-        .for_each(|it| tell(&format!("warning: {it}")));
+    tell(Styled::new().warnings(&warnings));
     for invalid in read.into_iter().filter_map(Result::err) {
         bad_files += 1;
         problems.extend(invalid.to_json());
@@ -37,12 +35,9 @@ pub fn main(places: &Places, Args { targets, output }: Args) -> Result<Exit> {
     if targets.is_empty() {
         ids.append(&mut suite.snapshots.all_ids()?);
     }
-    let files = Vec::from_iter(
-        ids.iter()
-            .flat_map(|id| Stage::BOTH.map(|stage| (stage, id))),
-    );
-    let damage = on_all_cores(&files, |(stage, id)| suite.snapshots.load(*stage, id).err());
-    for ((stage, id), error) in files.iter().zip(damage) {
+    let files = iproduct!(&ids, Stage::BOTH).collect_vec();
+    let damage = on_all_cores(&files, |(id, stage)| suite.snapshots.load(*stage, id).err());
+    for ((id, stage), error) in files.iter().zip(damage) {
         let Some(error) = error else { continue };
         bad_files += 1;
         let file = suite.snapshots.path(*stage, id);
@@ -52,21 +47,13 @@ pub fn main(places: &Places, Args { targets, output }: Args) -> Result<Exit> {
         }));
         complain(&error);
     }
-    let scenarios = count(entries.len(), "scenario");
-    let (summary, exit) = match count(problems.len(), "problem") {
-        _ if bad_files == 0 && !warnings.is_empty() => (
-            format!("{scenarios}, {}", count(warnings.len(), "warning")),
-            Exit::Success,
-        ),
-        _ if bad_files == 0 => (format!("{scenarios}, no problems"), Exit::Success),
-        problems => (
-            format!("{scenarios}, {problems} in {}", count(bad_files, "file")),
-            Exit::BadInput,
-        ),
+    let (role, verdict) = match (count(problems.len(), "problem"), count(bad_files, "file")) {
+        (problems, files) if bad_files > 0 => (Role::Bad, format!("{problems} in {files}")),
+        _ if warnings.is_empty() => (Role::Good, "no problems".to_owned()),
+        _ => (Role::Doubtful, count(warnings.len(), "warning")),
     };
-    output.show(
-        [summary],
-        json!({ "scenarios": entries.len(), "problems": problems, "warnings": warnings }),
-    )?;
-    Ok(exit)
+    let summary = format!("{}, {verdict}", count(entries.len(), "scenario"));
+    let fields = json!({ "scenarios": entries.len(), "problems": problems, "warnings": warnings });
+    output.show(Styled::new().styled(role, summary), fields)?;
+    Ok(Exit::BadInput.when(bad_files > 0))
 }

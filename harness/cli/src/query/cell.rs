@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use base::support::join;
+use itertools::{Itertools, iproduct};
+use similar::ChangeTag;
+
 use suite::model::{
     Axis, AxisScope, Environment, Fact, Measurement, Observation, Outcome, Subject, Summary,
 };
@@ -126,30 +128,39 @@ impl Cell {
 
     /// The facts that `other` lacks, of those that it got far enough to have.
     pub fn facts_beyond(&self, other: &Self) -> Vec<Fact> {
-        let cut_short = other.reach == Reach::Refused && self.reach != Reach::Refused;
-        let both_ran = self.reach == Reach::Ran && other.reach == Reach::Ran;
-        let build = self.build_facts.difference(&other.build_facts);
-        let run = self.run_facts.difference(&other.run_facts);
-        build
-            .filter(|_| !cut_short)
-            .chain(run.filter(|_| both_ran))
-            .cloned()
-            .collect()
+        let mut facts = Vec::new();
+        if other.reach != Reach::Refused || self.reach == Reach::Refused {
+            facts.extend(&self.build_facts - &other.build_facts);
+        }
+        if self.reach == Reach::Ran && other.reach == Reach::Ran {
+            facts.extend(&self.run_facts - &other.run_facts);
+        }
+        facts
     }
 
-    /// The axes on which the environments differ. What did not run has no driver to differ in.
-    pub fn differing_axes(&self, other: &Self) -> Vec<Axis> {
-        let mut axes = self.environment.differing_axes(&other.environment);
-        if self.reach != Reach::Ran || other.reach != Reach::Ran {
-            axes.retain(|axis| axis.about().scope != AxisScope::Run);
-        }
-        axes
+    /// The facts that go and those that come, from this cell to `after`, each after its sign.
+    pub fn signed_facts(&self, after: &Self) -> impl Iterator<Item = (ChangeTag, Fact)> + use<> {
+        let gone = iproduct!([ChangeTag::Delete], self.facts_beyond(after));
+        gone.chain(iproduct!([ChangeTag::Insert], after.facts_beyond(self)))
     }
+
+    pub fn differing_axes(&self, other: &Self) -> Vec<Axis> {
+        differing_axes(&self.environment, &other.environment)
+    }
+}
+
+/// The axes on which they differ. What did not run has no driver to differ in.
+pub fn differing_axes(a: &Environment, b: &Environment) -> Vec<Axis> {
+    let mut axes = a.differing_axes(b);
+    if a.driver.is_none() || b.driver.is_none() {
+        axes.retain(|axis| axis.about().scope != AxisScope::Run);
+    }
+    axes
 }
 
 impl fmt::Display for Cell {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&join(&self.results, " or "))
+        self.results.iter().format(" or ").fmt(f)
     }
 }
 

@@ -88,8 +88,7 @@ impl History {
                 continue;
             };
             let past = self.scenarios.entry(measured.scenario.clone()).or_default();
-            let subject = measured.subject();
-            let environments = past.entry(subject).or_default();
+            let environments = past.entry(measured.subject()).or_default();
             let sightings = environments.entry(cell.environment.clone()).or_default();
             for result in cell.results {
                 if noted.insert((measured.name(), cell.environment.clone(), result.clone())) {
@@ -112,10 +111,8 @@ mod tests {
     fn seen(days: &[(i64, &str)]) -> Sightings {
         let mut sightings = Sightings::default();
         for (day, result) in days {
-            sightings.note(
-                &format!("exit {result}").parse().unwrap(),
-                Timestamp::from_second(day * 86_400).unwrap(),
-            );
+            let when = Timestamp::from_second(day * 86_400).unwrap();
+            sightings.note(&format!("exit {result}").parse().unwrap(), when);
         }
         sightings
     }

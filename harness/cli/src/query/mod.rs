@@ -7,13 +7,15 @@ pub mod history;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
-use suite::store::suite::{pick, yaml_stem};
 
-pub use cell::{Cell, Reach, Relation, VaryingResults};
+use itertools::Itertools;
 
-use base::support::{Result, join};
+use base::support::Result;
 use suite::model::{Axis, Environment};
 use suite::store::Suite;
+use suite::store::suite::{pick, yaml_stem};
+
+pub use cell::{Cell, Reach, Relation, VaryingResults, differing_axes};
 
 /// Those of `ids` that filters, YAML files and folders name. No target names all.
 ///
@@ -36,25 +38,18 @@ pub fn choose(suite: &Suite, targets: &[String], ids: &[&str]) -> Result<BTreeSe
 
 /// Environments in brief: `toolkit 12.9.86, 13.0.88 on driver 580.178.04; ...`.
 pub fn in_brief<'a>(environments: impl IntoIterator<Item = &'a Environment>) -> String {
-    let environments: BTreeSet<_> = environments.into_iter().collect();
-    let machine = |on: &Environment| on.toolchain().without(|axis| axis == Axis::Toolkit);
-    let machines: BTreeSet<_> = environments.iter().map(|on| machine(on)).collect();
     let mut groups: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
     for on in environments {
-        groups
-            .entry((&on.driver, machine(on)))
-            .or_default()
-            .insert(&on.toolkit);
+        let machine = on.toolchain().without(|axis| axis == Axis::Toolkit);
+        let toolkits = groups.entry((&on.driver, machine)).or_default();
+        toolkits.insert(&on.toolkit);
     }
-    let group = |((driver, machine), toolkits): ((&Option<_>, Environment), _)| {
-        let mut text = format!("toolkit {}", join(toolkits, ", "));
-        if let Some(driver) = driver {
-            text += &format!(" on driver {driver}");
-        }
-        if machines.len() > 1 {
-            text += &format!(" ({})", machine.platform());
-        }
+    let has_several = !groups.keys().map(|(_, machine)| machine).all_equal();
+    let mut texts = groups.iter().map(|((driver, machine), toolkits)| {
+        let mut text = format!("toolkit {}", toolkits.iter().join(", "));
+        text.extend(driver.iter().map(|it| format!(" on driver {it}")));
+        text.extend(has_several.then(|| format!(" ({})", machine.platform())));
         text
-    };
-    join(groups.into_iter().map(group), "; ")
+    });
+    texts.join("; ")
 }

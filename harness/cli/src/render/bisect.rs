@@ -1,11 +1,16 @@
 //! What a search found, in words and as JSON.
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::query::Cell;
 use crate::query::bisect::{Bisection, Conclusion, Point, State};
-use base::support::{Version, join};
+use base::support::{Role, Styled, Version};
 use suite::model::what_differs;
+
+const DOUBTFUL: &str =
+    "`expect` allows both results, and they were not measured again, so this may be chance";
+const UNRUN: &str = "some programs were not run, so a change at run time may have been missed";
 
 impl Point {
     fn source(&self) -> &'static str {
@@ -22,6 +27,11 @@ impl Point {
             State::Skipped(reason) => Some(reason),
             _ => None,
         }
+    }
+
+    fn detail(&self) -> Option<String> {
+        let reason = self.reason().map(|why| why.replace('\n', "\n      "));
+        self.cell().map(Cell::to_string).or(reason)
     }
 }
 
@@ -44,67 +54,59 @@ impl Bisection {
             Conclusion::Changed { last, .. } => format!(
                 "first changes after {}, at one of {}",
                 toolkit(last),
-                join(self.suspects(), ", ")
+                self.suspects().iter().join(", ")
             ),
-            Conclusion::Unchanged { from, to } => format!(
-                "{} at {} and {}",
-                if self.unrun { "builds" } else { "is the same" },
-                toolkit(from),
-                toolkit(to)
-            ),
+            Conclusion::Unchanged { from, to } => {
+                let verb = if self.unrun { "builds" } else { "is the same" };
+                format!("{verb} at {} and {}", toolkit(from), toolkit(to))
+            }
             Conclusion::Varies { .. } => "varies from run to run, so no toolkit is to blame".into(),
             Conclusion::Undecided => "fewer than two toolkits gave a result to compare".into(),
         }
     }
 
     fn notes(&self) -> Vec<String> {
-        let mut notes = Vec::new();
-        if let Some(differing) = self.change().map(|(a, b)| a.differing_axes(b))
-            && differing.len() > 1
-        {
-            let differing = what_differs(&differing);
-            notes.push(format!("{differing}; --fresh measures both sides here"));
-        }
-        if self.doubtful {
-            let note = "`expect` allows both results, and they were not measured again, so this may be chance";
-            notes.push(note.to_owned());
-        }
-        if self.unrun {
-            let note = "some programs were not run, so a change at run time may have been missed";
-            notes.push(note.to_owned());
-        }
-        notes
+        let differing = self.change().map(|(a, b)| a.differing_axes(b));
+        let unlike = differing
+            .filter(|it| it.len() > 1)
+            .map(|it| what_differs(&it));
+        let notes = [
+            unlike.map(|it| it + "; --fresh measures both sides here"),
+            self.doubtful.then(|| DOUBTFUL.to_owned()),
+            self.unrun.then(|| UNRUN.to_owned()),
+        ];
+        notes.into_iter().flatten().collect()
     }
 
-    pub fn lines(&self) -> Vec<String> {
+    pub fn describe(&self, text: &mut Styled) {
         let (scenario, variant) = (&self.scenario, &self.variant);
-        let mut lines = vec![format!("{scenario} {variant}: {}", self.headline())];
+        text.styled(
+            Role::Heading,
+            format!("{scenario} {variant}: {}", self.headline()),
+        );
         if let Some((a, b)) = self.change() {
-            lines.push(format!("  was  {a}  ({})", a.environment));
-            lines.push(format!("  is   {b}  ({})", b.environment));
-            lines.extend(a.facts_beyond(b).iter().map(|fact| format!("  - {fact}")));
-            lines.extend(b.facts_beyond(a).iter().map(|fact| format!("  + {fact}")));
+            for (label, cell) in [("  was  ", a), ("  is   ", b)] {
+                text.field(
+                    Role::Label,
+                    label,
+                    format!("{cell}  ({})", cell.environment),
+                );
+            }
+            for (sign, fact) in a.signed_facts(b) {
+                text.styled(super::role_of(sign), format!("  {sign} {fact}"));
+            }
         }
-        let alike = |a: &Point, b: &Point| {
-            let results = |point: &Point| point.cell().map(Cell::to_string);
-            (a.source(), a.reason(), results(a)) == (b.source(), b.reason(), results(b))
-        };
-        for points in self.points.chunk_by(alike) {
-            let point = &points[0];
-            let reason = point.reason().map(|why| why.replace('\n', "\n      "));
-            let detail = point.cell().map(Cell::to_string).or(reason);
-            lines.push(format!(
-                "  {:<9}  {}{}",
-                point.source(),
-                join(points.iter().map(|point| &point.toolkit), ", "),
-                detail.map(|text| format!(": {text}")).unwrap_or_default()
-            ));
+        for ((source, detail), points) in
+            &self.points.iter().chunk_by(|it| (it.source(), it.detail()))
+        {
+            let mut line = points.map(|point| &point.toolkit).join(", ");
+            line.extend(detail.map(|it| format!(": {it}")));
+            text.field(Role::Label, format!("  {source:<9}  "), line);
         }
-        lines.extend(self.notes().iter().map(|note| format!("  note: {note}")));
-        lines
+        text.nest("  ", Styled::new().notes(self.notes()));
     }
 
-    pub fn json(&self) -> Value {
+    pub fn json(&self, lane: &str) -> Value {
         let cell =
             |cell: &Cell| json!({ "results": cell.results, "environment": cell.environment });
         let point = |point: &Point| {
@@ -120,6 +122,7 @@ impl Bisection {
         json!({
             "scenario": self.scenario,
             "variant": self.variant,
+            "lane": lane,
             "verdict": match self.conclusion {
                 Conclusion::Changed { .. } => "changed",
                 Conclusion::Varies { .. } => "varies",
@@ -130,7 +133,7 @@ impl Bisection {
             "suspects": suspects,
             "before": before.map(cell),
             "after": after.map(cell),
-            "toolkits": self.points.iter().map(point).collect::<Vec<_>>(),
+            "toolkits": self.points.iter().map(point).collect_vec(),
             "notes": self.notes(),
         })
     }

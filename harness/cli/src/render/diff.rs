@@ -1,10 +1,13 @@
 //! A diff in words, for the terminal and as Markdown.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+
+use itertools::{Itertools, chain};
+use similar::ChangeTag::{Delete, Insert};
 
 use crate::query::diff::{Change, ChangeKind, Diff, Name, OneSided};
 use crate::query::in_brief;
-use base::support::{count, join, markdown};
+use base::support::{Role, Styled, count, markdown, one_line};
 use suite::model::{Axis, what_differs};
 use suite::scenario::BASE;
 
@@ -12,108 +15,108 @@ use suite::scenario::BASE;
 const MOST_NAMES: usize = 8;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Style {
+pub enum Markup {
     Terminal,
     Markdown,
 }
 
-const SECTIONS: [(ChangeKind, &str); 6] = [
-    (ChangeKind::Broke, "Broke"),
-    (ChangeKind::Cured, "Cured"),
-    (ChangeKind::FailsDifferently, "Fails differently"),
-    (ChangeKind::FactsDiffer, "Link facts differ"),
-    (ChangeKind::Varies, "Not counted: varies from run to run"),
-    (
-        ChangeKind::Reworded,
-        "Not counted: the same build failure in other words",
-    ),
-];
+fn heading(kind: ChangeKind) -> (Role, &'static str) {
+    match kind {
+        ChangeKind::Broke => (Role::Bad, "Broke"),
+        ChangeKind::Cured => (Role::Good, "Cured"),
+        ChangeKind::FailsDifferently => (Role::Doubtful, "Fails differently"),
+        ChangeKind::FactsDiffer => (Role::Heading, "Link facts differ"),
+        ChangeKind::Varies => (Role::Heading, "Not counted: varies from run to run"),
+        ChangeKind::Reworded => (
+            Role::Heading,
+            "Not counted: the same build failure in other words",
+        ),
+    }
+}
 
-impl Style {
+impl Markup {
     /// Prose that came from a user.
     fn text(self, text: &str) -> String {
         match self {
-            Self::Terminal => base::support::one_line(text),
+            Self::Terminal => one_line(text),
             Self::Markdown => markdown::text(text),
         }
     }
 
     /// A name, a result or a tool's message.
-    fn code(self, text: &str) -> String {
+    fn code(self, text: impl ToString) -> String {
         match self {
-            Self::Terminal => self.text(text),
-            Self::Markdown => markdown::code(text),
+            Self::Terminal => one_line(&text.to_string()),
+            Self::Markdown => markdown::code(&text.to_string()),
+        }
+    }
+
+    fn name(self, Name { scenario, variant }: &Name) -> String {
+        match variant == BASE {
+            true => self.code(scenario),
+            false => self.code(format!("{scenario} {variant}")),
         }
     }
 }
 
-struct Page {
-    style: Style,
+struct DiffWriter {
+    markup: Markup,
     /// Whether long lists are written out.
     whole: bool,
-    lines: Vec<String>,
+    text: Styled,
 }
 
-impl Page {
-    fn heading(&mut self, text: &str, entries: usize) {
-        self.lines.push(String::new());
-        match self.style {
-            Style::Terminal => self.lines.push(format!("{text} ({entries})")),
-            Style::Markdown => self
-                .lines
-                .extend([format!("### {text} ({entries})"), String::new()]),
-        }
+impl DiffWriter {
+    /// A section with no entries has none.
+    fn heading(&mut self, role: Role, title: &str, entries: usize) {
+        let heading = match self.markup {
+            _ if entries == 0 => return,
+            Markup::Terminal => format!("{title} ({entries})"),
+            Markup::Markdown => format!("### {title} ({entries})\n"),
+        };
+        self.text.gap().styled(role, heading);
     }
 
-    fn item(&mut self, depth: usize, text: &str) {
-        self.lines.push(match self.style {
-            Style::Terminal => format!("  {}{text}", "    ".repeat(depth)),
-            Style::Markdown => format!("{}- {text}", "  ".repeat(depth)),
-        });
+    fn item(&mut self, line: impl ToString) {
+        let is_markdown = self.markup == Markup::Markdown;
+        self.text
+            .line(line)
+            .after(Role::Plain, if is_markdown { "- " } else { "  " });
     }
 
-    fn name(&self, Name { scenario, variant }: &Name) -> String {
-        match variant == BASE {
-            true => self.style.code(scenario),
-            false => self.style.code(&format!("{scenario} {variant}")),
-        }
+    /// A line under an item.
+    fn detail(&mut self, role: Role, line: String) {
+        let is_markdown = self.markup == Markup::Markdown;
+        let lead = if is_markdown { "  - " } else { "      " };
+        self.text.styled(role, line).after(Role::Plain, lead);
     }
 
-    fn names(&mut self, names: &[&Name]) {
+    fn names(&mut self, names: Vec<&Name>) {
         let cut = !self.whole && names.len() > MOST_NAMES;
         let shown = if cut { MOST_NAMES / 2 } else { names.len() };
         for name in &names[..shown] {
-            self.item(0, &self.name(name));
+            self.item(self.markup.name(name));
         }
         if cut {
-            let more = names.len() - shown;
-            self.item(0, &format!("and {more} more, which --all lists"));
+            self.item(format!(
+                "and {} more, which --all lists",
+                names.len() - shown
+            ));
         }
     }
 
     fn change(&mut self, change: &Change, said: &[Axis]) {
-        let (style, difference) = (self.style, &change.difference);
-        let title = change.title.as_ref().map(|title| style.text(title));
-        let title = title.map(|title| format!(": {title}")).unwrap_or_default();
-        self.item(0, &format!("{}{title}", self.name(&change.name)));
-        if !matches!(
-            difference.kind,
-            ChangeKind::FactsDiffer | ChangeKind::Reworded
-        ) {
-            let [before, after] = [&difference.before, &difference.after].map(|results| {
-                join(
-                    results.iter().map(|result| style.code(&result.to_string())),
-                    " or ",
-                )
-            });
-            self.item(1, &format!("{before} → {after}"));
+        let (markup, it) = (self.markup, &change.difference);
+        let title = change.title.iter().map(|title| markup.text(title));
+        self.item(chain([markup.name(&change.name)], title).join(": "));
+        if !matches!(it.kind, ChangeKind::FactsDiffer | ChangeKind::Reworded) {
+            let sides = [&it.before, &it.after]
+                .map(|all| all.iter().map(|it| markup.code(it)).join(" or "));
+            self.detail(Role::Plain, sides.join(" → "));
         }
-        for (sign, facts) in [
-            ('-', &difference.facts_removed),
-            ('+', &difference.facts_added),
-        ] {
+        for (sign, facts) in [(Delete, &it.facts_removed), (Insert, &it.facts_added)] {
             for fact in facts {
-                self.item(1, &style.code(&format!("{sign} {fact}")));
+                self.detail(super::role_of(sign), markup.code(format!("{sign} {fact}")));
             }
         }
         if !change.everywhere {
@@ -122,106 +125,79 @@ impl Page {
                 None if pair.before.driver.is_some() => &pair.before,
                 _ => &pair.after,
             });
-            self.item(1, &format!("only with {}", in_brief(on)));
+            self.detail(Role::Plain, format!("only with {}", in_brief(on)));
         }
-        let mut unsaid: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for pair in &change.on {
-            if pair.differing.iter().any(|axis| !said.contains(axis)) {
-                unsaid.entry(&pair.differing).or_default().push(pair);
-            }
-        }
-        for (differing, pairs) in unsaid {
-            let (before, after) = (&pairs[0].before, &pairs[0].after);
-            let example = if pairs.len() > 1 { "such as " } else { "" };
-            self.item(
-                1,
-                &format!("{} ({example}{before} → {after})", what_differs(differing)),
-            );
+        let pairs = change.on.iter().sorted_by_key(|pair| &pair.differing);
+        let unsaid = pairs.filter(|pair| pair.differing.iter().any(|axis| !said.contains(axis)));
+        for (number, pair) in unsaid.dedup_by_with_count(|a, b| a.differing == b.differing) {
+            let (what, before, after) = (what_differs(&pair.differing), &pair.before, &pair.after);
+            let example = if number > 1 { "such as " } else { "" };
+            self.detail(Role::Plain, format!("{what} ({example}{before} → {after})"));
         }
     }
 
     fn one_sided(&mut self, label: &str, list: &[OneSided]) {
-        if list.is_empty() {
-            return;
-        }
-        let heading = format!("Not counted: measured only in {}", self.style.code(label));
-        self.heading(&heading, list.len());
+        let heading = format!("Not counted: measured only in {}", self.markup.code(label));
+        self.heading(Role::Heading, &heading, list.len());
         if self.whole {
             for OneSided { name, on, .. } in list {
-                self.item(0, &format!("{}: {}", self.name(name), in_brief(on)));
+                self.item(format!("{}: {}", self.markup.name(name), in_brief(on)));
             }
             return;
         }
         let (compared, others): (Vec<_>, Vec<_>) = list.iter().partition(|one| one.compared);
-        self.names(&others.iter().map(|one| &one.name).collect::<Vec<_>>());
+        self.names(others.iter().map(|one| &one.name).collect());
         if !compared.is_empty() {
             let variants = count(compared.len(), "variant");
-            self.item(
-                0,
-                &format!("{variants} compared in other environments, which --all lists"),
-            );
+            self.item(variants + " compared in other environments, which --all lists");
         }
     }
 }
 
 impl Diff {
     fn summary(&self) -> String {
-        let names = self.changes.iter().map(|change| &change.name);
-        let changed: BTreeSet<_> = names.map(|name| (&name.scenario, &name.variant)).collect();
-        match (changed.len(), count(self.compared, "variant")) {
+        let changed = self.changes.iter().map(|it| &it.name).dedup().count();
+        match (changed, count(self.compared, "variant")) {
             _ if self.compared == 0 => "Nothing was measured on both sides.".to_owned(),
             (0, compared) => format!("No change in {compared} measured on both sides."),
-            (changed, compared) => {
-                format!("{changed} changed, of {compared} measured on both sides.")
-            }
+            (_, compared) => format!("{changed} changed, of {compared} measured on both sides."),
         }
     }
 
     /// With `whole`, no list is cut short.
-    pub fn lines(&self, style: Style, whole: bool) -> Vec<String> {
-        let title = format!("{} → {}", style.code(&self.before), style.code(&self.after));
-        let lines = match style {
-            Style::Terminal => vec![title, self.summary()],
-            Style::Markdown => vec![format!("## {title}"), String::new(), self.summary()],
+    pub fn text(&self, markup: Markup, whole: bool) -> Styled {
+        let (sides, mut text) = ([&self.before, &self.after], Styled::new());
+        let title = sides.map(|it| markup.code(it)).join(" → ");
+        match markup {
+            Markup::Terminal => text.styled(Role::Heading, title),
+            Markup::Markdown => text.line(format!("## {title}\n")),
         };
-        let mut page = Page {
-            style,
-            whole,
-            lines,
-        };
+        text.paragraph(self.summary());
         // What differs in every comparison is said once.
         let mut differing = self.differing.first().cloned().unwrap_or_default();
         differing.retain(|axis| self.differing.iter().all(|axes| axes.contains(axis)));
         if differing.iter().any(|axis| !self.asked.contains(axis)) {
-            page.lines
-                .push(format!("Throughout, {}.", what_differs(&differing)));
+            text.paragraph(format!("Throughout, {}.", what_differs(&differing)));
         }
         let said = [differing, self.asked.clone()].concat();
-        if !self.missing_shards.is_empty() {
-            page.heading("Incomplete", self.missing_shards.len());
-            self.missing_shards.iter().for_each(|gap| page.item(0, gap));
-        }
-        for (kind, heading) in SECTIONS {
-            let all = self
-                .changes
-                .iter()
-                .chain(&self.varies)
-                .chain(&self.reworded);
-            let changes: Vec<&Change> = all.filter(|one| one.difference.kind == kind).collect();
-            if !changes.is_empty() {
-                page.heading(heading, changes.len());
-            }
-            for change in changes {
-                page.change(change, &said);
-            }
+        let mut page = DiffWriter {
+            markup,
+            whole,
+            text,
+        };
+        page.heading(Role::Heading, "Incomplete", self.missing_shards.len());
+        self.missing_shards.iter().for_each(|gap| page.item(gap));
+        let all = chain!(&self.changes, &self.varies, &self.reworded);
+        for (kind, changes) in BTreeMap::from_iter(all.into_group_map_by(|it| it.difference.kind)) {
+            let (role, title) = heading(kind);
+            page.heading(role, title, changes.len());
+            changes.iter().for_each(|it| page.change(it, &said));
         }
         page.one_sided(&self.before, &self.only_before);
         page.one_sided(&self.after, &self.only_after);
-        if !self.edited.is_empty() {
-            let heading = "Not counted: edited or removed since it was measured";
-            page.heading(heading, self.edited.len());
-            page.names(&self.edited.iter().collect::<Vec<_>>());
-        }
-        page.lines
+        let edited = "Not counted: edited or removed since it was measured";
+        page.heading(Role::Heading, edited, self.edited.len());
+        page.names(self.edited.iter().collect());
+        page.text
     }
 }

@@ -1,11 +1,12 @@
-//! `explain`'s answer, as lines and as JSON.
+//! `explain`'s answer, as text and as JSON.
 
 mod scenario;
 
-use diagnosis::pitfall::Phase;
+use itertools::Itertools;
 use serde_json::{Value, json};
 
-use base::support::{count, one_line, shell_line};
+use base::support::{Role, Styled, count, one_line, shell_line};
+use diagnosis::pitfall::Phase;
 use suite::explain::{Answer, AnswerKind, Cause};
 
 /// How many scenarios a search shows in full, and how many more it names.
@@ -18,58 +19,55 @@ const LONGEST_QUOTE: usize = 200;
 const TRACE: &str = "linkpit trace -- COMMAND";
 const CHECK: &str = "linkpit check FILE...";
 
-fn command(name: &str, text: &str) -> String {
-    format!("   {:<9}{text}", format!("{name}:"))
+fn label(name: &str) -> String {
+    format!("   {:<9}", format!("{name}:"))
 }
 
-fn field(name: &str, text: &str) -> String {
-    command(name, &one_line(text))
+fn fields(text: &mut Styled, name: &str, values: impl IntoIterator<Item: AsRef<str>>) {
+    for value in values {
+        text.field(Role::Label, label(name), one_line(value.as_ref()));
+    }
 }
 
 /// The end of a long line, since paths and times come first.
-fn quote(line: &str) -> String {
+fn quote(text: &mut Styled, line: &str) {
     match line.char_indices().rev().nth(LONGEST_QUOTE) {
-        Some((at, _)) => format!("> ...{}", &line[at..]),
-        None => format!("> {line}"),
-    }
+        Some((at, _)) => text.field(Role::Plain, "> ...", &line[at..]),
+        None => text.field(Role::Plain, "> ", line),
+    };
 }
 
-fn findings(cause: &Cause<'_>) -> impl Iterator<Item = String> {
-    cause
-        .findings
-        .iter()
-        .take(MOST_FINDINGS)
-        .map(|it| field("found", &it.headline()))
+fn findings(text: &mut Styled, cause: &Cause<'_>) {
+    let findings = cause.findings.iter().take(MOST_FINDINGS);
+    fields(text, "found", findings.map(|it| it.headline()));
 }
 
-fn only_cause(heading: &str, cause: &Cause<'_>) -> Vec<String> {
-    let mut lines = vec![format!("{heading}: {}", one_line(cause.title))];
-    lines.extend(findings(cause));
-    lines.extend(cause.fix().map(|fix| field("fix", fix)));
-    lines
-}
-
-fn list(causes: &[Cause<'_>]) -> Vec<String> {
-    let mut lines = Vec::new();
+fn list(text: &mut Styled, causes: &[Cause<'_>]) {
     for cause in causes {
-        lines.push(format!("-  {}", one_line(cause.title)));
-        lines.extend(cause.when().map(|when| field("if", when)));
-        lines.extend(findings(cause));
-        lines.extend(match cause.example {
-            Some(_) => Some(command(
-                "see",
-                &shell_line(["linkpit", "explain", cause.name]),
-            )),
-            None => cause.fix().map(|fix| field("fix", fix)),
-        });
+        text.styled(Role::Heading, one_line(cause.title))
+            .after(Role::Plain, "-  ");
+        fields(text, "if", cause.when());
+        findings(text, cause);
+        if cause.example.is_some() {
+            let command = shell_line(["linkpit", "explain", cause.name]);
+            text.field(Role::Label, label("see"), command).whole();
+        } else {
+            fields(text, "fix", cause.fix());
+        }
     }
-    lines
 }
 
-fn verdict(answer: &Answer<'_>) -> Vec<String> {
+fn verdict(text: &mut Styled, answer: &Answer<'_>) {
+    let mut only_cause = |heading: &str, cause: &Cause<'_>| {
+        text.line(one_line(cause.title))
+            .after(Role::Good, format!("{heading}: "));
+        findings(text, cause);
+        fields(text, "fix", cause.fix());
+    };
     let heading = match (answer.kind, &answer.causes[..]) {
         (AnswerKind::Scenario, [cause]) => {
-            return Vec::from_iter(cause.fix().map(|fix| format!("In general: {fix}")));
+            text.lines(cause.fix().map(|fix| format!("In general: {fix}")));
+            return;
         }
         (AnswerKind::Cause, [cause]) => return only_cause("Likely cause", cause),
         (AnswerKind::Confirmed, [cause]) => return only_cause("Cause, found in the files", cause),
@@ -84,13 +82,12 @@ fn verdict(answer: &Answer<'_>) -> Vec<String> {
         _ if answer.matches.is_empty() => "The text has no known error.",
         _ => "The text has no known error. These scenarios share words with it:",
     };
-    let mut lines = vec![heading.to_owned()];
+    text.paragraph(heading);
     if let Some(warning) = &answer.warning {
-        lines.push("A warning that came with it may be unrelated:".to_owned());
-        lines.push(quote(warning));
+        text.paragraph("A warning that came with it may be unrelated:");
+        quote(text, warning);
     }
-    lines.extend(list(&answer.causes));
-    lines
+    list(text, &answer.causes);
 }
 
 /// The commands that would say more, each with what it is given.
@@ -112,20 +109,18 @@ fn next(answer: &Answer<'_>) -> Vec<(&'static str, &'static str)> {
     }
 }
 
-fn what_check_found(answer: &Answer<'_>) -> Vec<String> {
-    let Some(others) = answer.other_findings else {
-        return Vec::new();
-    };
+fn what_check_found(text: &mut Styled, answer: &Answer<'_>, others: usize) {
     let explains = answer.causes.iter().any(|it| !it.findings.is_empty());
-    let nothing = (!explains)
-        .then(|| "`check` found nothing in the files that explains this text.".to_owned());
-    let more = (others > 0).then(|| {
-        format!(
-            "`linkpit check` shows {} in them.",
-            count(others, "other finding")
-        )
-    });
-    nothing.into_iter().chain(more).collect()
+    if !explains || others > 0 {
+        text.gap();
+    }
+    if !explains {
+        text.paragraph("`check` found nothing in the files that explains this text.");
+    }
+    if others > 0 {
+        let others = count(others, "other finding");
+        text.paragraph(format!("`linkpit check` shows {others} in them."));
+    }
 }
 
 /// How many scenarios to show in full where the user has not said.
@@ -143,43 +138,42 @@ fn in_full(answer: &Answer<'_>) -> usize {
     }
 }
 
-pub fn lines(answer: &Answer<'_>, limit: Option<usize>) -> Vec<String> {
+pub fn text(answer: &Answer<'_>, limit: Option<usize>) -> Styled {
     let shown = limit.unwrap_or_else(|| in_full(answer));
     let (full, rest) = answer.matches.split_at(shown.min(answer.matches.len()));
-    let mut parts = vec![Vec::from_iter(
-        answer
-            .line
-            .iter()
-            .map(|it| quote(it))
-            .chain(verdict(answer)),
-    )];
-    parts.push(what_check_found(answer));
-    parts.extend((1..).zip(full).map(|(at, it)| scenario::lines(at, it)));
-
-    let next = next(answer).into_iter();
-    let next = Vec::from_iter(next.map(|(command, with)| format!("   {command:<28}{with}")));
+    let mut text = Styled::new();
+    answer.line.iter().for_each(|it| quote(&mut text, it));
+    verdict(&mut text, answer);
+    if let Some(others) = answer.other_findings {
+        what_check_found(&mut text, answer, others);
+    }
+    for (rank, found) in (1..).zip(full) {
+        scenario::describe(text.gap(), rank, found);
+    }
+    let next = next(answer);
     if !next.is_empty() {
-        parts.push([vec!["To find out, run:".to_owned()], next].concat());
+        text.gap().line("To find out, run:");
+    }
+    for (command, with) in next {
+        text.field(Role::Label, format!("   {command:<28}"), with);
     }
 
-    let ids = rest.iter().map(|it| it.example.scenario.id.as_str());
-    let rest = Vec::from_iter(ids.filter(|id| answer.causes.iter().all(|it| it.name != *id)));
-    if !rest.is_empty() && answer.kind != AnswerKind::Confirmed {
-        let heading = format!(
-            "--limit shows {} with a like symptom",
-            count(rest.len(), "other scenario")
-        );
-        parts.push(match (answer.kind, &answer.line) {
-            (AnswerKind::Unknown, None) => {
-                let names = rest.iter().take(MOST_NAMED).map(|id| format!("   {id}"));
-                let heading = format!("{} more, which --limit shows in full:", rest.len());
-                [heading].into_iter().chain(names).collect()
-            }
-            _ => vec![heading + "."],
-        });
+    let mut rest = rest.iter().map(|it| &it.example.scenario.id).collect_vec();
+    rest.retain(|id| answer.causes.iter().all(|it| it.name != *id));
+    match (answer.kind, &answer.line, rest.len()) {
+        (AnswerKind::Confirmed, ..) | (.., 0) => {}
+        (AnswerKind::Unknown, None, more) => {
+            text.gap()
+                .line(format!("{more} more, which --limit shows in full:"));
+            text.lines(rest.iter().take(MOST_NAMED).map(|id| format!("   {id}")));
+        }
+        (.., more) => {
+            let more = count(more, "other scenario");
+            text.gap()
+                .line(format!("--limit shows {more} with a like symptom."));
+        }
     }
-    parts.retain(|part| !part.is_empty());
-    parts.join(&String::new())
+    text
 }
 
 pub fn json(answer: &Answer<'_>) -> Value {

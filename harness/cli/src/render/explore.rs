@@ -1,7 +1,9 @@
 //! An exploration in words.
 
+use itertools::Itertools;
+
 use crate::author::explore::{Group, Survey};
-use base::support::{count, join};
+use base::support::{Role, Styled, count};
 
 fn share(part: usize, all: usize) -> String {
     match all {
@@ -10,39 +12,32 @@ fn share(part: usize, all: usize) -> String {
     }
 }
 
-pub fn lines(survey: &Survey) -> Vec<String> {
-    let mut lines = Vec::new();
-    for (heading, groups) in survey
-        .sections()
-        .into_iter()
-        .filter(|(_, it)| !it.is_empty())
-    {
-        let line = |Group { cause, seeds }: &Group| {
-            format!(
-                "  seed {:<7} {:>9}  {cause}",
-                join(seeds.first(), ""),
-                count(seeds.len(), "seed")
-            )
-        };
-        lines.push(format!(
-            "{heading}:\n{}\n",
-            join(groups.iter().map(line), "\n")
-        ));
+pub fn text(survey: &Survey) -> Styled {
+    let (sections, mut text) = (survey.sections(), Styled::new());
+    for (heading, groups) in sections.into_iter().filter(|(_, it)| !it.is_empty()) {
+        text.styled(Role::Heading, format!("{heading}:"));
+        for Group { cause, seeds } in groups {
+            let (first, all) = (seeds.iter().take(1).join(""), count(seeds.len(), "seed"));
+            text.field(Role::Plain, format!("  seed {first:<7} {all:>9}  "), cause);
+        }
+        text.gap();
     }
     for (lane, tally) in &survey.tallies {
-        let ran = [("failed", tally.failed), ("worked", tally.worked)].map(
-            |(what, [silent, warned, errors])| {
-                let all = silent + warned + errors;
-                let (flagged, errors) = (share(warned + errors, all), share(errors, all));
-                format!("  {all} {what}: {flagged} with a finding, {errors} with an error")
-            },
-        );
-        let has_run = tally.failed.iter().chain(&tally.worked).any(|it| *it > 0);
-        lines.push(format!(
-            "{lane}: {} did not build, {} were not run",
-            tally.unbuilt, tally.unrun
+        let (unbuilt, unrun) = (tally.unbuilt, tally.unrun);
+        text.line(format!(
+            "{lane}: {unbuilt} did not build, {unrun} were not run"
         ));
-        lines.extend(ran.into_iter().filter(|_| has_run));
+        if [tally.failed, tally.worked] == [[0; 3]; 2] {
+            continue;
+        }
+        for (what, [silent, warned, errors]) in [("failed", tally.failed), ("worked", tally.worked)]
+        {
+            let all = silent + warned + errors;
+            let (flagged, errors) = (share(warned + errors, all), share(errors, all));
+            text.line(format!(
+                "  {all} {what}: {flagged} with a finding, {errors} with an error"
+            ));
+        }
     }
-    lines
+    text
 }

@@ -1,12 +1,15 @@
 //! What `inspect` found, as tables and as JSON.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::iter::{repeat, zip};
 
 use indicatif::DecimalBytes;
+use itertools::{Itertools, chain};
 use serde_json::{Value, json};
 
 use super::check::text::notes;
-use base::support::{count, files, join, unbroken};
+use super::release;
+use base::support::{Role, Styled, count, files, unbroken};
 use binary::{Arch, Format, Runtime};
 use diagnosis::check::Runs;
 use diagnosis::check::inventory::{Amount, Inventory, OnGpu, Stock};
@@ -19,62 +22,54 @@ const FORMATS: [(Format, &str, &str); 5] = [
     (Format::Unknown, "Other", "other-code"),
 ];
 
-pub fn text(inventory: &Inventory, gpus: &[u32]) -> Vec<String> {
+pub fn text(inventory: &Inventory, gpus: &[u32]) -> Styled {
     let (stocks, read) = (&inventory.files, count(inventory.read, "file"));
     if stocks.is_empty() {
-        return Vec::from_iter(notes(&inventory.notes).chain([format!("no CUDA in {read}")]));
+        return notes(&inventory.notes)
+            .line(format!("no CUDA in {read}"))
+            .clone();
     }
-    let formats = FORMATS.iter().filter(|(format, ..)| {
-        *format <= Format::Ptx
-            || stocks
-                .iter()
-                .any(|it| it.code.keys().any(|key| key.0 == *format))
-    });
-    let formats: Vec<_> = formats.map(|&(format, title, _)| (format, title)).collect();
-    let mut lines = table(by_file(stocks, gpus, &formats));
-    if stocks.iter().any(|it| !it.code.is_empty()) {
-        lines.push(String::new());
-        lines.extend(table(by_architecture(stocks, &formats)));
+    let code = || stocks.iter().flat_map(|it| it.code.keys());
+    let is_shown = |format| format <= Format::Ptx || code().any(|key| key.0 == format);
+    let shown = FORMATS.into_iter().filter(|it| is_shown(it.0));
+    let (formats, titles): (Vec<_>, Vec<_>) = shown.map(|it| (it.0, it.1.to_owned())).unzip();
+    let head = ["File", "Toolkit", "Runtime", "Driver"].map(str::to_owned);
+    let head = chain!(
+        head,
+        gpus.iter().map(|sm| format!("sm_{sm}")),
+        titles.clone()
+    );
+    let mut text = table(head.collect(), by_file(stocks, &formats));
+    if code().next().is_some() {
+        let head = chain(["Architecture".to_owned()], titles).collect();
+        text.gap()
+            .append(&table(head, by_architecture(stocks, &formats)));
     }
-    lines.push(String::new());
-    lines.extend(notes(&inventory.notes));
-    let driver = stocks.iter().filter_map(|it| it.driver).max();
-    let driver = driver.map(|it| format!("; the least driver is one for CUDA {}", release(it)));
-    lines.push(format!(
-        "CUDA in {} of {read}{}",
-        stocks.len(),
-        driver.unwrap_or_default()
-    ));
-    lines
+    let mut last = format!("CUDA in {} of {read}", stocks.len());
+    let driver = stocks.iter().filter_map(|it| it.driver).max().map(release);
+    last.extend(driver.map(|it| format!("; the least driver is one for CUDA {it}")));
+    text.gap().append(&notes(&inventory.notes)).line(last);
+    text
 }
 
 /// A row with one cell is a heading.
-fn by_file(stocks: &[Stock], gpus: &[u32], formats: &[(Format, &str)]) -> Vec<Vec<String>> {
-    let mut head = Vec::from(["File", "Toolkit", "Runtime", "Driver"].map(str::to_owned));
-    head.extend(gpus.iter().map(|sm| format!("sm_{sm}")));
-    head.extend(formats.iter().map(|(_, title)| title.to_string()));
-    let mut rows = vec![head];
-    for stocks in stocks.chunk_by(|a, b| a.package == b.package) {
-        let package = stocks.first().and_then(|it| it.package.as_ref());
+fn by_file(stocks: &[Stock], formats: &[Format]) -> Vec<Vec<String>> {
+    let mut rows = Vec::new();
+    for (package, stocks) in &stocks.iter().chunk_by(|it| it.package.as_ref()) {
         rows.extend(package.map(|it| vec![it.to_string()]));
         for stock in stocks {
+            let name = files::name_of(stock.path.as_ref());
             let mut row = vec![
-                package.map_or(stock.path.clone(), |_| {
-                    format!("  {}", files::name_of(stock.path.as_ref()))
-                }),
-                join(stock.toolkits.iter().copied().map(release), ", "),
+                package.map_or(stock.path.clone(), |_| format!("  {name}")),
+                stock.toolkits.iter().copied().map(release).join(", "),
                 runtime(stock),
                 stock.driver.map(release).unwrap_or_default(),
             ];
-            row.extend(
-                stock
-                    .gpus
-                    .iter()
-                    .map(|it| it.as_ref().map_or(String::new(), |it| on_gpu(stock, it))),
-            );
-            row.extend(formats.iter().map(|(format, _)| {
+            let gpus = stock.gpus.iter().map(Option::as_ref);
+            row.extend(gpus.map(|it| it.map_or(String::new(), |it| on_gpu(stock, it))));
+            row.extend(formats.iter().map(|format| {
                 let keys = stock.code.keys().filter(|key| key.0 == *format);
-                join(keys.map(|(_, arch)| arch), " ")
+                keys.map(|(_, arch)| arch).join(" ")
             }));
             rows.push(row);
         }
@@ -96,21 +91,17 @@ fn on_gpu(stock: &Stock, gpu: &OnGpu) -> String {
 }
 
 fn linkage(stock: &Stock) -> Option<&'static str> {
-    stock
-        .is_runtime
-        .then_some("itself")
-        .or(stock.runtime.linkage())
+    let itself = stock.is_runtime.then_some("itself");
+    itself.or(stock.runtime.linkage())
 }
 
 fn runtime(stock: &Stock) -> String {
-    let major = stock
-        .runtime_major
-        .filter(|_| stock.runtime != Runtime::None);
-    let words = linkage(stock).map(str::to_owned).into_iter();
-    join(words.chain(major.map(|it| it.to_string())), " ")
+    let major = stock.runtime_major.map(|it| it.to_string());
+    let major = major.filter(|_| stock.runtime != Runtime::None);
+    chain(linkage(stock), major.as_deref()).join(" ")
 }
 
-fn by_architecture(stocks: &[Stock], formats: &[(Format, &str)]) -> Vec<Vec<String>> {
+fn by_architecture(stocks: &[Stock], formats: &[Format]) -> Vec<Vec<String>> {
     let mut sums: BTreeMap<(Format, Arch), (u64, u64)> = BTreeMap::new();
     for (key, amount) in stocks.iter().flat_map(|it| &it.code) {
         let (bytes, plain) = sums.entry(*key).or_default();
@@ -121,52 +112,38 @@ fn by_architecture(stocks: &[Stock], formats: &[(Format, &str)]) -> Vec<Vec<Stri
         true => format!("{} ({} unpacked)", DecimalBytes(bytes), DecimalBytes(plain)),
         false => DecimalBytes(bytes).to_string(),
     };
-    let titles = formats.iter().map(|(_, title)| title.to_string());
-    let head = Vec::from_iter(["Architecture".to_owned()].into_iter().chain(titles));
-    let architectures: BTreeSet<_> = sums.keys().map(|(_, arch)| *arch).collect();
-    let rows = architectures.into_iter().map(|arch| {
-        let sizes = formats.iter().map(|(format, _)| sums.get(&(*format, arch)));
+    let architectures = sums.keys().map(|(_, arch)| *arch).sorted().dedup();
+    let rows = architectures.map(|arch| {
+        let sizes = formats.iter().map(|format| sums.get(&(*format, arch)));
         let sizes = sizes.map(|it| it.map(size).unwrap_or_default());
-        [format!("sm_{arch}")].into_iter().chain(sizes).collect()
+        chain([format!("sm_{arch}")], sizes).collect()
     });
-    [head].into_iter().chain(rows).collect()
+    rows.collect()
 }
 
-fn table(rows: Vec<Vec<String>>) -> Vec<String> {
-    let rows = Vec::from_iter(
-        rows.iter()
-            .map(|row| Vec::from_iter(row.iter().map(unbroken))),
-    );
-    let mut widths = vec![0; rows.first().map_or(0, Vec::len)];
+fn table(head: Vec<String>, rows: Vec<Vec<String>>) -> Styled {
+    let shown = |cell: &String| unbroken(if cell.is_empty() { "-" } else { cell });
+    let rows = Vec::from_iter(chain([&head], &rows).map(|row| row.iter().map(shown).collect_vec()));
+    let mut widths = vec![0; head.len()];
     for row in rows.iter().filter(|row| row.len() > 1) {
         for (width, cell) in widths.iter_mut().zip(row) {
             *width = cell.chars().count().max(*width);
         }
     }
-    let line = |row: Vec<String>| {
-        let cells = row
-            .iter()
-            .map(|cell| if cell.is_empty() { "-" } else { cell });
-        let cells = cells
-            .zip(&widths)
-            .map(|(cell, width)| format!("{cell:width$}"));
-        join(cells, "  ").trim_end().to_owned()
-    };
-    rows.into_iter().map(line).collect()
-}
-
-fn release((major, minor): (u32, u32)) -> String {
-    format!("{major}.{minor}")
+    let mut text = Styled::new();
+    for (role, row) in chain([Role::Heading], repeat(Role::Plain)).zip(rows) {
+        let mut cells = zip(row, &widths).map(|(cell, width)| format!("{cell:width$}"));
+        text.styled(role, cells.join("  ").trim_end()).whole();
+    }
+    text
 }
 
 pub fn json(inventory: &Inventory, gpus: &[u32]) -> Value {
     let amount = |((_, arch), it): (&(Format, Arch), &Amount)| json!({ "arch": arch.to_string(), "modules": it.modules, "bytes": it.bytes, "uncompressed-bytes": it.uncompressed });
     let file = |stock: &Stock| {
         let on_gpus = gpus.iter().zip(&stock.gpus).map(|(sm, it)| {
-            let (runs, driver) = it
-                .as_ref()
-                .map(|it| (it.runs, it.driver.map(release)))
-                .unzip();
+            let runs = it.as_ref().map(|it| it.runs);
+            let driver = it.as_ref().and_then(|it| it.driver).map(release);
             json!({ "sm": sm, "runs": runs, "least-driver": driver })
         });
         let mut fields = json!({
@@ -179,12 +156,8 @@ pub fn json(inventory: &Inventory, gpus: &[u32]) -> Value {
             "gpus": Value::from_iter(on_gpus),
         });
         for (format, _, key) in FORMATS {
-            fields[key] = stock
-                .code
-                .iter()
-                .filter(|it| it.0.0 == format)
-                .map(amount)
-                .collect();
+            let code = stock.code.iter().filter(|it| it.0.0 == format);
+            fields[key] = code.map(amount).collect();
         }
         fields
     };

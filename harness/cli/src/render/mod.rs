@@ -14,6 +14,9 @@ pub mod trace;
 pub use suite::render::{junit, results};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use similar::ChangeTag;
+
+use base::support::Role;
 
 /// A path as the address of a link.
 fn address(path: &str) -> String {
@@ -23,4 +26,16 @@ fn address(path: &str) -> String {
         .remove(b'-')
         .remove(b'_');
     utf8_percent_encode(path, ESCAPED).to_string()
+}
+
+fn release((major, minor): (u32, u32)) -> String {
+    format!("{major}.{minor}")
+}
+
+fn role_of(change: ChangeTag) -> Role {
+    match change {
+        ChangeTag::Insert => Role::Added,
+        ChangeTag::Delete => Role::Removed,
+        ChangeTag::Equal => Role::Plain,
+    }
 }

@@ -1,14 +1,18 @@
 //! A pitfall's page, as Markdown that also reads well in a terminal.
 
 use std::collections::BTreeSet;
+use std::iter::repeat;
 
-use diagnosis::pitfall::{Need, Sign};
+use indexmap::IndexMap;
+use itertools::{Itertools, chain};
 use serde_json::{Value, json};
 use similar::TextDiff;
 
 use super::report::recipe;
+use super::{release, role_of};
 use base::support::markdown::{block, code};
-use base::support::{count, join};
+use base::support::{Role, Styled, count};
+use diagnosis::pitfall::{Need, Sign};
 use suite::model::{Outcome, PitfallId, Severity};
 use suite::scenario::{BASE, Clause, Scenario, Variant};
 
@@ -73,7 +77,7 @@ impl<'a> Example<'a> {
         // Authors put the base's best fix first. Another variant's is the one that is nearest to it.
         let fixed = match failing.name == BASE {
             true => fixes.next(),
-            false => fixes.min_by_key(|fixed| diff(failing, fixed).len()),
+            false => fixes.min_by_key(|fixed| diff(failing, fixed).1.len()),
         };
         Some(Self {
             scenario,
@@ -91,98 +95,109 @@ impl<'a> Example<'a> {
             true => " With some toolchains or drivers it works.",
             false => "",
         };
-        format!("Expected result: {}.{caveat}", join(outcomes, " or "))
+        format!("Expected result: {}.{caveat}", outcomes.iter().join(" or "))
     }
 
     /// Files with the same text are shown once, and those that the fix changes come first.
-    fn sources(&self) -> Vec<String> {
-        let mut files: Vec<(Vec<&str>, String)> = Vec::new();
+    fn add_sources(&self, page: &mut Styled) {
+        let mut files: IndexMap<String, Vec<&str>> = IndexMap::new();
         for (name, text) in recipe::sources(self.failing) {
-            let lines = text.lines().filter(|it| *it != "#include <linkpit.h>");
-            let text = join(lines, "\n");
-            match files.iter_mut().find(|(_, other)| *other == text) {
-                Some((names, _)) => names.push(name),
-                None => files.push((vec![name], text)),
-            }
+            let mut lines = text.lines().filter(|it| *it != "#include <linkpit.h>");
+            files.entry(lines.join("\n")).or_default().push(name);
         }
         let is_kept = |name: &&str| {
             self.fixed
                 .is_none_or(|fixed| fixed.sources.get(name) == self.failing.sources.get(name))
         };
-        files.sort_by_key(|(names, _)| names.iter().all(is_kept));
-        let (mut parts, mut left_out, mut used) = (Vec::new(), Vec::new(), 0);
-        for (names, text) in files {
-            let names = join(names.into_iter().map(code), ", ");
+        files.sort_by_cached_key(|_, names| names.iter().all(is_kept));
+        let (mut left_out, mut used) = (Vec::new(), 0);
+        for (text, names) in files {
+            let names = names.into_iter().map(code).join(", ");
             let length = text.lines().count();
             if used == 0 || used + length <= MOST_SOURCE_LINES {
                 used += length;
                 let is_code = [".c", ".h"].iter().any(|it| names.contains(it));
                 let language = if is_code { "cuda" } else { "" };
-                parts.push(format!("{names}:\n\n{}", block(language, &text)));
+                page.gap().line(names + ":");
+                page.gap().line(block(language, &text)).whole();
             } else {
                 left_out.push(format!("{names} ({})", count(length, "line")));
             }
         }
         if !left_out.is_empty() {
-            parts.push(fill(&format!("Not shown: {}.", left_out.join(", "))));
+            paragraph(page, &format!("Not shown: {}.", left_out.join(", ")));
         }
-        parts
     }
 
-    fn parts(&self) -> Vec<String> {
+    fn describe(&self, page: &mut Styled) {
         let variant = match self.failing.name.as_str() {
             BASE => String::new(),
             name => format!(", variant {}", code(name)),
         };
         let (title, id) = (prose(&self.scenario.title), code(&self.scenario.id));
         let only = only_with(self.failing);
-        let mut parts = vec![fill(&format!("{title} (scenario {id}{variant}).{only}"))];
-        parts.extend(self.sources());
-        parts.push(block("sh", &commands(self.failing)));
-        parts.push(fill(&self.expected()));
-        parts
+        paragraph(page, &format!("{title} (scenario {id}{variant}).{only}"));
+        self.add_sources(page);
+        let commands = block("sh", &commands(self.failing));
+        page.gap().line(commands).whole();
+        paragraph(page, &self.expected());
     }
 }
 
 impl<'a> Page<'a> {
     /// The example comes from whichever of `scenarios` is the rule's.
     pub fn new(pitfall: PitfallId, scenarios: &'a [Scenario]) -> Self {
-        let scenario = scenarios
-            .iter()
-            .find(|it| pitfall.scenarios.first() == Some(&it.id.as_str()));
+        let id = pitfall.scenarios.first();
+        let scenario = scenarios.iter().find(|it| id == Some(&&*it.id));
         let example = scenario.and_then(|scenario| Example::new(pitfall, scenario));
         Self { pitfall, example }
     }
 
     /// Its title is a heading of this `level`.
-    pub fn markdown(&self, level: usize) -> String {
-        let rule = self.pitfall;
-        let heading = |below: usize, text: &str| format!("{} {text}", "#".repeat(level + below));
-        let mut parts = vec![heading(0, rule.name()), fill(rule.summary), facts(rule)];
-        match rule.is_rule() {
-            true => parts.extend([heading(1, "When it fires"), rule.explanation.to_owned()]),
-            false => parts.push(fill(&prose(rule.explanation))),
+    pub fn markdown(&self, level: usize) -> Styled {
+        let (rule, mut page) = (self.pitfall, Styled::new());
+        let marks = "#".repeat(level);
+        let heading = |page: &mut Styled, title: &str| {
+            page.gap()
+                .styled(Role::Heading, format!("{marks}# {title}"));
+        };
+        page.styled(Role::Heading, format!("{marks} {rule}"));
+        paragraph(&mut page, rule.summary);
+        for (at, fact) in facts(rule).enumerate() {
+            let item = fill(&format!("- {fact}")).replace('\n', "\n  ");
+            page.lines((at == 0).then_some("")).line(item);
+        }
+        if rule.is_rule() {
+            heading(&mut page, "When it fires");
+            page.gap().paragraph(rule.explanation);
+        } else {
+            paragraph(&mut page, &prose(rule.explanation));
         }
         if let Some(example) = &self.example {
-            parts.push(heading(1, "Example"));
-            parts.extend(example.parts());
+            heading(&mut page, "Example");
+            example.describe(&mut page);
         }
-        parts.extend([heading(1, "Fix"), fill(&prose(rule.fix))]);
+        heading(&mut page, "Fix");
+        paragraph(&mut page, &prose(rule.fix));
         if let Some((failing, fixed)) = self.pair() {
             let sentence = prose(fixed.fix.as_deref().unwrap_or_default());
             let only = Some(only_with(fixed)).filter(|it| *it != only_with(failing));
             let only = only.unwrap_or_default();
-            parts.push(fill(&format!("In the example: {sentence}{only}")));
-            let diff = diff(failing, fixed);
-            parts.extend((!diff.is_empty()).then(|| block("diff", &diff)));
+            paragraph(&mut page, &format!("In the example: {sentence}{only}"));
+            let (roles, diff) = diff(failing, fixed);
+            if !diff.is_empty() {
+                page.gap();
+                let roles = chain!([Role::Plain], roles, repeat(Role::Plain));
+                for (role, line) in roles.zip(block("diff", &diff).lines()) {
+                    page.styled(role, line).whole();
+                }
+            }
         }
-        let run = rule
-            .scenarios
-            .first()
-            .map(|id| format!("linkpit run --catalogue {id}"));
-        parts.extend(run.map(|run| format!("To try it: {}", code(&run))));
-        parts.retain(|part| !part.is_empty());
-        parts.join("\n\n")
+        if let Some(id) = rule.scenarios.first() {
+            let run = code(&format!("linkpit run --catalogue {id}"));
+            page.gap().line(format!("To try it: {run}")).whole();
+        }
+        page
     }
 
     fn pair(&self) -> Option<(&Variant, &Variant)> {
@@ -196,7 +211,7 @@ impl<'a> Page<'a> {
             let sources =
                 recipe::sources(failing).map(|(name, text)| (name.to_owned(), text.into()));
             let fix = self.pair().map(|(_, fixed)| {
-                json!({ "variant": fixed.name, "fix": fixed.fix, "diff": diff(failing, fixed) })
+                json!({ "variant": fixed.name, "fix": fixed.fix, "diff": diff(failing, fixed).1 })
             });
             json!({
                 "variant": failing.name,
@@ -215,7 +230,7 @@ impl<'a> Page<'a> {
             "explanation": rule.explanation,
             "fix": rule.fix,
             "scenario": rule.scenarios.first(),
-        "release": rule.release.map(release),
+            "release": rule.release.map(release),
             "example": example,
         })
     }
@@ -223,51 +238,28 @@ impl<'a> Page<'a> {
 
 /// docs/rules.md: a table, then every page.
 pub fn manual(pages: &[Page<'_>]) -> String {
-    let link = |id: PitfallId| format!("[`{id}`](#{id})");
-    let rules = PitfallId::rules().map(|rule| {
-        let (worst, summary) = (rule.worst, rule.summary);
-        let preview = rule.preview.map_or("", |_| ", in preview");
-        let [needs, helps] = [rule.requires, rule.sees_less_without].map(|it| join(it, ", "));
-        format!(
-            "| {} | {worst}{preview} | {summary} | {needs} | {helps} |",
-            link(rule)
-        )
+    let mut rules = PitfallId::rules().map(|id| {
+        let (worst, summary) = (id.worst, id.summary);
+        let preview = id.preview.map_or("", |_| ", in preview");
+        let [needs, helps] = [id.requires, id.sees_less_without].map(|it| it.iter().join(", "));
+        format!("| [`{id}`](#{id}) | {worst}{preview} | {summary} | {needs} | {helps} |")
     });
-    let foreseen = PitfallId::all().filter(|it| it.is_foreseen()).map(|it| {
-        format!(
-            "| {} | {} | {} |",
-            link(it),
-            join(it.release.map(release), ""),
-            it.summary
-        )
+    let mut foreseen = PitfallId::all().filter(|it| it.is_foreseen()).map(|id| {
+        let from = id.release.map(release).unwrap_or_default();
+        format!("| [`{id}`](#{id}) | {from} | {} |", id.summary)
     });
-    let tables = [
-        format!(
-            "| Rule | At worst | Finds | Needs | Helped by |\n|---|---|---|---|---|\n{}",
-            join(rules, "\n")
-        ),
-        format!(
-            "| Found by `--upgrade-to` | From CUDA | Change |\n|---|---|---|\n{}",
-            join(foreseen, "\n")
-        ),
-    ];
-    let sections = pages.iter().map(|page| page.markdown(2));
-    join(
-        [INTRODUCTION.to_owned()]
-            .into_iter()
-            .chain(tables)
-            .chain(sections),
-        "\n\n",
+    let (rules, foreseen) = (rules.join("\n"), foreseen.join("\n"));
+    let pages = pages.iter().map(|page| page.markdown(2)).join("\n\n");
+    format!(
+        "{INTRODUCTION}\n
+| Rule | At worst | Finds | Needs | Helped by |\n|---|---|---|---|---|\n{rules}\n
+| Found by `--upgrade-to` | From CUDA | Change |\n|---|---|---|\n{foreseen}\n\n{pages}"
     )
 }
 
-fn release((major, minor): (u32, u32)) -> String {
-    format!("{major}.{minor}")
-}
-
-fn facts(rule: PitfallId) -> String {
+fn facts(rule: PitfallId) -> impl Iterator<Item = String> {
     let list = |start: &str, needs: &[Need], separator: &str| {
-        (!needs.is_empty()).then(|| format!("{start} {}.", join(needs, separator)))
+        (!needs.is_empty()).then(|| format!("{start} {}.", needs.iter().join(separator)))
     };
     let severity = match rule.worst {
         Severity::Error => "At worst an error.",
@@ -293,11 +285,7 @@ fn facts(rule: PitfallId) -> String {
         list("Needs", rule.requires, " and "),
         list("Sees less without", rule.sees_less_without, " or "),
     ];
-    let items = facts.iter().flatten();
-    join(
-        items.map(|it| fill(&format!("- {it}")).replace('\n', "\n  ")),
-        "\n",
-    )
+    facts.into_iter().flatten()
 }
 
 fn only_with(variant: &Variant) -> String {
@@ -316,8 +304,8 @@ fn commands(variant: &Variant) -> String {
     recipe::commands(variant).into_iter().map(short).collect()
 }
 
-/// The sources that differ, then the commands that do.
-fn diff(old: &Variant, new: &Variant) -> String {
+/// The sources that differ, then the commands that do, with the role of each line.
+fn diff(old: &Variant, new: &Variant) -> (Vec<Role>, String) {
     let names = BTreeSet::from_iter(old.sources.names().chain(new.sources.names()));
     let sources = names.into_iter().map(|name| {
         let text = |of| recipe::sources(of).find(|(own, _)| *own == name);
@@ -327,17 +315,18 @@ fn diff(old: &Variant, new: &Variant) -> String {
     for (name, [old, new], context) in sources.chain([("commands", [old, new].map(commands), 0)]) {
         let diff = TextDiff::from_lines(&old, &new);
         for hunk in diff.grouped_ops(context) {
-            let heading = format!("@@ {name} @@");
+            let heading = (Role::Label, format!("@@ {name} @@"));
             if context > 0 || !lines.contains(&heading) {
                 lines.push(heading);
             }
-            let changes = hunk.iter().flat_map(|op| diff.iter_changes(op));
-            lines.extend(
-                changes.map(|it| format!("{}{}", it.tag(), it.value()).trim_end().to_owned()),
-            );
+            for change in hunk.iter().flat_map(|op| diff.iter_changes(op)) {
+                let line = format!("{}{}", change.tag(), change.value());
+                lines.push((role_of(change.tag()), line.trim_end().to_owned()));
+            }
         }
     }
-    lines.join("\n")
+    let (roles, lines): (_, Vec<_>) = lines.into_iter().unzip();
+    (roles, lines.join("\n"))
 }
 
 /// Plain text as Markdown. Backslashes would spoil it in a terminal, so words with markup become code.
@@ -350,7 +339,13 @@ fn prose(text: &str) -> String {
             word.to_owned()
         }
     };
-    join(text.split_whitespace().map(word), " ")
+    text.split_whitespace().map(word).join(" ")
+}
+
+fn paragraph(page: &mut Styled, text: &str) {
+    if !text.is_empty() {
+        page.gap().paragraph(fill(text));
+    }
 }
 
 fn fill(text: &str) -> String {

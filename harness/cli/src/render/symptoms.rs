@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use base::support::join;
+use itertools::Itertools;
+
 use base::support::markdown::{code, text};
 use suite::model::Outcome;
 use suite::scenario::{BASE, Clause, Scenario};
@@ -68,10 +69,10 @@ pub fn index(scenarios: &[Scenario]) -> String {
         for (key, (variants, messages)) in found {
             let mut line = format!("- [{}](../scenarios/{file})", text(&scenario.title));
             if !variants.contains(BASE) {
-                line += &format!(" ({})", text(&join(variants, ", ")));
+                line += &format!(" ({})", text(&variants.iter().join(", ")));
             }
             if !messages.is_empty() {
-                line += &format!(": {}", join(messages, ", "));
+                line += &format!(": {}", messages.iter().join(", "));
             }
             sections.entry(key).or_default().push(line);
         }

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use diagnosis::Candidate;
+use itertools::chain;
 
 use base::support::process::Ending;
-use base::support::{count, files, unbroken};
+use base::support::{Role, Styled, count, files, unbroken};
 use binary::shorten;
 use diagnosis::trace::{Binding, Call, Diagnosis, Failure, LoadFailure, Note, Verdict};
 use suite::model::Finding;
@@ -14,34 +14,39 @@ use suite::model::Finding;
 const MOST_SHOWN: usize = 5;
 const NAME_LENGTH: usize = 160;
 
+const NO_DRIVER: &str = "The loader did not find libcuda.so.1, the NVIDIA driver.";
+const NO_KERNEL: &str = "Tried afterwards, the driver that it loaded ran no kernel";
 const FIND_LIBRARY: &str = "Install it, or add its folder to LD_LIBRARY_PATH or to the run path of the file that asks for it.";
 
-type Line = (&'static str, String);
+fn field(text: &mut Styled, label: &str, value: impl ToString) {
+    text.field(Role::Label, format!("{label:>10}: "), unbroken(value));
+}
 
-pub fn lines(diagnosis: &Diagnosis) -> Vec<String> {
-    let mut lines = Vec::new();
+fn see(text: &mut Styled, topic: &str) {
+    field(text, "see", format!("linkpit explain {topic}"));
+    text.whole();
+}
+
+pub fn text(diagnosis: &Diagnosis) -> Styled {
+    let mut text = Styled::new();
+    text.field(Role::Label, "linkpit: ", headline(diagnosis));
     if let Some((program, pid)) = &diagnosis.place {
-        lines.push(("in", format!("{}, process {pid}", program.display())));
+        field(
+            &mut text,
+            "in",
+            format!("{}, process {pid}", program.display()),
+        );
     }
-    lines.extend(diagnosis.failure.iter().flat_map(seen));
-    lines.extend(bound(&diagnosis.bindings));
-    lines.extend(inferred(diagnosis));
-    lines.extend(some_of(
-        "could be",
-        Vec::from_iter(diagnosis.possible().map(Finding::headline)).into_iter(),
-    ));
-    lines.extend(some_of(
-        "also",
-        diagnosis.other_findings.iter().map(Finding::headline),
-    ));
-    lines.extend(some_of(
-        "note",
-        diagnosis.notes.iter().map(ToString::to_string),
-    ));
-    let labelled = lines
-        .iter()
-        .map(|(label, text)| format!("{label:>10}: {}", unbroken(text)));
-    [headline(diagnosis)].into_iter().chain(labelled).collect()
+    let seen = diagnosis.failure.iter().flat_map(seen);
+    for line in seen.chain(bound(&diagnosis.bindings)) {
+        field(&mut text, "seen", line);
+    }
+    inferred(&mut text, diagnosis);
+    let (possible, others) = (diagnosis.possible(), diagnosis.other_findings.iter());
+    some_of(&mut text, "could be", possible.map(Finding::headline));
+    some_of(&mut text, "also", others.map(Finding::headline));
+    some_of(&mut text, "note", diagnosis.notes.iter());
+    text
 }
 
 fn headline(diagnosis: &Diagnosis) -> String {
@@ -75,14 +80,20 @@ fn headline(diagnosis: &Diagnosis) -> String {
         (Verdict::Unknown, true) => ", but a CUDA call failed, for a reason that is not known",
         (Verdict::Unknown, false) => ", and no link problem was found that explains it",
     };
-    format!("linkpit: the command {ended}{verdict}")
+    format!("the command {ended}{verdict}")
 }
 
-fn some_of(label: &'static str, texts: impl ExactSizeIterator<Item = String>) -> Vec<Line> {
-    let more = texts.len().checked_sub(MOST_SHOWN).filter(|&more| more > 0);
-    let rest = more.map(|more| format!("... and {more} more, which --json lists"));
-    let texts = texts.take(MOST_SHOWN).chain(rest);
-    texts.map(|text| (label, text)).collect()
+fn some_of(text: &mut Styled, label: &str, mut values: impl Iterator<Item: ToString>) {
+    for value in values.by_ref().take(MOST_SHOWN) {
+        field(text, label, value);
+    }
+    if let more @ 1.. = values.count() {
+        field(
+            text,
+            label,
+            format!("... and {more} more, which --json lists"),
+        );
+    }
 }
 
 fn name(path: &str) -> &str {
@@ -93,36 +104,26 @@ fn quoted(symbol: &str) -> String {
     format!("`{}`", shorten(symbol.to_owned(), NAME_LENGTH))
 }
 
-fn bound(bindings: &[Binding]) -> Option<Line> {
+fn bound(bindings: &[Binding]) -> Option<String> {
     let Binding { symbol, from, to } = bindings.first()?;
     let more = match bindings.len() - 1 {
         0 => String::new(),
         more => format!(" (and {more} more)"),
     };
     let (symbol, from, to) = (quoted(symbol), name(from), name(to));
-    Some((
-        "seen",
-        format!("The loader bound {symbol}{more} in {from} to the one in {to}."),
+    Some(format!(
+        "The loader bound {symbol}{more} in {from} to the one in {to}."
     ))
 }
 
-fn seen(failure: &Failure) -> Vec<Line> {
-    let texts = match failure {
-        Failure::Call(call) => vec![of_call(call)],
-        Failure::Load(load) => {
-            let said = load.message.iter().map(|it| format!("dlerror said: {it}"));
-            [of_load(load)].into_iter().chain(said).collect()
-        }
-        Failure::NoDriver => {
-            vec!["The loader did not find libcuda.so.1, the NVIDIA driver.".to_owned()]
-        }
-        Failure::NoGpu { reason } => {
-            vec![format!(
-                "Tried afterwards, the driver that it loaded ran no kernel: {reason}."
-            )]
-        }
+fn seen(failure: &Failure) -> Vec<String> {
+    let (first, said) = match failure {
+        Failure::Call(call) => (of_call(call), None),
+        Failure::Load(load) => (of_load(load), load.message.as_ref()),
+        Failure::NoDriver => (NO_DRIVER.to_owned(), None),
+        Failure::NoGpu { reason } => (format!("{NO_KERNEL}: {reason}."), None),
     };
-    texts.into_iter().map(|text| ("seen", text)).collect()
+    chain([first], said.map(|it| format!("dlerror said: {it}"))).collect()
 }
 
 fn of_call(call: &Call) -> String {
@@ -133,17 +134,11 @@ fn of_call(call: &Call) -> String {
         return text + " found no function.";
     }
     text += &format!(" failed with {}", call.error);
-    text.extend(
-        call.code()
-            .and_then(|it| it.messages.first())
-            .map(|it| format!(" ({it})")),
-    );
+    let message = call.code().and_then(|it| it.messages.first());
+    text.extend(message.map(|it| format!(" ({it})")));
     text.extend((call.times > 1).then(|| format!(", {} times", call.times)));
-    text + if call.went_on {
-        ", and the program went on."
-    } else {
-        "."
-    }
+    text.extend(call.went_on.then_some(", and the program went on"));
+    text + "."
 }
 
 fn of_load(load: &LoadFailure) -> String {
@@ -160,52 +155,33 @@ fn of_load(load: &LoadFailure) -> String {
 }
 
 /// The cause. Where none is shown, what such a failure usually means.
-fn inferred(diagnosis: &Diagnosis) -> Vec<Line> {
-    let usual = diagnosis
-        .ranking
-        .candidates
-        .iter()
-        .find(|it| !it.pitfall.is_link_problem);
+fn inferred(text: &mut Styled, diagnosis: &Diagnosis) {
+    let mut candidates = diagnosis.ranking.candidates.iter();
+    let usual = candidates.find(|it| !it.pitfall.is_link_problem);
     let usual = usual.filter(|_| diagnosis.verdict == Verdict::NotLink);
-    let Some(Candidate {
-        pitfall, findings, ..
-    }) = diagnosis.cause().or(usual)
-    else {
-        let is_open = diagnosis.possible().next().is_none();
-        return diagnosis
-            .failure
-            .iter()
-            .filter(|_| is_open)
-            .flat_map(advice)
-            .collect();
-    };
-    vec![
-        (
+    if let Some(cause) = diagnosis.cause().or(usual) {
+        let (pitfall, found) = (cause.pitfall, cause.findings.first().map(Finding::headline));
+        field(
+            text,
             "inferred",
-            findings
-                .first()
-                .map_or(pitfall.summary.to_owned(), Finding::headline),
-        ),
-        ("fix", pitfall.fix.to_owned()),
-        ("see", format!("linkpit explain {pitfall}")),
-    ]
+            found.as_deref().unwrap_or(pitfall.summary),
+        );
+        field(text, "fix", pitfall.fix);
+        see(text, pitfall.name());
+    } else if let (Some(failure), None) = (&diagnosis.failure, diagnosis.possible().next()) {
+        advice(text, failure);
+    }
 }
 
 /// For a failure that no finding accounts for.
-fn advice(failure: &Failure) -> Vec<Line> {
+fn advice(text: &mut Styled, failure: &Failure) {
     let (inferred, fix) = match failure {
         Failure::Call(call) => {
-            let see = call
-                .code()
-                .map(|code| ("see", format!("linkpit explain {}", code.name)));
-            let inferred = (
-                "inferred",
-                "Nothing in the files accounts for it.".to_owned(),
-            );
-            return [inferred].into_iter().chain(see).collect();
+            field(text, "inferred", "Nothing in the files accounts for it.");
+            return call.code().into_iter().for_each(|it| see(text, it.name));
         }
         Failure::Load(load) if load.at_start && load.missing.is_none() => {
-            return vec![("see", "the loader's own message, above".to_owned())];
+            return field(text, "see", "the loader's own message, above");
         }
         Failure::Load(load) => (
             match load.at_start {
@@ -224,5 +200,6 @@ fn advice(failure: &Failure) -> Vec<Line> {
             "Run it where nvidia-smi works, and look at CUDA_VISIBLE_DEVICES. A container needs to be given the GPU, as with docker's --gpus.",
         ),
     };
-    vec![("inferred", inferred.to_owned()), ("fix", fix.to_owned())]
+    field(text, "inferred", inferred);
+    field(text, "fix", fix);
 }

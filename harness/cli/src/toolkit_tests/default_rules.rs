@@ -3,9 +3,8 @@
 use std::path::Path;
 use std::process::Command;
 
-use super::{Settings, settings};
+use super::settings;
 use base::support::on_all_cores;
-use suite::frontend::open_machine;
 use suite::model::{Measurement, Outcome, PitfallId, Stage, Stop};
 use suite::scenario::{Clause, Expectation, Variant};
 
@@ -75,8 +74,8 @@ fn a_default_rule_fires_in_every_lane_and_on_no_fix() {
 
     let mut objections = Vec::new();
     for lane in lanes {
-        let Settings { places, building } = settings(&[lane]);
-        let mut machine = open_machine(&places, &building, None).unwrap();
+        let settings = settings(&[lane]);
+        let mut machine = settings.open_machine(suite::model::Stage::Build).unwrap();
         for toolchain in machine.toolchains().unwrap() {
             let host = &toolchain.host.path;
             assert!(

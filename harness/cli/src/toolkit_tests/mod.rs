@@ -3,10 +3,10 @@
 mod default_rules;
 mod upgrades;
 
-use clap::Parser;
+use clap::{Args, Command, FromArgMatches};
 
 use binary::agreement::compare;
-use suite::frontend::{BuildSettings, Places};
+use suite::frontend::Settings;
 use suite::toolchain::{Inventory, Toolchain};
 
 /// A build starts this executable again as its watcher, and libtest has the `main` that would see to that.
@@ -19,16 +19,10 @@ static BEFORE_MAIN: extern "C" fn() = {
     serve
 };
 
-#[derive(Parser)]
-struct Settings {
-    #[command(flatten)]
-    places: Places,
-    #[command(flatten)]
-    building: BuildSettings,
-}
-
 fn settings(arguments: &[&str]) -> Settings {
-    Settings::parse_from(["linkpit", "--arch=sm_90"].iter().chain(arguments))
+    let line = ["linkpit", "--arch=sm_90"].iter().chain(arguments);
+    let matches = Settings::augment_args(Command::new("linkpit")).get_matches_from(line);
+    Settings::from_arg_matches(&matches).unwrap()
 }
 
 #[test]

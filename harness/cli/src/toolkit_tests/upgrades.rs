@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Settings, settings};
+use super::settings;
 use crate::query::{Cell, Reach};
 use base::support::{Version, on_all_cores};
 use diagnosis::check::upgrade::NEWEST_RECORDED;
 use diagnosis::check::{Request, check};
-use suite::frontend::open_machine;
 use suite::model::{Environment, FactKind, Finding, PitfallId, Severity, Stage};
 use suite::pipeline::{Case, for_program};
 use suite::scenario::Variant;
@@ -216,8 +215,8 @@ fn builds_of_12_4_foretell_the_later_snapshots() {
     }
     work.retain(|it| it.cells.get(&FROM).is_some_and(|it| it.reach == Reach::Ran));
 
-    let Settings { places, building } = settings(&["--toolkit=12.4"]);
-    let mut machine = open_machine(&places, &building, None).unwrap();
+    let settings = settings(&["--toolkit=12.4"]);
+    let mut machine = settings.open_machine(suite::model::Stage::Build).unwrap();
     let toolchain = machine.toolchains().unwrap().remove(0);
     let verdicts = on_all_cores(&work, |history| {
         let case = machine.measure(

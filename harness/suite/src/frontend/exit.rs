@@ -1,7 +1,5 @@
 //! The exit codes.
 
-use crate::model::Status;
-use crate::store::ResultFile;
 use base::support::Error;
 
 /// When several apply, the last in this order wins.
@@ -28,15 +26,9 @@ impl Exit {
         errors.iter().map(Self::of).fold(self, Self::max)
     }
 
-    pub fn of_results(file: &ResultFile) -> Self {
-        match file
-            .results
-            .iter()
-            .any(|it| it.verdict.status == Status::Failed)
-        {
-            true => Self::BadResult,
-            false => Self::Success,
-        }
+    /// This exit if `condition` holds, and otherwise success.
+    pub fn when(self, condition: bool) -> Self {
+        if condition { self } else { Self::Success }
     }
 }
 

@@ -1,13 +1,12 @@
 //! The settings that the CLI takes as flags and `cargo test` takes as `LINKPIT_*` variables.
 
-use crate::store::{Selection, Shard};
 use std::path::PathBuf;
 
 use clap::builder::FalseyValueParser;
 
 use crate::model::{Linker, Stage};
 use crate::pipeline::build::Cache;
-use crate::store::{Suite, built_in};
+use crate::store::{Selection, Shard, Suite, built_in};
 use crate::toolchain::{Installer, Lanes};
 use base::support::{Error, IoContext, Result, pattern};
 
@@ -18,28 +17,23 @@ struct NoHome;
 pattern!(SIZE = r"(?i)^(\d+)\s*([kmgt]?)(?:i?b)?$");
 
 /// Where linkpit reads and writes.
-#[derive(Clone, Debug, clap::Args)]
+#[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Places")]
 pub struct Places {
     /// The folder with scenarios/ and snapshots/ [default: the nearest upwards]
-    #[arg(long, env = "LINKPIT_SUITE", global = true, value_name = "FOLDER")]
+    #[arg(long, env = "LINKPIT_SUITE", value_name = "FOLDER")]
     pub suite: Option<PathBuf>,
     /// Use the built-in catalogue, as it does where there is no scenarios/
-    #[arg(long, global = true)]
+    #[arg(long)]
     pub catalogue: bool,
     /// Where toolkits and builds are kept [default: ~/.cache/linkpit]
-    #[arg(long, env = "LINKPIT_CACHE", global = true, value_name = "FOLDER")]
+    #[arg(long, env = "LINKPIT_CACHE", value_name = "FOLDER")]
     pub cache: Option<PathBuf>,
     /// Where toolkits and drivers are installed [default: toolkits/ in the cache]
-    #[arg(
-        long,
-        env = "LINKPIT_INSTALL_DIR",
-        global = true,
-        value_name = "FOLDER"
-    )]
+    #[arg(long, env = "LINKPIT_INSTALL_DIR", value_name = "FOLDER")]
     pub install_dir: Option<PathBuf>,
     /// Never download or install anything
-    #[arg(long, env = "LINKPIT_OFFLINE", global = true, value_parser = FalseyValueParser::new())]
+    #[arg(long, env = "LINKPIT_OFFLINE", value_parser = FalseyValueParser::new())]
     pub offline: bool,
 }
 
@@ -64,14 +58,10 @@ impl Places {
     }
 
     pub fn cache_root(&self) -> Result<PathBuf> {
-        let xdg = std::env::var_os("XDG_CACHE_HOME")
-            .map(PathBuf::from)
-            .filter(|path| path.is_absolute());
+        let xdg = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from);
+        let xdg = xdg.filter(|path| path.is_absolute());
         let users = xdg.or_else(|| Some(std::env::home_dir()?.join(".cache")));
-        let root = self
-            .cache
-            .clone()
-            .or(users.map(|folder| folder.join("linkpit")));
+        let root = self.cache.clone().or(users.map(|it| it.join("linkpit")));
         let root = root.ok_or_else(|| Error::machine(NoHome))?;
         std::path::absolute(&root).doing("find", &root)
     }
@@ -85,15 +75,14 @@ impl Places {
             Some(folder) => std::path::absolute(folder).doing("find", folder)?,
             None => self.cache_root()?.join("toolkits"),
         };
-        Ok(Installer {
-            folder,
-            offline: self.offline,
-        })
+        let offline = self.offline;
+        Ok(Installer { folder, offline })
     }
 }
 
+/// `cargo test` reads them all. A command reads those that it has a use for.
 #[derive(Clone, Debug, Default, clap::Args)]
-pub struct BuildSettings {
+pub struct Settings {
     /// A toolkit's version or path, or `all`; may be repeated
     #[arg(
         long = "toolkit",
@@ -140,63 +129,6 @@ pub struct BuildSettings {
     /// The most that cached builds may take
     #[arg(long, env = "LINKPIT_CACHE_SIZE", default_value = "10G", value_parser = parse_size, value_name = "SIZE")]
     pub cache_size: u64,
-}
-
-impl BuildSettings {
-    pub fn lanes(&self) -> Lanes {
-        Lanes {
-            compilers: self.compilers.clone(),
-            linkers: self.linkers.clone(),
-            opt_levels: self.opt_levels.clone(),
-            names_defaults: false,
-        }
-    }
-
-    pub fn in_lanes(
-        &self,
-        Lanes {
-            compilers,
-            linkers,
-            opt_levels,
-            ..
-        }: Lanes,
-    ) -> Self {
-        Self {
-            compilers,
-            linkers,
-            opt_levels,
-            ..self.clone()
-        }
-    }
-}
-
-#[derive(clap::Args)]
-pub struct Part {
-    /// Leave out the scenarios whose id contains this; may be repeated
-    #[arg(
-        long,
-        env = "LINKPIT_EXCLUDE",
-        value_delimiter = ',',
-        value_name = "FILTER"
-    )]
-    pub exclude: Vec<String>,
-    /// Take only the Ith of N stable parts
-    #[arg(long, env = "LINKPIT_SHARD", value_name = "I/N")]
-    pub shard: Option<Shard>,
-}
-
-impl Part {
-    pub fn selection(&self, targets: Vec<String>) -> Selection {
-        Selection {
-            targets,
-            exclude: self.exclude.clone(),
-            shard: self.shard,
-        }
-    }
-}
-
-#[derive(Clone, Debug, Default, clap::Args)]
-pub struct RunSettings {
     /// A forward-compatibility driver to run under: its folder, or a version to install
     #[arg(long, env = "LINKPIT_DRIVER")]
     pub driver: Option<String>,
@@ -215,17 +147,50 @@ pub struct RunSettings {
     /// Run the scenarios that are unsafe here too: faults under MPS, and function-pointers/ under --driver
     #[arg(long, env = "LINKPIT_ALLOW_FAULTS", value_parser = FalseyValueParser::new())]
     pub allow_faults: bool,
+    #[command(flatten)]
+    pub places: Places,
+}
+
+impl Settings {
+    pub fn lanes(&self) -> Lanes {
+        Lanes {
+            compilers: self.compilers.clone(),
+            linkers: self.linkers.clone(),
+            opt_levels: self.opt_levels.clone(),
+            names_defaults: false,
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct SuitePart {
+    /// Leave out the scenarios whose id contains this; may be repeated
+    #[arg(
+        long,
+        env = "LINKPIT_EXCLUDE",
+        value_delimiter = ',',
+        value_name = "FILTER"
+    )]
+    pub exclude: Vec<String>,
+    /// Take only the Ith of N stable parts
+    #[arg(long, env = "LINKPIT_SHARD", value_name = "I/N")]
+    pub shard: Option<Shard>,
+}
+
+impl SuitePart {
+    pub fn selection(&self, targets: Vec<String>) -> Selection {
+        Selection {
+            targets,
+            exclude: self.exclude.clone(),
+            shard: self.shard,
+        }
+    }
 }
 
 pub fn parse_sm(text: &str) -> Result<u32, &'static str> {
-    let digits = text
-        .to_ascii_lowercase()
-        .trim_start_matches("sm_")
-        .replace('.', "");
-    digits
-        .parse()
-        .ok()
-        .filter(|sm| (20..1000).contains(sm))
+    let text = text.to_ascii_lowercase();
+    let sm = text.trim_start_matches("sm_").replace('.', "").parse().ok();
+    sm.filter(|sm| (20..1000).contains(sm))
         .ok_or("expected an architecture such as sm_90")
 }
 
@@ -244,10 +209,8 @@ fn parse_linker(text: &str) -> Result<&'static str, &'static str> {
 
 fn parse_size(text: &str) -> Result<u64, &'static str> {
     let bytes = SIZE.captures(text).and_then(|parts| {
-        let unit = parts[2].to_ascii_lowercase();
-        let power = ["", "k", "m", "g", "t"]
-            .iter()
-            .position(|known| *known == unit)?;
+        let is_unit = |unit: &&str| unit.eq_ignore_ascii_case(&parts[2]);
+        let power = ["", "k", "m", "g", "t"].iter().position(is_unit)?;
         parts[1].parse::<u64>().ok()?.checked_mul(1 << (10 * power))
     });
     bytes.ok_or("expected a size such as 500M or 10G")

@@ -1,15 +1,15 @@
 //! Results in words, for the terminal and for `cargo test`.
 
-use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use diagnosis::Standing;
 use indexmap::IndexMap;
+use itertools::{Itertools, chain};
 
 use crate::explain::{self, AnswerKind, Cause, Example, Query};
 use crate::model::{Outcome, Status, VariantResult};
 use base::support::process::Ending;
-use base::support::{abridge, join, one_line, printable, shell_line};
+use base::support::{Role, Styled, abridge, one_line, shell_line};
 
 const MOST_OUTPUT_LINES: usize = 40;
 
@@ -31,15 +31,6 @@ pub struct Rerun {
 pub type Examples = LazyLock<Vec<Example>, Box<dyn FnOnce() -> Vec<Example> + Send>>;
 
 impl Rerun {
-    /// Names the file to accept, which stays right after later runs.
-    pub fn with_results(&self, results: Option<&Path>) -> Self {
-        let mut rerun = self.clone();
-        rerun
-            .accept
-            .extend(results.map(|path| path.display().to_string()));
-        rerun
-    }
-
     pub fn accept(&self) -> String {
         shell_line(&self.accept)
     }
@@ -50,7 +41,7 @@ impl Rerun {
         &self,
         result: &VariantResult,
         others: &[VariantResult],
-    ) -> Option<(&'static str, String)> {
+    ) -> Option<(&'static str, Styled)> {
         let measured = Some(&result.measured).filter(|_| result.verdict.unexpected)?;
         let mut observed = measured.last_phase()?.observed.iter();
         let bad = observed.find(|it| !it.outcome.is_good())?;
@@ -94,121 +85,127 @@ impl Rerun {
             "explain",
             page.map_or(cause.name, |it| it.name()),
         ]);
-        let text = format!("{}\n{command}", one_line(cause.title));
-        Some(
-            match (
-                cause.standing,
-                cause.findings.first().and_then(|it| cure(it.rule)),
-            ) {
-                (Standing::Proved, Some((other, fix))) => (
-                    "cause",
-                    format!(
-                        "{text}\nThe variant `{}` fixes it: {}",
-                        other.variant,
-                        one_line(fix)
-                    ),
-                ),
-                (Standing::Unrelated, _) => ("may be", text),
-                _ => ("cause", text),
-            },
-        )
+        let mut text = Styled::new();
+        text.paragraph(one_line(cause.title)).line(command).whole();
+        let cured = cause.findings.first().and_then(|it| cure(it.rule));
+        if let (Standing::Proved, Some((other, fix))) = (cause.standing, cured) {
+            let (variant, fix) = (&other.variant, one_line(fix));
+            text.paragraph(format!("The variant `{variant}` fixes it: {fix}"));
+        }
+        let is_unrelated = cause.standing == Standing::Unrelated;
+        Some((if is_unrelated { "may be" } else { "cause" }, text))
     }
 
     fn of(&self, result: &VariantResult) -> String {
         let on = &result.measured.environment;
-        let clangs = self
-            .compilers
-            .iter()
-            .filter(|it| on.compiler.is_some() && !it.eq_ignore_ascii_case("nvcc"));
-        let lane = clangs.map(|it| format!("--compiler={it}"));
-        let lane = lane.chain(on.linker.iter().map(|it| format!("--linker={}", it.family)));
-        let lane = Vec::from_iter(lane.chain(on.opt_level.map(|it| format!("--opt-level={it}"))));
-        let toolkits = if self.toolkit_paths.is_empty() {
-            &[result.measured.environment.toolkit.to_string()][..]
-        } else {
-            &self.toolkit_paths
+        let is_clang = |it: &&String| on.compiler.is_some() && !it.eq_ignore_ascii_case("nvcc");
+        let (clangs, version) = (
+            self.compilers.iter().filter(is_clang),
+            [on.toolkit.to_string()],
+        );
+        let toolkits = match &self.toolkit_paths[..] {
+            [] => &version,
+            paths => paths,
         };
-        let toolkits = toolkits.iter().flat_map(|toolkit| ["--toolkit", toolkit]);
         let scenario = result.file.as_ref().unwrap_or(&result.measured.scenario);
-        let start = self.start.iter().chain([scenario]).map(String::as_str);
-        let options = lane.iter().chain(&self.options).map(String::as_str);
-        shell_line(start.chain(toolkits).chain(options))
+        shell_line(chain!(
+            chain(&self.start, [scenario]).cloned(),
+            toolkits
+                .iter()
+                .flat_map(|it| ["--toolkit".to_owned(), it.clone()]),
+            clangs.map(|it| format!("--compiler={it}")),
+            on.linker.iter().map(|it| format!("--linker={}", it.family)),
+            on.opt_level.map(|it| format!("--opt-level={it}")),
+            self.options.clone(),
+        ))
     }
 }
 
+/// What it gave, unless it was stopped.
 fn got(result: &VariantResult) -> Option<String> {
-    Some(result.measured.last_phase()?.observation().to_string())
+    let phase = result.measured.last_phase()?;
+    result
+        .measured
+        .stop
+        .is_none()
+        .then(|| phase.observation().to_string())
 }
 
 /// The status, the name, and the result or why there is none.
-pub fn line(result: &VariantResult) -> String {
+pub fn line(result: &VariantResult) -> Styled {
     let (status, name) = (result.verdict.status, result.measured.name());
+    let (role, got) = match status {
+        Status::Passed => (Role::Good, got(result)),
+        Status::Failed => (Role::Bad, got(result)),
+        Status::Skipped | Status::NotRun => (Role::Doubtful, None),
+    };
     let reason = result.verdict.reason.iter().flat_map(|it| it.lines());
-    let is_finished = result.measured.stop.is_none();
-    let got =
-        got(result).filter(|_| is_finished && matches!(status, Status::Passed | Status::Failed));
-    let detail = got.unwrap_or_else(|| reason.take(1).collect());
+    let mut detail = got.unwrap_or_else(|| reason.take(1).collect());
     let hidden = result.measured.sanitizer.iter();
-    let hidden = hidden.map(|error| format!("; compute-sanitizer saw {error}"));
-    format!("{status:<7}  {name}: {detail}{}", join(hidden, ""))
+    detail.extend(hidden.map(|error| format!("; compute-sanitizer saw {error}")));
+    let mut text = Styled::new();
+    text.field(role, format!("{status:<7}  "), format!("{name}: {detail}"));
+    text
 }
 
 /// All that someone needs to understand a failure and act on it.
-pub fn failure(result: &VariantResult, others: &[VariantResult], rerun: &Rerun) -> String {
+pub fn failure(result: &VariantResult, others: &[VariantResult], rerun: &Rerun) -> Styled {
     let (measured, verdict) = (&result.measured, &result.verdict);
     let phase = measured.last_phase();
     let observed = || phase.into_iter().flat_map(|phase| &phase.observed);
-    let calls = observed().filter_map(|it| it.at.as_ref());
+    let mut calls = observed().filter_map(|it| it.at.as_ref());
     // A result that is wrong because the program died before printing it is another kind of bug.
     let wrong = observed().filter(|it| it.outcome == Outcome::WrongResult);
     let signal = |ending: &Ending| matches!(ending, Ending::Signal(_));
-    let signals = wrong.filter_map(|it| it.ending.filter(signal)?.detail());
+    let mut signals = wrong.filter_map(|it| it.ending.filter(signal)?.detail());
     let logs = match (&measured.run, &measured.build) {
         (Some(run), _) => &run.commands[..],
         (None, Some(build)) => &build.commands[build.commands.len().saturating_sub(1)..],
         (None, None) => &[],
     };
-    let mut fields = vec![
+    let mut text = Styled::new();
+    text.field(
+        Role::Bad,
+        "FAILED ",
+        format!("{} {}", measured.scenario, measured.variant),
+    );
+    let mut field = |name: &str, value: &Styled| {
+        if !value.to_string().is_empty() {
+            text.nest(&format!("  {:<10}", format!("{name}:")), value);
+        }
+    };
+    for (name, value) in [
         ("why", verdict.reason.clone()),
         ("on", Some(measured.environment.to_string())),
         ("expected", verdict.expected.clone()),
-        ("got", got(result).filter(|_| measured.stop.is_none())),
-        ("at", Some(join(calls, "\n"))),
-        ("died of", Some(join(signals, ", "))),
-    ];
+        ("got", got(result)),
+        ("at", Some(calls.join("\n"))),
+        ("died of", Some(signals.join(", "))),
+    ] {
+        field(name, Styled::new().paragraph(value.unwrap_or_default()));
+    }
+    let whole = |text: &str| Styled::new().line(text).whole().clone();
     for log in logs {
-        fields.extend([
-            ("command", Some(log.command.clone())),
-            ("output", Some(abridge(&log.output, MOST_OUTPUT_LINES))),
-        ]);
+        field("command", &whole(&log.command));
+        field("output", &whole(&abridge(&log.output, MOST_OUTPUT_LINES)));
     }
-    fields.push(("check", Some(join(&measured.findings, "\n"))));
-    fields.extend(
-        rerun
-            .hint(result, others)
-            .map(|(label, text)| (label, Some(text))),
-    );
+    let findings = measured.findings.iter().map(|it| it.styled());
+    field("check", &findings.collect());
+    if let Some((name, hint)) = rerun.hint(result, others) {
+        field(name, &hint);
+    }
+    if let Some(folder) = &result.kept {
+        field("files", &whole(&folder.to_string_lossy()));
+    }
+    field("rerun", &whole(&rerun.of(result)));
     let accept = rerun.accept();
-    let accept = match verdict.unexpected {
-        true => Some(format!(
-            "not until the result meets `expect`; then {accept}"
-        )),
-        false => phase.map(|_| accept),
-    };
-    let kept = result.kept.as_ref();
-    fields.extend([
-        ("files", kept.map(|folder| folder.display().to_string())),
-        ("rerun", Some(rerun.of(result))),
-        ("accept", accept),
-    ]);
-    let mut text = format!("FAILED {} {}", measured.scenario, measured.variant);
-    for (name, value) in fields {
-        if let Some(value) = value.filter(|value| !value.is_empty()) {
-            let value = value.replace('\n', "\n            ");
-            text += &format!("\n  {:<10}{value}", format!("{name}:"));
-        }
+    if verdict.unexpected {
+        let later = format!("not until the result meets `expect`; then {accept}");
+        field("accept", &whole(&later));
+    } else if phase.is_some() {
+        field("accept", &whole(&accept));
     }
-    printable(&text)
+    text
 }
 
 /// The notes of all the results. One that several have is given once, with their number.
@@ -221,18 +218,11 @@ pub fn all_notes(results: &[VariantResult]) -> Vec<String> {
     }
     let lines = names.into_iter().map(|(text, names)| match &names[..] {
         [first, _, _, ..] => note(&format!("{first} and {} more", names.len() - 1), text),
-        few => note(&join(few, " and "), text),
+        few => note(&few.join(" and "), text),
     });
     lines.collect()
 }
 
-fn note(subject: &str, text: &str) -> String {
-    let text = text.replace('\n', "\n    ");
-    printable(&format!("note: {subject}: {text}"))
-}
-
-/// A result's notes, each under its name.
-pub fn notes(result: &VariantResult) -> impl Iterator<Item = String> {
-    let notes = result.verdict.notes.iter();
-    notes.map(|text| note(&result.measured.name(), text))
+pub(super) fn note(subject: &str, text: &str) -> String {
+    format!("{subject}: {}", text.replace('\n', "\n    "))
 }

@@ -1,5 +1,6 @@
 //! What the trials of one process share, and the work of one trial.
 
+use itertools::iproduct;
 use libtest_mimic::{Completion, Failed};
 
 use super::record::assert_snapshot;
@@ -10,7 +11,7 @@ use crate::scenario::{Scenario, Variant};
 use crate::toolchain::Toolchain;
 use base::support::{Result, printable};
 
-pub struct Context {
+pub struct TrialContext {
     pub session: Session,
     toolchains: Vec<Toolchain>,
     rerun: Rerun,
@@ -22,7 +23,7 @@ pub fn variants_in(scenario: &Scenario, stage: Stage) -> impl Iterator<Item = &V
     variants.filter(move |variant| stage == Stage::Build || variant.run.is_some())
 }
 
-impl Context {
+impl TrialContext {
     pub fn new(mut session: Session, rerun: Rerun) -> Result<Self> {
         Ok(Self {
             toolchains: session.machine.toolchains()?,
@@ -33,88 +34,57 @@ impl Context {
 
     /// Why no variant can get through `stage` on this machine, unless that is to be a failure.
     pub fn cannot(&self, scenario: &Scenario, stage: Stage) -> Option<String> {
-        if let (Stage::Run, Err(absent)) = (stage, &self.session.machine.runner) {
-            return self
-                .session
-                .machine
-                .require_gpu()
-                .is_ok()
-                .then(|| absent.to_string());
+        let machine = &self.session.machine;
+        if let (Stage::Run, Err(absent)) = (stage, &machine.runner) {
+            return machine.require_gpu().is_ok().then(|| absent.to_string());
         }
+        let runner = machine.runner.iter().find(|_| stage == Stage::Run);
         let mut first = None;
-        for variant in variants_in(scenario, stage) {
-            for toolchain in &self.toolchains {
-                first.get_or_insert(self.unmet(&scenario.id, variant, toolchain, stage)?);
-            }
+        for (variant, toolchain) in iproduct!(variants_in(scenario, stage), &self.toolchains) {
+            let (needs, root) = (&variant.requires, &toolchain.toolkit.root);
+            let to_run = || {
+                runner?.unmet(
+                    &scenario.id,
+                    variant.run.as_ref()?,
+                    needs,
+                    &variant.expect,
+                    root,
+                )
+            };
+            let to_build = machine.builder.tools(variant, toolchain).err();
+            first.get_or_insert(to_build.or_else(to_run)?);
         }
         first.filter(|_| !self.session.options.strictness.skips)
-    }
-
-    fn unmet(
-        &self,
-        id: &str,
-        variant: &Variant,
-        toolchain: &Toolchain,
-        stage: Stage,
-    ) -> Option<String> {
-        let to_build = self.session.machine.builder.tools(variant, toolchain).err();
-        to_build.or_else(
-            || match (stage, &self.session.machine.runner, &variant.run) {
-                (Stage::Run, Ok(runner), Some(run)) => runner.unmet(
-                    id,
-                    run,
-                    &variant.requires,
-                    &variant.expect,
-                    &toolchain.toolkit.root,
-                ),
-                _ => None,
-            },
-        )
-    }
-
-    /// Each variant's result with each toolchain, and the errors that any of them met.
-    fn try_variants(&self, scenario: &Scenario, stage: Stage) -> (Vec<VariantResult>, Vec<String>) {
-        let (mut results, mut errors) = (Vec::new(), Vec::new());
-        let stages = Stages {
-            last: stage,
-            compared: &[stage],
-        };
-        for toolchain in &self.toolchains {
-            for variant in variants_in(scenario, stage) {
-                let (result, met) = self.session.test(scenario, variant, toolchain, stages);
-                results.extend(result);
-                errors.extend(
-                    met.iter()
-                        .map(|it| printable(&format!("{}: {it}", variant.name))),
-                );
-            }
-        }
-        (results, errors)
     }
 
     pub fn try_scenario(&self, scenario: &Scenario, stage: Stage) -> Result<Completion, Failed> {
         if let (Stage::Run, Err(absent)) = (stage, &self.session.machine.runner) {
             return Err(format!("a GPU is required, and there is {absent}").into());
         }
-        let (results, mut failures) = self.try_variants(scenario, stage);
+        let (mut results, mut failures) = (Vec::new(), Vec::new());
+        let (last, compared) = (stage, &[stage]);
+        for toolchain in &self.toolchains {
+            for variant in variants_in(scenario, stage) {
+                let stages = Stages { last, compared };
+                let (result, errors) = self.session.test(scenario, variant, toolchain, stages);
+                results.extend(result);
+                failures.extend(errors.iter().map(|it| format!("{}: {it}", variant.name)));
+            }
+        }
         let store = &self.session.suite.snapshots;
         let rewritten = assert_snapshot(store, stage, &scenario.id, &results);
         let mended = |result: &VariantResult| {
             let recorded = result.measured.rows().any(|(reached, ..)| reached == stage);
             rewritten == Ok(true) && !result.verdict.unexpected && recorded
         };
-        let failed = results
-            .iter()
-            .filter(|result| result.verdict.status == Status::Failed && !mended(result));
-        failures.extend(failed.map(|result| results::failure(result, &results, &self.rerun)));
+        let with = |status| results.iter().filter(move |it| it.verdict.status == status);
+        let failed = with(Status::Failed).filter(|it| !mended(it));
+        failures.extend(failed.map(|it| results::failure(it, &results, &self.rerun).to_string()));
         failures.extend(rewritten.err().filter(|_| failures.is_empty()));
         if !failures.is_empty() {
-            return Err(failures.join("\n\n").into());
+            return Err(printable(&failures.join("\n\n")).into());
         }
-        if results
-            .iter()
-            .any(|it| it.verdict.status != Status::Skipped)
-        {
+        if with(Status::Skipped).count() < results.len() {
             return Ok(Completion::Completed);
         }
         let reason = results.first().and_then(|it| it.verdict.reason.as_deref());

@@ -4,14 +4,15 @@ use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use libtest_mimic::{Completion, Failed, Trial};
+use quick_junit::{TestCase, TestCaseStatus};
 
-use crate::render::junit::{Case, CaseStatus};
+use crate::render::junit;
 use base::support::locked;
 
 #[derive(Default)]
-pub struct Log(Arc<Mutex<Vec<Case>>>);
+pub struct TrialLog(Arc<Mutex<Vec<TestCase>>>);
 
-impl Log {
+impl TrialLog {
     /// A trial named `<stage>::<id>`, which is logged when it has run.
     pub fn trial(
         &self,
@@ -22,26 +23,22 @@ impl Log {
         Trial::ignorable_test(name.clone(), move || {
             let started = Instant::now();
             let ended = work();
-            let status = match &ended {
-                Ok(Completion::Completed) => CaseStatus::Passed,
+            let (status, why) = match &ended {
+                Ok(Completion::Completed) => (TestCaseStatus::success(), None),
                 Ok(Completion::Ignored { reason }) => {
-                    CaseStatus::Skipped(reason.clone().unwrap_or_default())
+                    (TestCaseStatus::skipped(), reason.as_deref())
                 }
-                Err(failed) => CaseStatus::Failed(failed.message().unwrap_or("").to_owned()),
+                Err(failed) => (junit::failed(), failed.message()),
             };
             let (stage, id) = name.split_once("::").unwrap_or(("", &name));
-            locked(&cases).push(Case {
-                class: id.to_owned(),
-                name: stage.to_owned(),
-                seconds: started.elapsed().as_secs_f64(),
-                status,
-                output: String::new(),
-            });
+            let mut case = junit::case(id, stage, status, why.unwrap_or(""));
+            case.set_time(started.elapsed());
+            locked(&cases).push(case);
             ended
         })
     }
 
-    pub fn take(&self) -> Vec<Case> {
+    pub fn take(&self) -> Vec<TestCase> {
         std::mem::take(&mut locked(&self.0))
     }
 }

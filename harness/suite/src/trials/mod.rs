@@ -10,17 +10,15 @@ use std::sync::Arc;
 use clap::Parser;
 use libtest_mimic::{Arguments, Completion, Trial};
 
-use crate::frontend::output_of;
-use crate::frontend::{self, BuildSettings, Exit, Part, Places, RunSettings};
+use crate::frontend::{Exit, Settings, SuitePart, output_of};
 use crate::model::Stage;
 use crate::pipeline::SavedRun;
-use crate::render::results;
+use crate::render::{junit, results};
 use crate::scenario::Scenario;
-use crate::store::Entry;
-use crate::store::{OutputFile, OutputKind, keep_apart};
-use base::support::{Error, Result, complain, process, tell};
-use context::{Context, variants_in};
-use log::Log;
+use crate::store::{Entry, OutputFile, OutputKind, keep_apart};
+use base::support::{Error, Result, Styled, complain, process, tell};
+use context::{TrialContext, variants_in};
+use log::TrialLog;
 
 #[derive(Debug, thiserror::Error)]
 #[error("there is no trial `{0}` any longer")]
@@ -28,15 +26,11 @@ struct Gone(String);
 
 /// Read from the `LINKPIT_*` variables alone: the arguments are the test runner's.
 #[derive(Parser)]
-struct Settings {
+struct Variables {
     #[command(flatten)]
-    places: Places,
+    settings: Settings,
     #[command(flatten)]
-    building: BuildSettings,
-    #[command(flatten)]
-    running: RunSettings,
-    #[command(flatten)]
-    part: Part,
+    part: SuitePart,
     #[arg(long, env = "LINKPIT_JSON", value_parser = output_of(OutputKind::Results))]
     json: Option<OutputFile>,
     #[arg(long, env = "LINKPIT_JUNIT", value_parser = output_of(OutputKind::Junit))]
@@ -44,31 +38,26 @@ struct Settings {
 }
 
 pub fn main() -> ExitCode {
-    let arguments = Arguments::from_args();
-    let settings = Settings::parse_from(["linkpit"]);
-    run(&arguments, &settings).unwrap_or_else(|error| {
+    run(&Arguments::from_args(), &Variables::parse_from(["linkpit"])).unwrap_or_else(|error| {
         complain(&error);
         Exit::of(&error).into()
     })
 }
 
-fn run(arguments: &Arguments, settings: &Settings) -> Result<ExitCode> {
-    let (places, building, running) = (&settings.places, &settings.building, &settings.running);
-    keep_apart([settings.json.as_ref(), settings.junit.as_ref()])?;
-    let suite = places.suite()?;
+fn run(arguments: &Arguments, variables: &Variables) -> Result<ExitCode> {
+    let (settings, part) = (&variables.settings, &variables.part);
+    keep_apart([variables.json.as_ref(), variables.junit.as_ref()])?;
+    let suite = settings.places.suite()?;
     record::prepare(&suite.root);
     process::catch_interrupts()?;
-    let entries = suite.select(&settings.part.selection(Vec::new()))?;
-    let session = frontend::open_session(places, building, Some(running))?;
-    session.set_shard(settings.part.shard);
-    let context = Arc::new(Context::new(
-        session,
-        frontend::rerun("run", places, building, Some(running), &[]),
-    )?);
+    let entries = suite.select(&part.selection(Vec::new()))?;
+    let session = settings.open_session(Stage::Run)?;
+    session.set_shard(part.shard);
+    let context = Arc::new(TrialContext::new(session, settings.rerun("run", &[]))?);
     let lister = Lister {
         arguments,
         context: &context,
-        log: Log::default(),
+        log: TrialLog::default(),
         nextest: std::env::var_os("NEXTEST").is_some(),
     };
     let conclusion = libtest_mimic::run(arguments, lister.trials(&entries));
@@ -76,19 +65,17 @@ fn run(arguments: &Arguments, settings: &Settings) -> Result<ExitCode> {
         return Ok(conclusion.exit_code());
     }
     if lister.runs_one() && conclusion.num_passed + conclusion.num_failed == 0 {
-        return Err(Error::input(Gone(
-            arguments.filter.clone().unwrap_or_default(),
-        )));
+        let name = arguments.filter.clone().unwrap_or_default();
+        return Err(Error::input(Gone(name)));
     }
     // Each of nextest's processes would replace the file with its one trial's results.
-    let json = settings.json.as_ref().filter(|_| !lister.nextest);
+    let json = variables.json.as_ref().filter(|_| !lister.nextest);
     let SavedRun { file, errors, .. } = context.session.finish(json);
-    let notes = results::all_notes(&file.results);
-    notes.iter().for_each(|note| tell(note));
+    tell(Styled::new().notes(results::all_notes(&file.results)));
     file.errors.iter().for_each(complain);
     // nextest runs each trial in a process of its own, and writes JUnit itself.
-    if let Some(path) = settings.junit.as_ref().filter(|_| !lister.nextest) {
-        crate::render::junit::write(path, &file, lister.log.take())?;
+    if let Some(path) = variables.junit.as_ref().filter(|_| !lister.nextest) {
+        junit::write(path, &file, lister.log.take())?;
     }
     process::check_interrupt()?;
     Ok(if conclusion.has_failed() || errors.is_empty() {
@@ -101,8 +88,8 @@ fn run(arguments: &Arguments, settings: &Settings) -> Result<ExitCode> {
 /// Makes the trials.
 struct Lister<'a> {
     arguments: &'a Arguments,
-    context: &'a Arc<Context>,
-    log: Log,
+    context: &'a Arc<TrialContext>,
+    log: TrialLog,
     nextest: bool,
 }
 
@@ -139,11 +126,8 @@ impl Lister<'_> {
     /// The name that nextest asks for, if it is this trial's. The machine may have changed since the
     /// trial was listed, and a name that matched nothing would be shown as passed.
     fn listed_as(&self, name: &str) -> Option<&str> {
-        let asked = self
-            .arguments
-            .filter
-            .as_deref()
-            .filter(|_| self.runs_one())?;
+        let filter = self.arguments.filter.as_deref();
+        let asked = filter.filter(|_| self.runs_one())?;
         let rest = asked.strip_prefix(name)?;
         (rest.is_empty() || rest.starts_with(" (") && self.arguments.ignored).then_some(asked)
     }
@@ -155,10 +139,8 @@ impl Lister<'_> {
     fn trial(&self, scenario: &Arc<Scenario>, stage: Stage) -> Trial {
         let mut name = format!("{}::{}", stage.name(), scenario.id);
         let impossible = self.context.cannot(scenario, stage);
-        let opt_in = scenario
-            .opt_in
-            .then(|| "opt-in: name it to run it".to_owned());
-        let idle = impossible.clone().or(opt_in);
+        let opt_in = scenario.opt_in.then_some("opt-in: name it to run it");
+        let idle = impossible.clone().or(opt_in.map(str::to_owned));
         // nextest shows a trial that ignores itself as passed, so it must be told in the list,
         // where the name is the only place for the reason.
         let listed_idle = idle.as_ref().filter(|_| self.nextest);
@@ -172,11 +154,7 @@ impl Lister<'_> {
                 listed_idle.is_some()
             }
         };
-        let idle = if self.names(&scenario.id) {
-            impossible
-        } else {
-            idle
-        };
+        let idle = impossible.or(idle.filter(|_| !self.names(&scenario.id)));
         let (context, scenario, nextest) = (self.context.clone(), scenario.clone(), self.nextest);
         let trial = self.log.trial(name, move || match idle {
             Some(reason) if nextest => Err(format!("it cannot be run: {reason}").into()),

@@ -5,17 +5,13 @@ use std::path::Path;
 
 use crate::model::{Stage, Status, VariantResult};
 use crate::store::Store;
+use base::support::Error;
 
 /// Call before any thread is started.
 pub fn prepare(root: &Path) {
     // Otherwise insta runs `cargo metadata` in the folder where the test was compiled.
     // SAFETY: there is no other thread yet to read the environment.
     unsafe { std::env::set_var("INSTA_WORKSPACE_ROOT", root) };
-}
-
-/// Whether the user has asked for snapshots to be written or offered for review.
-fn updating() -> bool {
-    std::env::var("INSTA_UPDATE").is_ok_and(|mode| !["", "no", "auto"].contains(&mode.as_str()))
 }
 
 /// Asserts that the file, with these results' rows in it, is the file on disk. Returns whether
@@ -29,31 +25,26 @@ pub fn assert_snapshot(
     id: &str,
     results: &[VariantResult],
 ) -> Result<bool, String> {
-    let _lock = updating()
-        .then(|| store.lock())
-        .transpose()
-        .map_err(|error| error.to_string())?;
-    let recorded = store.load(stage, id).map_err(|error| error.to_string())?;
+    let mode = std::env::var("INSTA_UPDATE").unwrap_or_default();
+    // Whether the user has asked for snapshots to be written or offered for review.
+    let updating = !["", "no", "auto"].contains(&mode.as_str());
+    let text = |error: Error| error.to_string();
+    let _lock = updating.then(|| store.lock()).transpose().map_err(text)?;
+    let recorded = store.load(stage, id).map_err(text)?;
     let mut snapshot = recorded.clone();
-    for result in results.iter().filter(|result| {
-        !result.verdict.unexpected && (result.verdict.status == Status::Failed || updating())
-    }) {
-        for (_, environment, observation) in
-            result.measured.rows().filter(|(own, ..)| *own == stage)
-        {
-            snapshot.set(result.measured.subject(), environment, observation);
+    for result in results {
+        let (measured, verdict) = (&result.measured, &result.verdict);
+        let is_wanted = !verdict.unexpected && (verdict.status == Status::Failed || updating);
+        for (_, on, observation) in measured.rows().filter(|it| is_wanted && it.0 == stage) {
+            snapshot.set(measured.subject(), on, observation);
         }
     }
     if snapshot.0.is_empty() {
         return Ok(false);
     }
     // insta writes in place, where a kill or a reader could find half a file.
-    let in_place = std::env::var("INSTA_UPDATE")
-        .is_ok_and(|mode| ["always", "1", "force"].contains(&mode.as_str()));
-    if in_place && snapshot != recorded {
-        store
-            .save(stage, id, &snapshot)
-            .map_err(|error| error.to_string())?;
+    if ["always", "1", "force"].contains(&mode.as_str()) && snapshot != recorded {
+        store.save(stage, id, &snapshot).map_err(text)?;
     }
     let path = store.path(stage, id);
     let mut settings = insta::Settings::clone_current();

@@ -104,8 +104,8 @@ pub fn is_vacant(folder: &Path) -> bool {
 }
 
 pub fn as_json(to: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *to, value)?;
-    writeln!(to)
+    let json = serde_json::to_string_pretty(value)?;
+    writeln!(to, "{}", crate::support::terminal::inert_json(&json))
 }
 
 /// Whether `path` is standard output, a device, a pipe, or whatever a shell has opened.

@@ -1,15 +1,17 @@
 //! Runs the programs of bundles.
 
 use std::path::Path;
-use suite::store::suite::pick;
 
-use crate::cli::error::Usage;
+use itertools::{Itertools, iproduct};
+
+use crate::cli::Usage;
 use crate::cli::progress::Progress;
 use base::support::{Result, Version, in_parallel};
 use suite::model::{Measurement, Stage};
 use suite::pipeline::Session;
 use suite::pipeline::bundle::Bundle;
 use suite::store::Selection;
+use suite::store::suite::pick;
 
 pub fn run_bundles(
     session: &Session,
@@ -17,63 +19,49 @@ pub fn run_bundles(
     selection: &Selection,
     progress: &Progress,
 ) -> Result<()> {
-    let sm = session
-        .machine
-        .runner
-        .as_ref()
-        .ok()
-        .map(|runner| runner.gpu.sm);
-    let (cache, inventory) = (&session.machine.cache, &session.machine.builder.inventory);
-    let jobs = session.machine.options.jobs;
-    let open = |path: &String| Bundle::open(Path::new(path), cache, inventory, sm);
-    let bundles = paths.iter().map(open).collect::<Result<Vec<Bundle>>>()?;
-    let cases = bundles
-        .iter()
-        .flat_map(|bundle| bundle.cases.iter().map(move |case| (bundle, case)));
-    let mut work = Vec::from_iter(cases);
+    let (machine, cache) = (&session.machine, &session.machine.cache);
+    let sm = machine.runner.as_ref().ok().map(|runner| runner.gpu.sm);
+    let open = |path: &String| Bundle::open(Path::new(path), cache, &machine.builder.inventory, sm);
+    let bundles: Vec<_> = paths.iter().map(open).try_collect()?;
+    let mut work = Vec::from_iter(bundles.iter().flat_map(|it| iproduct!([it], &it.cases)));
 
     let ids = Vec::from_iter(work.iter().map(|(_, case)| &*case.result.measured.scenario));
     let picked = selection.targets.iter().map(|it| pick(it, &ids));
-    let picked = picked.collect::<Result<Vec<_>>>()?.concat();
-    let words = session.machine.options.toolkits.iter();
+    let picked: Vec<_> = picked.flatten_ok().try_collect()?;
+    let words = machine.options.toolkits.iter();
     let versions = words.filter(|word| !word.eq_ignore_ascii_case("all"));
     let toolkits: Result<Vec<Version>, _> = versions.map(|word| word.parse()).collect();
     let toolkits = toolkits.map_err(Usage::BundleToolkit)?;
     let wanted = |result: &Measurement| {
-        toolkits.is_empty()
-            || toolkits
-                .iter()
-                .any(|version| result.environment.toolkit.is(version))
+        toolkits.is_empty() || toolkits.iter().any(|it| result.environment.toolkit.is(it))
     };
     work.retain(|(_, case)| {
-        let id = case.result.measured.scenario.as_str();
+        let (measured, id) = (&case.result.measured, &*case.result.measured.scenario);
         (selection.targets.is_empty() || picked.contains(&id))
             && !selection.excludes(id)
-            && wanted(&case.result.measured)
-            && session
-                .machine
-                .options
-                .lanes
-                .admit(&case.result.measured.environment)
+            && wanted(measured)
+            && machine.options.lanes.admit(&measured.environment)
     });
     if work.is_empty() {
         return Err(Usage::NotInBundle.into());
     }
     work.retain(|(_, case)| selection.in_shard(&case.result.measured.scenario));
 
-    let canaries = bundles
-        .iter()
-        .flat_map(|bundle| bundle.canaries.iter().map(move |canary| (bundle, canary)));
+    let canaries = bundles.iter().flat_map(|it| iproduct!([it], &it.canaries));
     let canaries = canaries.filter(|(_, canary)| wanted(&canary.result.measured));
-    in_parallel(jobs, canaries.collect(), |(bundle, canary)| {
-        let on = canary.result.measured.environment.toolchain();
-        let unpacked = || bundle.case(canary, cache);
-        let ran = session.machine.canary_from(on, unpacked).passed();
-        ran.unwrap_or_else(|error| session.report(None, &error));
-    });
+    in_parallel(
+        machine.options.jobs,
+        canaries.collect(),
+        |(bundle, canary)| {
+            let on = canary.result.measured.environment.toolchain();
+            let unpacked = || bundle.case(canary, cache);
+            let ran = machine.canary_from(on, unpacked).passed();
+            ran.unwrap_or_else(|error| session.report(None, &error));
+        },
+    );
     progress.start(work.len());
-    in_parallel(jobs, work, |(bundle, packed)| {
-        let case = bundle.case(packed, cache).map(|it| session.machine.run(it));
+    in_parallel(machine.options.jobs, work, |(bundle, packed)| {
+        let case = bundle.case(packed, cache).map(|it| machine.run(it));
         let name = packed.result.measured.name();
         progress.advance(session.conclude(&name, case, None, &Stage::BOTH).0.as_ref());
     });

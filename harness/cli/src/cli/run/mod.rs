@@ -5,9 +5,8 @@ mod sources;
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
-use suite::frontend::output_of;
-use suite::store::suite::yaml_stem;
-use suite::store::{OutputFile, OutputKind, keep_apart};
+
+use itertools::{Itertools, chain};
 
 use super::progress::Progress;
 use super::{complain, dry_run};
@@ -16,46 +15,37 @@ use crate::render::results::Rerun;
 use base::support::{Error, Result, process};
 use bundles::run_bundles;
 use sources::build_and_run;
-use suite::frontend::{self, BuildSettings, Exit, Part, Places, RunSettings};
-use suite::model::Status;
+use suite::frontend::{Exit, Settings, SuitePart, output_of};
+use suite::model::{Stage, Status};
+use suite::pipeline::Session;
 use suite::pipeline::bundle::Packer;
-use suite::pipeline::{SavedRun, Session};
 use suite::scenario::Scenario;
-use suite::store::{Entry, Shard, SuiteError};
+use suite::store::suite::yaml_stem;
+use suite::store::{Entry, OutputFile, OutputKind, Shard, SuiteError, keep_apart};
 
 #[derive(Debug, thiserror::Error)]
 #[error("the bundle was not written, because some scenarios have no result")]
 struct Unfinished;
 
 #[derive(clap::Args)]
-pub struct Common {
+pub struct Args {
     /// Parts of scenario ids, YAML files, folders of them, or (for `run`) bundles [default: all]
     #[arg(value_name = "FILTER|FILE|FOLDER|BUNDLE")]
     targets: Vec<String>,
     #[command(flatten)]
-    part: Part,
+    part: SuitePart,
     /// Write the results as JSON, to standard output if FILE is `-` or left out
     #[arg(long, env = "LINKPIT_JSON", value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
     json: Option<PathBuf>,
     /// Write the results as JUnit XML, to standard output if FILE is `-`
     #[arg(long, env = "LINKPIT_JUNIT", value_name = "FILE", value_parser = output_of(OutputKind::Junit))]
     junit: Option<OutputFile>,
-    #[command(flatten)]
-    settings: BuildSettings,
-}
-
-#[derive(clap::Args)]
-pub struct RunArgs {
-    #[command(flatten)]
-    common: Common,
-    #[command(flatten)]
-    running: RunSettings,
 }
 
 #[derive(clap::Args)]
 pub struct BuildArgs {
     #[command(flatten)]
-    common: Common,
+    common: Args,
     /// Print the commands, and run none
     #[arg(long, conflicts_with = "bundle")]
     dry_run: bool,
@@ -67,19 +57,48 @@ pub struct BuildArgs {
     leave_large_libraries: bool,
 }
 
-impl Common {
-    /// Where `--json` writes `kind`, which only `--dry-run` makes other than results.
-    fn json(&self, kind: OutputKind, bundle: Option<&OutputFile>) -> Result<Option<OutputFile>> {
-        let json = self.json.as_ref().map(|path| kind.at(path)).transpose()?;
-        keep_apart([json.as_ref(), self.junit.as_ref(), bundle]).map(|()| json)
+/// Where the results go.
+struct Reporter<'a> {
+    json: Option<OutputFile>,
+    junit: Option<&'a OutputFile>,
+    progress: Progress,
+}
+
+impl<'a> Reporter<'a> {
+    /// `--json` writes `kind`, which only `--dry-run` makes other than results.
+    fn new(args: &'a Args, kind: OutputKind, bundle: Option<&OutputFile>) -> Result<Self> {
+        let json = args.json.as_ref().map(|path| kind.at(path)).transpose()?;
+        let junit = args.junit.as_ref();
+        keep_apart([json.as_ref(), junit, bundle])?;
+        let progress = Progress::new(chain(&json, junit).any(OutputFile::is_stdout));
+        Ok(Self {
+            json,
+            junit,
+            progress,
+        })
     }
 
-    fn progress(&self, json: Option<&OutputFile>) -> Progress {
-        Progress::new(
-            json.into_iter()
-                .chain(&self.junit)
-                .any(OutputFile::is_stdout),
-        )
+    fn conclude(self, session: &Session, mut rerun: Rerun) -> Exit {
+        process::check_interrupt().unwrap_or_else(|error| session.report(None, &error));
+        let run = session.finish(self.json.as_ref());
+        let file = &run.file;
+        let statuses = || file.results.iter().map(|result| result.verdict.status);
+        let mut exit = Exit::BadResult.when(statuses().contains(&Status::Failed));
+        // The file to accept is named, so that the command stays right after later runs.
+        rerun
+            .accept
+            .extend(run.saved.map(|it| it.display().to_string()));
+        self.progress.finish(file, &rerun);
+        let written = self
+            .junit
+            .map(|it| junit::write(it, file, junit::cases(file, &rerun)));
+        exit = super::conclude(exit, written.and_then(Result::err).as_slice());
+        file.errors.iter().for_each(complain);
+        if statuses().all_equal_value() == Ok(Status::Skipped) {
+            complain(&"everything was skipped");
+            exit = exit.max(Exit::Unusable);
+        }
+        exit.after(&run.errors)
     }
 }
 
@@ -88,113 +107,55 @@ fn is_bundle(target: &str) -> bool {
     yaml_stem(target).is_none() && (Path::new(target).is_file() || target.ends_with(".lpb"))
 }
 
-pub fn run(places: &Places, RunArgs { common, running }: RunArgs) -> Result<Exit> {
+pub fn run(settings: &Settings, args: &Args) -> Result<Exit> {
     process::catch_interrupts()?;
-    let json = common.json(OutputKind::Results, None)?;
-    let targets = common.targets.iter().cloned();
+    let reporter = Reporter::new(args, OutputKind::Results, None)?;
+    let targets = args.targets.iter().cloned();
     let (bundles, filters): (Vec<_>, Vec<_>) = targets.partition(|it| is_bundle(it));
-    let selection = common.part.selection(filters);
-    let entries = bundles
-        .is_empty()
-        .then(|| places.suite()?.select(&selection))
-        .transpose()?;
-    let mut session = frontend::open_session(places, &common.settings, Some(&running))?;
-    session.machine.require_gpu()?;
-    session.set_shard(common.part.shard);
-    let progress = common.progress(json.as_ref());
-    match entries {
-        Some(entries) => {
-            let scenarios = load(&session, &entries, common.part.shard)?;
-            build_and_run(&mut session, &scenarios, &progress)?;
-        }
-        None => run_bundles(&session, &bundles, &selection, &progress)?,
-    }
-    let rerun = frontend::rerun("run", places, &common.settings, Some(&running), &bundles);
-    Ok(conclude(
-        &session,
-        &common,
-        json.as_ref(),
-        &progress,
-        &rerun,
-    ))
-}
-
-pub fn build(places: &Places, args: BuildArgs) -> Result<Exit> {
-    process::catch_interrupts()?;
-    let common = &args.common;
-    let kind = if args.dry_run {
-        OutputKind::Json
-    } else {
-        OutputKind::Results
+    let selection = args.part.selection(filters);
+    let entries = match bundles[..] {
+        [] => settings.places.suite()?.select(&selection)?,
+        _ => Vec::new(),
     };
-    let json = common.json(kind, args.bundle.as_ref())?;
-    let entries = places
-        .suite()?
-        .select(&common.part.selection(common.targets.clone()))?;
-    let mut session = frontend::open_session(places, &common.settings, None)?;
-    let scenarios = load(&session, &entries, common.part.shard)?;
-    session.set_shard(common.part.shard);
-    if args.dry_run {
-        return dry_run::main(&mut session, &scenarios, json.as_ref());
+    let mut session = settings.open_session(Stage::Run)?;
+    session.machine.require_gpu()?;
+    session.set_shard(selection.shard);
+    if bundles.is_empty() {
+        let scenarios = load(&session, &entries, selection.shard)?;
+        build_and_run(&mut session, &scenarios, &reporter.progress)?;
+    } else {
+        run_bundles(&session, &bundles, &selection, &reporter.progress)?;
     }
-    let packer = args
-        .bundle
-        .as_ref()
-        .map(|path| Packer::create(path, args.leave_large_libraries))
-        .transpose()?;
-    session.packer = packer.map(Mutex::new);
-    let progress = common.progress(json.as_ref());
-    build_and_run(&mut session, &scenarios, &progress)?;
-    // A bundle that lacks a case would pass for a whole one on the target.
-    if let Some(packer) = session
-        .packer
-        .take()
-        .and_then(|packer| packer.into_inner().ok())
-    {
-        let written = if !session.has_errors() && process::check_interrupt().is_ok() {
-            packer.finish()
-        } else {
-            Err(Error::machine(Unfinished))
-        };
-        if let Err(error) = written {
-            session.report(None, &error);
-        }
-    }
-    let rerun = frontend::rerun("build", places, &common.settings, None, &[]);
-    Ok(conclude(&session, common, json.as_ref(), &progress, &rerun))
+    Ok(reporter.conclude(&session, settings.rerun("run", &bundles)))
 }
 
-fn conclude(
-    session: &Session,
-    common: &Common,
-    json: Option<&OutputFile>,
-    progress: &Progress,
-    rerun: &Rerun,
-) -> Exit {
-    if let Err(interrupted) = process::check_interrupt() {
-        session.report(None, &interrupted);
+pub fn build(settings: &Settings, args: &BuildArgs) -> Result<Exit> {
+    process::catch_interrupts()?;
+    let (common, bundle) = (&args.common, args.bundle.as_ref());
+    let reporter = match args.dry_run {
+        true => Reporter::new(common, OutputKind::Json, None)?,
+        false => Reporter::new(common, OutputKind::Results, bundle)?,
+    };
+    let selection = common.part.selection(common.targets.clone());
+    let entries = settings.places.suite()?.select(&selection)?;
+    let mut session = settings.open_session(Stage::Build)?;
+    let scenarios = load(&session, &entries, selection.shard)?;
+    session.set_shard(selection.shard);
+    if args.dry_run {
+        return dry_run::main(&mut session, &scenarios, reporter.json.as_ref());
     }
-    let SavedRun {
-        file,
-        errors,
-        saved,
-    } = session.finish(json);
-    let mut exit = Exit::of_results(&file).after(&errors);
-    let rerun = rerun.with_results(saved.as_deref());
-    progress.finish(&file, &rerun);
-    if let Some(path) = &common.junit
-        && let Err(error) = junit::write(path, &file, junit::cases(&file, &rerun))
-    {
-        complain(&error);
-        exit = exit.max(Exit::of(&error));
+    let packer = bundle.map(|path| Packer::create(path, args.leave_large_libraries));
+    session.packer = packer.transpose()?.map(Mutex::new);
+    build_and_run(&mut session, &scenarios, &reporter.progress)?;
+    // A bundle that lacks a case would pass for a whole one on the target.
+    if let Some(Ok(packer)) = session.packer.take().map(Mutex::into_inner) {
+        let written = match !session.has_errors() && process::check_interrupt().is_ok() {
+            true => packer.finish(),
+            false => Err(Error::machine(Unfinished)),
+        };
+        written.unwrap_or_else(|error| session.report(None, &error));
     }
-    file.errors.iter().for_each(complain);
-    let mut statuses = file.results.iter().map(|result| result.verdict.status);
-    if !file.results.is_empty() && statuses.all(|status| status == Status::Skipped) {
-        complain(&"everything was skipped");
-        return exit.max(Exit::Unusable);
-    }
-    exit
+    Ok(reporter.conclude(&session, settings.rerun("build", &[])))
 }
 
 /// The scenarios that can be read, less the `opt-in` ones that were not named. Only a shard may

@@ -2,13 +2,15 @@
 
 use std::sync::Mutex;
 
+use itertools::iproduct;
+
 use crate::cli::progress::Progress;
 use base::support::{Error, Result, in_parallel, locked};
 use suite::model::Stage;
+use suite::pipeline::build::is_slow;
 use suite::pipeline::bundle::Packer;
 use suite::pipeline::{Session, Stages};
-use suite::scenario::{Scenario, Variant};
-use suite::toolchain::Toolchain;
+use suite::scenario::Scenario;
 
 /// Runs only what the session has a GPU for.
 pub fn build_and_run(
@@ -34,36 +36,18 @@ pub fn build_and_run(
         try_canaries(Some(packer));
     }
 
-    let mut work: Vec<(&Toolchain, usize, &Scenario, &Variant)> = Vec::new();
-    for toolchain in &toolchains {
-        let variants = scenarios
-            .iter()
-            .flat_map(|it| it.each_variant().enumerate());
-        work.extend(
-            variants.map(|(rank, (scenario, variant))| (toolchain, rank, scenario, variant)),
-        );
-    }
+    let variants = scenarios
+        .iter()
+        .flat_map(|it| it.each_variant().enumerate());
+    let mut work = Vec::from_iter(iproduct!(&toolchains, Vec::from_iter(variants)));
     // A scenario's variants share steps, and would wait for each other if they were started
     // together. Long builds go first, so that none is left running alone at the end.
-    work.sort_by_cached_key(|&(toolchain, rank, _, variant)| {
-        (
-            &toolchain.toolkit.version,
-            !suite::pipeline::build::is_slow(variant),
-            rank,
-        )
-    });
+    work.sort_by_cached_key(|&(on, (rank, (_, it)))| (&on.toolkit.version, !is_slow(it), rank));
     progress.start(work.len());
-    in_parallel(jobs, work, |(toolchain, _, scenario, variant)| {
-        let stages = Stages {
-            last: Stage::Run,
-            compared: &Stage::BOTH,
-        };
-        progress.advance(
-            session
-                .test(scenario, variant, toolchain, stages)
-                .0
-                .as_ref(),
-        );
+    let (last, compared) = (Stage::Run, &Stage::BOTH);
+    in_parallel(jobs, work, |(toolchain, (_, (scenario, variant)))| {
+        let (result, _) = session.test(scenario, variant, toolchain, Stages { last, compared });
+        progress.advance(result.as_ref());
     });
     try_canaries(None);
     Ok(())

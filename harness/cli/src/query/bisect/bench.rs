@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use itertools::{Itertools, chain};
+
 use crate::query::Cell;
-use base::support::{Error, Result, Version, join, process};
+use base::support::{Error, Result, Version, process};
 use suite::model::Stage;
 use suite::pipeline::{Session, Stages};
 use suite::scenario::{Scenario, Variant};
@@ -19,12 +21,6 @@ pub struct Bench {
     toolchains: BTreeMap<Version, Result<Toolchain, String>>,
 }
 
-/// A failure is a reason to step round a toolkit. Only Ctrl-C ends the search.
-fn or_reason<T>(result: Result<T>) -> Result<Result<T, String>> {
-    process::check_interrupt()?;
-    Ok(result.map_err(|error| error.to_string()))
-}
-
 impl Bench {
     pub fn new(session: Session) -> Self {
         Self {
@@ -37,28 +33,25 @@ impl Bench {
         let machine = &mut self.session.machine;
         let inventory = &mut machine.builder.inventory;
         if inventory.find(version).is_none() && !inventory.installer.offline {
-            let requires = &variant.requires;
-            let names = requires.libraries.iter().chain(&requires.programs);
-            inventory
-                .toolkits
-                .push(inventory.installer.toolkit(&Request {
-                    version: version.clone(),
-                    origin: None,
-                    extras: names.filter_map(|name| Extra::providing(name)).collect(),
-                })?);
+            let names = chain(&variant.requires.libraries, &variant.requires.programs);
+            let toolkit = inventory.installer.toolkit(&Request {
+                version: version.clone(),
+                origin: None,
+                extras: names.filter_map(|name| Extra::providing(name)).collect(),
+            })?;
+            inventory.toolkits.push(toolkit);
         }
         let toolkit = inventory.find(version).cloned();
         let toolkit = toolkit.ok_or_else(|| Error::machine(NotInstalled))?;
         let toolchain = inventory.toolchain(toolkit, machine.options.host_compiler.as_deref())?;
-        let in_lane = inventory
-            .in_lanes(&toolchain, &machine.options.lanes)?
-            .pop();
-        let toolchain = in_lane.unwrap_or(toolchain);
+        let mut in_lanes = inventory.in_lanes(&toolchain, &machine.options.lanes)?;
+        let toolchain = in_lanes.pop().unwrap_or(toolchain);
         machine.canary(&toolchain).passed()?;
         Ok(toolchain)
     }
 
-    /// The inner error says why this toolkit gives no result.
+    /// The inner error says why this toolkit gives no result. That is a reason to step round it, and
+    /// only Ctrl-C ends the search.
     pub fn measure(
         &mut self,
         scenario: &Scenario,
@@ -67,20 +60,19 @@ impl Bench {
     ) -> Result<Result<Cell, String>> {
         let toolchain = match self.toolchains.get(version) {
             Some(known) => known.clone(),
-            None => or_reason(self.prepare(version, variant))?,
+            None => self.prepare(version, variant).map_err(|it| it.to_string()),
         };
+        process::check_interrupt()?;
         self.toolchains.insert(version.clone(), toolchain.clone());
-        let stages = Stages {
-            last: Stage::Run,
-            compared: &[],
-        };
+        let (last, compared) = (Stage::Run, &[]);
+        let stages = Stages { last, compared };
         let tested = toolchain.map(|it| self.session.test(scenario, variant, &it, stages));
         process::check_interrupt()?;
         Ok(tested.and_then(|tested| match tested {
             (Some(result), errors) if errors.is_empty() => {
                 Cell::of(&result.measured).ok_or(result.verdict.reason.unwrap_or_default())
             }
-            (_, errors) => Err(join(errors, "\n")),
+            (_, errors) => Err(errors.iter().join("\n")),
         }))
     }
 }

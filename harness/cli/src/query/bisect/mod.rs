@@ -5,21 +5,23 @@ mod search;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bench::Bench;
-use search::Step;
-pub use search::{Conclusion, Point, State};
+use itertools::{Itertools, chain};
 
 use super::{Cell, Reach, VaryingResults};
-use base::support::{Error, Result, Version, join};
-use suite::model::{Axis, Environment, KnownEnvironment};
-use suite::pipeline::Session;
+use base::support::{Error, Result, Version, notice};
+use bench::Bench;
+use search::Step;
+use suite::frontend::Settings;
+use suite::model::{Axis, Environment, KnownEnvironment, Stage};
 use suite::scenario::{Expectation, Scenario, Variant};
 use suite::store::ScenarioRows;
-use suite::toolchain::releases;
+use suite::toolchain::{Inventory, Lanes, releases};
+
+pub use search::{Conclusion, Point, State};
 
 #[derive(Debug, thiserror::Error)]
 enum SpanError {
-    #[error("no toolkit {0} is recorded, installed or installable; there are {all}", all = join(.1, ", "))]
+    #[error("no toolkit {0} is recorded, installed or installable; there are {all}", all = .1.iter().join(", "))]
     Unknown(Version, BTreeSet<Version>),
     #[error("--from and --to are both {0}")]
     Empty(Version),
@@ -28,17 +30,20 @@ enum SpanError {
 /// A fair coin passes for steady in one of 512 such measurements.
 pub const REPEATS: u32 = 10;
 
+#[derive(clap::Args)]
 pub struct Question {
-    pub from: Version,
-    pub to: Version,
-    /// Whether a link fact that differs is a change.
-    pub facts: bool,
-    /// Whether to measure even what the snapshots have.
-    pub fresh: bool,
-    /// A snapshot's row stands in for a measurement only if it has these.
-    pub arch: Option<u32>,
-    pub driver: Option<String>,
-    pub lane: suite::toolchain::Lanes,
+    /// The toolkit whose result is the starting point
+    #[arg(long, value_name = "VERSION")]
+    from: Version,
+    /// The toolkit to search up to, or down to
+    #[arg(long, value_name = "VERSION")]
+    to: Version,
+    /// Count a link fact that differs as a change
+    #[arg(long)]
+    facts: bool,
+    /// Measure even what the snapshots have
+    #[arg(long)]
+    fresh: bool,
 }
 
 pub struct Bisection {
@@ -53,9 +58,11 @@ pub struct Bisection {
 }
 
 pub struct Bisector<'a> {
-    question: Question,
+    question: &'a Question,
+    /// A snapshot's row stands in for a measurement only if these would give it.
+    settings: Settings,
+    lane: Lanes,
     installed: Vec<Version>,
-    open: &'a dyn Fn() -> Result<Session>,
     /// Opened only once the snapshots have failed to answer.
     bench: Option<Bench>,
 }
@@ -107,17 +114,18 @@ fn seed(toolkits: &[Version], cells: &[&Cell]) -> Vec<Point> {
 }
 
 impl<'a> Bisector<'a> {
-    pub fn new(
-        question: Question,
-        installed: Vec<Version>,
-        open: &'a dyn Fn() -> Result<Session>,
-    ) -> Self {
-        Self {
+    pub fn new(mut settings: Settings, lane: Lanes, question: &'a Question) -> Result<Self> {
+        settings.compilers.clone_from(&lane.compilers);
+        settings.linkers.clone_from(&lane.linkers);
+        settings.opt_levels.clone_from(&lane.opt_levels);
+        let installed = Inventory::new(settings.places.installer()?).toolkits;
+        Ok(Self {
             question,
-            installed,
-            open,
+            settings,
+            lane,
+            installed: installed.into_iter().map(|it| it.version).collect(),
             bench: None,
-        }
+        })
     }
 
     /// Saves what was measured as a run, which `accept` can then record.
@@ -131,7 +139,7 @@ impl<'a> Bisector<'a> {
         let bench = match self.bench.take() {
             Some(bench) => bench,
             None => {
-                let session = (self.open)()?;
+                let session = self.settings.open_session(Stage::Run)?;
                 session.machine.require_gpu()?;
                 Bench::new(session)
             }
@@ -142,12 +150,13 @@ impl<'a> Bisector<'a> {
     /// Whether the settings allow a recorded environment to stand in for a measurement.
     fn allows(&self, on: &Environment) -> bool {
         let is_named = |driver: &Version| {
-            let named = self.question.driver.as_ref();
+            let named = self.settings.driver.as_ref();
             named.is_none_or(|named| named.parse().is_ok_and(|named| driver.is(&named)))
         };
         !self.question.fresh
-            && self.question.lane.give(on)
-            && self.question.arch.is_none_or(|sm| sm == on.sm)
+            && self.settings.host_compiler.is_none()
+            && self.lane.give(on)
+            && self.settings.arch.is_none_or(|sm| sm == on.sm)
             && on.driver.as_ref().is_none_or(is_named)
     }
 
@@ -156,14 +165,13 @@ impl<'a> Bisector<'a> {
         scenario: &Scenario,
         variant: &Variant,
         recorded: &ScenarioRows,
-        mut progress: impl FnMut(&Version),
     ) -> Result<Bisection> {
         let subject = variant.subject();
         let mut cells = Cell::all_in(recorded, &subject, |on| self.allows(on));
         let known = cells.iter().map(|cell| &cell.environment.toolkit);
         let toolkits = span(
-            &self.question,
-            known.chain(&self.installed).cloned().collect(),
+            self.question,
+            chain(known, &self.installed).cloned().collect(),
         )?;
         cells.retain(|cell| toolkits.contains(&cell.environment.toolkit));
         let facts = self.question.facts;
@@ -173,7 +181,7 @@ impl<'a> Bisector<'a> {
             search::next(points, &varying, facts)
         };
         let start = |usable: &dyn Fn(&&Cell) -> bool| {
-            let mut points = seed(&toolkits, &cells.iter().filter(usable).collect::<Vec<_>>());
+            let mut points = seed(&toolkits, &cells.iter().filter(usable).collect_vec());
             if let Some(range) = variant.requires.when.range(Axis::Toolkit) {
                 for point in points.iter_mut().filter(|p| !range.contains(&p.toolkit)) {
                     point.state = State::Skipped(format!("needs toolkit {range}"));
@@ -185,12 +193,11 @@ impl<'a> Bisector<'a> {
 
         let mut points = start(&|_| true);
         let from_snapshots = match next(&points) {
-            Step::Done(conclusion) => Some(bisection(points.clone(), conclusion)),
+            Step::Done(conclusion) => match bisection(points.clone(), conclusion) {
+                found if found.is_settled() => return Ok(found),
+                found => Some(found),
+            },
             Step::Try(_) => None,
-        };
-        let from_snapshots = match from_snapshots {
-            Some(found) if found.is_settled() => return Ok(found),
-            other => other,
         };
         let bench = self.bench()?;
         let mut spare = points.clone();
@@ -209,7 +216,10 @@ impl<'a> Bisector<'a> {
             points = start(&|cell| is_own(cell) && is_sure(cell));
         }
         let measure = |toolkit: &Version| {
-            progress(toolkit);
+            notice(&format!(
+                "trying {} {} with {toolkit}",
+                scenario.id, variant.name
+            ));
             bench.measure(scenario, variant, toolkit)
         };
         let conclusion = search::measure_until_done(&mut points, &spare, next, measure)?;

@@ -72,10 +72,8 @@ pub fn next(points: &[Point], varying: &VaryingResults, facts: bool) -> Step {
     };
     let relation = |index: usize| {
         let cell = points[index].cell()?;
-        let other_facts =
-            !(start.facts_beyond(cell).is_empty() && cell.facts_beyond(start).is_empty());
         Some(match start.relation(cell, varying) {
-            _ if facts && other_facts => Relation::Differs,
+            _ if facts && start.signed_facts(cell).next().is_some() => Relation::Differs,
             // Where the start was only built, the builds are what is being compared.
             Relation::Unknown if start.reach == Reach::Built => Relation::Same,
             other => other,
@@ -94,9 +92,7 @@ pub fn next(points: &[Point], varying: &VaryingResults, facts: bool) -> Step {
         };
     };
     // A toolkit that builds is on the near side of a build failure, whatever its program does.
-    let refused = points[first]
-        .cell()
-        .is_some_and(|cell| cell.reach == Reach::Refused);
+    let refused = points[first].cell().map(|it| it.reach) == Some(Reach::Refused);
     let is_near = |index: &usize| match relation(*index) {
         Some(Relation::Same | Relation::Varies) => true,
         Some(Relation::Unknown) => refused,

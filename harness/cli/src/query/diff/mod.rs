@@ -4,19 +4,20 @@ mod pair;
 mod side;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
 
+use itertools::{Itertools, chain};
 use serde::Serialize;
 
 use super::{Cell, Reach, Relation, VaryingResults};
-use base::support::{Error, Result, Version, on_all_cores};
-use base::support::{count, notice};
-use side::{Named, Side, SideError, Table};
+use base::support::{Error, Result, Version, count, notice, on_all_cores};
+use side::{RowSource, Side, SideError, Table};
 use suite::model::{Axis, Environment, Fact, Subject, Summary};
 use suite::scenario::{BASE, Scenario};
-use suite::store::accept;
-use suite::store::{ScenarioRows, Suite};
+use suite::store::{ScenarioRows, Suite, accept};
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+/// In the order in which they are shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ChangeKind {
     Broke,
@@ -112,34 +113,31 @@ pub struct Diff {
     pub errors: Vec<Error>,
 }
 
-fn read_snapshots(suite: &Suite) -> Result<Table> {
+/// The snapshots, if a side needs them. Where both name versions, with the latest runs in them.
+fn read_snapshots(suite: &Suite, sides: &[Side; 2]) -> Result<Table> {
+    if !sides.iter().any(Side::is_from_snapshots) {
+        return Ok(Table::new());
+    }
     let store = &suite.snapshots;
-    let ids = Vec::from_iter(store.all_ids()?);
-    let load = |id: &String| ScenarioRows::load(store, id).map(|measured| (id.clone(), measured));
-    on_all_cores(&ids, load).into_iter().collect()
+    let load = |id: String| ScenarioRows::load(store, &id).map(|rows| (id, rows));
+    let mut table = on_all_cores(store.all_ids()?, load)
+        .into_iter()
+        .try_collect()?;
+    if sides.iter().all(|it| it.source == RowSource::Versions)
+        && let changed @ 1.. = accept::preview(suite, &mut table)?
+    {
+        let rows = count(changed, "row");
+        notice(&format!(
+            "the latest runs are included, with {rows} not yet accepted"
+        ));
+    }
+    Ok(table)
 }
 
 pub fn diff(suite: &Suite, before: &str, after: &str, targets: &[String]) -> Result<Diff> {
-    let named = [Named::parse(before)?, Named::parse(after)?];
-    let snapshots = match named {
-        [Named::Results(_), Named::Results(_)] => Table::new(),
-        [Named::Versions { .. }, Named::Versions { .. }] => {
-            let mut table = read_snapshots(suite)?;
-            let changed = accept::preview(suite, &mut table)?;
-            if changed > 0 {
-                notice(&format!(
-                    "the latest runs are included, with {} not yet accepted",
-                    count(changed, "row")
-                ));
-            }
-            table
-        }
-        _ => read_snapshots(suite)?,
-    };
-    let sides = [
-        Side::open(&named[0], &snapshots)?,
-        Side::open(&named[1], &snapshots)?,
-    ];
+    let mut sides = [Side::parse(before)?, Side::parse(after)?];
+    let snapshots = Rc::new(read_snapshots(suite, &sides)?);
+    sides.iter_mut().try_for_each(|it| it.open(&snapshots))?;
     let [a, b] = &sides;
     let mut diff = Diff {
         before: a.label.clone(),
@@ -147,29 +145,24 @@ pub fn diff(suite: &Suite, before: &str, after: &str, targets: &[String]) -> Res
         missing_shards: [&a.missing_shards[..], &b.missing_shards].concat(),
         ..Diff::default()
     };
-    if a.toolkit.is_some() != b.toolkit.is_some() && a.driver.is_some() != b.driver.is_some() {
-        let is_single = |side: &Side<'_>| side.toolkit.is_some() != side.driver.is_some();
-        if is_single(a) && is_single(b) {
-            return Err(Error::input(SideError::Unlike(
-                a.label.clone(),
-                b.label.clone(),
-            )));
-        }
+    let toolkits = [a.toolkit.is_some(), b.toolkit.is_some()];
+    let drivers = [a.driver.is_some(), b.driver.is_some()];
+    if toolkits[0] != toolkits[1] && drivers == [toolkits[1], toolkits[0]] {
+        return Err(Error::input(SideError::Unlike(diff.before, diff.after)));
     }
-    if a.toolkit.is_some() && b.toolkit.is_some() {
-        diff.asked.push(Axis::Toolkit);
-    }
-    diff.asked.extend(a.lane.axes.iter().chain(&b.lane.axes));
-    if a.driver.is_some() && b.driver.is_some() {
+    diff.asked
+        .extend((toolkits == [true; 2]).then_some(Axis::Toolkit));
+    diff.asked.extend(chain(&a.axes, &b.axes));
+    if drivers == [true; 2] {
         diff.asked.extend([Axis::Driver, Axis::Module]);
     }
 
-    let ids: BTreeSet<&String> = a.table().keys().chain(b.table().keys()).collect();
-    let ids: Vec<&str> = ids.into_iter().map(String::as_str).collect();
+    let ids = a.rows.keys().merge(b.rows.keys()).dedup();
+    let ids = ids.map(String::as_str).collect_vec();
     let entries = suite.entries()?;
     let entries: HashMap<_, _> = entries.iter().map(|entry| (&entry.id, entry)).collect();
     let comparer = Comparer {
-        tried: [(a, b), (b, a)].map(|(own, other)| own.all_snapshots.then(|| tried_by(other))),
+        tried: [(a, b), (b, a)].map(|(own, other)| own.is_all_snapshots().then(|| tried_by(other))),
         checks_edits: sides.iter().any(Side::is_from_snapshots),
         knows_all: suite.has_own_scenarios(),
         sides: &sides,
@@ -187,15 +180,13 @@ pub fn diff(suite: &Suite, before: &str, after: &str, targets: &[String]) -> Res
 
 type Tried<'a> = BTreeSet<(String, &'a Option<Version>)>;
 
-fn tried_by<'a>(side: &'a Side<'_>) -> Tried<'a> {
-    let mut tried = Tried::new();
-    let environments = side.table().values().flat_map(ScenarioRows::environments);
-    tried.extend(environments.map(|on| (on.lane(), &on.driver)));
-    tried
+fn tried_by(side: &Side) -> Tried<'_> {
+    let environments = side.rows.values().flat_map(ScenarioRows::environments);
+    environments.map(|on| (on.lane(), &on.driver)).collect()
 }
 
 struct Comparer<'a> {
-    sides: &'a [Side<'a>; 2],
+    sides: &'a [Side; 2],
     /// For a side that is all of the snapshots, the toolkits and drivers that the other has.
     tried: [Option<Tried<'a>>; 2],
     /// Whether rows are compared with the scenarios as they now stand.
@@ -213,7 +204,7 @@ impl Comparer<'_> {
     }
 
     fn scenario(&self, id: &str, scenario: Option<&Scenario>, diff: &mut Diff) {
-        let measured = || self.sides.iter().filter_map(|side| side.table().get(id));
+        let measured = || self.sides.iter().filter_map(|side| side.rows.get(id));
         let mut variants: BTreeMap<_, BTreeSet<&Subject>> = BTreeMap::new();
         for subject in measured().flat_map(ScenarioRows::subjects) {
             let order = (subject.variant != BASE, &subject.variant);
@@ -259,7 +250,7 @@ impl Comparer<'_> {
         diff: &mut Diff,
     ) {
         let [before, after] = cells;
-        let pairs = match self.sides.each_ref().map(|side| side.all_snapshots) {
+        let pairs = match self.sides.each_ref().map(Side::is_all_snapshots) {
             [true, _] => pair::with_snapshots(before, after),
             [_, true] => {
                 let pairs = pair::with_snapshots(after, before).into_iter();
@@ -279,7 +270,7 @@ impl Comparer<'_> {
             answered[0][i] |= relation != Relation::Unknown || a.reach == Reach::Built;
             answered[1][j] |= relation != Relation::Unknown || b.reach == Reach::Built;
             // One run may show only some of a recorded set.
-            if self.sides[0].all_snapshots && b.results.is_subset(&a.results) {
+            if self.sides[0].is_all_snapshots() && b.results.is_subset(&a.results) {
                 relation = Relation::Same;
             }
             let Some(difference) = Difference::of(a, b, relation) else {
@@ -315,7 +306,7 @@ impl Comparer<'_> {
                 .map(|(cell, _)| cell.environment.clone())
                 .collect();
             let compared = answered[side].contains(&true);
-            if !(on.is_empty() || compared && self.sides[side].all_snapshots) {
+            if !(on.is_empty() || compared && self.sides[side].is_all_snapshots()) {
                 let name = name.clone();
                 list.push(OneSided { name, on, compared });
             }

@@ -1,5 +1,7 @@
 //! Chooses which of a variant's cells to compare with which.
 
+use itertools::{Itertools, iproduct};
+
 use crate::query::Cell;
 use suite::model::Axis;
 
@@ -8,18 +10,14 @@ pub type Pairs = Vec<(usize, usize)>;
 
 /// How many axes differ, besides those that the user asked about.
 fn distance(a: &Cell, b: &Cell, asked: &[Axis]) -> usize {
-    let differing = a.differing_axes(b);
-    differing
-        .iter()
-        .filter(|axis| !asked.contains(axis))
-        .count()
+    let differing = a.differing_axes(b).into_iter();
+    differing.filter(|axis| !asked.contains(axis)).count()
 }
 
 /// The cells of `pool` at `wanted` distance from `cell`: all that are alike, or else the nearest.
 fn partners(cell: &Cell, pool: &[Cell], wanted: usize, asked: &[Axis]) -> Vec<usize> {
-    let mut found: Vec<usize> = (0..pool.len())
-        .filter(|index| distance(&pool[*index], cell, asked) == wanted)
-        .collect();
+    let is_wanted = |other| distance(other, cell, asked) == wanted;
+    let mut found = pool.iter().positions(is_wanted).collect_vec();
     if wanted > 0 {
         let environments = found.iter().map(|index| &pool[*index].environment);
         let nearest = cell.environment.nearest(environments);
@@ -31,14 +29,9 @@ fn partners(cell: &Cell, pool: &[Cell], wanted: usize, asked: &[Axis]) -> Vec<us
 /// Only the pairs that are most alike. Where like can be compared with like, a cell with no such
 /// partner is left out: a difference from another cell could have another cause.
 pub fn most_alike(before: &[Cell], after: &[Cell], asked: &[Axis]) -> Pairs {
-    let distances = after
-        .iter()
-        .flat_map(|b| before.iter().map(move |a| distance(a, b, asked)));
+    let distances = iproduct!(before, after).map(|(a, b)| distance(a, b, asked));
     let least = distances.min().unwrap_or(0);
-    let of = |(b, cell)| {
-        let found = partners(cell, before, least, asked);
-        found.into_iter().map(move |a| (a, b))
-    };
+    let of = |(b, cell)| iproduct!(partners(cell, before, least, asked), [b]);
     after.iter().enumerate().flat_map(of).collect()
 }
 

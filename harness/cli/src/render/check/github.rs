@@ -1,28 +1,29 @@
 //! Findings as the workflow commands that GitHub Actions shows as annotations.
 
+use itertools::Itertools;
+
 use super::{UNUSED, unused};
 use diagnosis::check::{Report, without_member};
 use suite::model::Finding;
 
-pub fn annotations(report: &Report) -> Vec<String> {
+/// Each with its line break.
+pub fn annotations(report: &Report) -> String {
     let annotation = |it: &Finding| {
         let file = it.files.first().map_or("", |file| without_member(file));
-        let files = it.files.iter().map(|file| format!("\nfile: {file}"));
-        let (files, fix, rule) = (String::from_iter(files), &it.fix, &it.rule);
-        let text = format!(
-            "{}{files}\nfix: {fix}\nsee: linkpit explain {rule}",
-            it.message
-        );
+        let files = it.files.iter().map(|it| format!("\nfile: {it}")).join("");
+        let (severity, rule, message, fix) = (it.severity, it.rule, &it.message, &it.fix);
+        let text = format!("{message}{files}\nfix: {fix}\nsee: linkpit explain {rule}");
         let (file, text) = (property(file.trim_start_matches("./")), data(&text));
-        format!(
-            "::{} title=linkpit ({rule}),file={file}::{text}",
-            it.severity
-        )
+        format!("::{severity} title=linkpit ({rule}),file={file}::{text}\n")
     };
-    let unused = report.unused.iter().map(unused);
-    let unused = unused.map(|it| format!("::warning title=linkpit ({UNUSED})::{}", data(&it)));
-    let findings = report.findings.iter().map(annotation);
-    findings.chain(unused).collect()
+    let unused = report.unused.iter().map(|it| data(&unused(it)));
+    let unused = unused.map(|it| format!("::warning title=linkpit ({UNUSED})::{it}\n"));
+    report
+        .findings
+        .iter()
+        .map(annotation)
+        .chain(unused)
+        .collect()
 }
 
 fn data(text: &str) -> String {

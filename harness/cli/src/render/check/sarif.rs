@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use itertools::{Itertools, chain};
 use serde_json::{Value, json};
 
 use super::unused;
-use base::support::{files, join};
+use base::support::files;
 use diagnosis::check::{Report, without_member};
 use suite::model::Finding;
 
@@ -15,16 +16,12 @@ const SCHEMA: &str =
 
 /// Paths below `here` are relative to it.
 pub fn of(report: &Report, here: &Path) -> Value {
-    let open = report.findings.iter().map(|it| (it, None));
-    let known = report
-        .known
-        .iter()
-        .map(|it| (it, Some("It is in the baseline.")));
-    let suppressed = report
-        .suppressed
-        .iter()
-        .map(|(it, why)| (it, Some(why.as_str())));
-    let all: Vec<_> = open.chain(known).chain(suppressed).collect();
+    let (known, suppressed) = (report.known.iter(), report.suppressed.iter());
+    let all = Vec::from_iter(chain!(
+        report.findings.iter().map(|it| (it, None)),
+        known.map(|it| (it, Some("It is in the baseline."))),
+        suppressed.map(|(it, why)| (it, Some(why.as_str()))),
+    ));
     let used: BTreeMap<_, _> = all.iter().map(|(it, _)| (&it.rule, *it)).collect();
     let results = all.iter().map(|(finding, reason)| {
         let mut result = result(finding, here);
@@ -74,8 +71,8 @@ fn result(finding: &Finding, here: &Path) -> Value {
         let (file, region) = (json!({ "uri": uri(file, here) }), json!({ "startLine": 1 }));
         json!({ "id": id, "physicalLocation": { "artifactLocation": file, "region": region } })
     });
-    let names = finding.files.iter().map(|it| files::name_of(it.as_ref()));
-    let identity = (&finding.rule, join(names, " "), &finding.sm);
+    let mut names = finding.files.iter().map(|it| files::name_of(it.as_ref()));
+    let identity = (&finding.rule, names.join(" "), &finding.sm);
     json!({
         "ruleId": finding.rule,
         "level": finding.severity,
@@ -94,13 +91,8 @@ fn message(text: &str) -> Value {
 
 fn uri(file: &str, here: &Path) -> String {
     let path = Path::new(without_member(file));
-    let path = path
-        .strip_prefix(here)
-        .or(path.strip_prefix("."))
-        .unwrap_or(path);
+    let below = path.strip_prefix(here).or(path.strip_prefix("."));
+    let path = below.unwrap_or(path);
     let scheme = if path.is_absolute() { "file://" } else { "" };
-    format!(
-        "{scheme}{}",
-        crate::render::address(&path.to_string_lossy())
-    )
+    scheme.to_owned() + &crate::render::address(&path.to_string_lossy())
 }

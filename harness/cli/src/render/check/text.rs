@@ -1,12 +1,11 @@
 //! A check's report in the terminal.
 
-use std::collections::BTreeMap;
+use itertools::Itertools;
 
 use super::{UNUSED, advice, unused};
+use base::support::{Role, Styled, count, files, unbroken};
+use diagnosis::check::{NotRun, Report, Runs};
 use diagnosis::pitfall::Need;
-
-use base::support::{count, files, join, unbroken};
-use diagnosis::check::{NotRun, Package, Report, Runs, Summary};
 use suite::model::{Finding, Severity};
 
 /// How many of a finding's files are shown.
@@ -15,115 +14,109 @@ const FILES_SHOWN: usize = 5;
 const FILES_NAMED: usize = 3;
 
 /// The findings, under the package that their first file is in.
-pub fn full(report: &Report) -> Vec<String> {
-    let mut by_package: BTreeMap<Option<&Package>, Vec<&Finding>> = BTreeMap::new();
-    for finding in &report.findings {
-        let package = report.packages_of(finding).first().copied();
-        by_package.entry(package).or_default().push(finding);
-    }
-    let mut lines = Vec::new();
-    for (package, findings) in by_package {
-        lines.extend(package.map(|it| format!("In {}:\n", unbroken(it))));
-        for finding in findings {
-            let mut finding = finding.clone();
+pub fn full(report: &Report) -> Styled {
+    let package_of = |finding: &&Finding| report.packages_of(finding).first().copied();
+    let mut text = Styled::new();
+    let findings = report.findings.iter().sorted_by_cached_key(package_of);
+    for (package, findings) in &findings.chunk_by(package_of) {
+        if let Some(package) = package {
+            text.styled(Role::Heading, format!("In {}:\n", unbroken(package)));
+        }
+        for mut finding in findings.cloned() {
             if finding.files.len() > FILES_SHOWN + 1 {
                 let more = finding.files.drain(FILES_SHOWN..).count();
                 let rest = format!("... and {more} more, which --json lists");
                 finding.files.push(rest);
             }
-            if let Some(package) = package {
-                let (fix, advice) = (&finding.fix, unbroken(advice(&finding, package)));
-                finding.fix =
-                    format!("If you build it: {fix}\n   fix: If you installed it: {advice}");
-            }
-            lines.push(format!("{finding}\n"));
+            text.append(&match package.map(|it| unbroken(advice(&finding, it))) {
+                Some(advice) => finding.with_fixes(&[
+                    &format!("If you build it: {}", finding.fix),
+                    &format!("If you installed it: {advice}"),
+                ]),
+                None => finding.styled(),
+            });
+            text.gap();
         }
     }
-    lines.extend(
-        report
-            .unused
-            .iter()
-            .map(|it| format!("warning[{UNUSED}]: {}\n", unbroken(unused(it)))),
-    );
-    lines.extend(ending(report));
-    lines
+    with_ending(text, report, "\n")
 }
 
-pub fn concise(report: &Report) -> Vec<String> {
-    let line = |it: &Finding| {
-        let file = it.files.first().map_or("", String::as_str);
-        format!("{file}: {}", it.headline())
-    };
-    let unused = report
-        .unused
-        .iter()
-        .map(|it| format!("warning[{UNUSED}]: {}", unused(it)));
-    let lines = report.findings.iter().map(line).chain(unused);
-    lines.map(unbroken).chain(ending(report)).collect()
+pub fn concise(report: &Report) -> Styled {
+    let mut text = Styled::new();
+    for finding in &report.findings {
+        let file = finding.files.first().map(unbroken).unwrap_or_default();
+        finding
+            .add_headline(&mut text)
+            .after(Role::Plain, file + ": ");
+    }
+    with_ending(text, report, "")
 }
 
-pub fn notes(notes: &[String]) -> impl Iterator<Item = String> {
-    notes.iter().map(|note| format!("note: {}", unbroken(note)))
+/// `gap` follows each unused suppression.
+fn with_ending(mut text: Styled, report: &Report, gap: &str) -> Styled {
+    for suppression in &report.unused {
+        let label = format!("warning[{UNUSED}]: ");
+        text.line(unbroken(unused(suppression)) + gap)
+            .after(Role::Doubtful, label);
+    }
+    Styled::from_iter([text, ending(report)])
+}
+
+pub fn notes(notes: &[String]) -> Styled {
+    Styled::new().notes(notes.iter().map(unbroken)).clone()
 }
 
 /// The notes, what was seen, and the count.
-pub fn ending(report: &Report) -> Vec<String> {
-    let summary = &report.summary;
-    let not_run = Vec::from_iter(summary.not_run.iter().map(not_run));
-    let mut lines = Vec::from_iter(notes(&report.notes).chain(notes(&not_run)));
-    lines.extend(seen(summary).iter().map(unbroken));
-    let mut last = format!(
-        "{} and {} in {}, {} with CUDA",
-        count(report.count(Severity::Error), "error"),
-        count(
-            report.count(Severity::Warning) + report.unused.len(),
-            "warning"
-        ),
-        count(report.checked, "file"),
-        summary.cuda_files,
-    );
+pub fn ending(report: &Report) -> Styled {
+    let (summary, mut text) = (&report.summary, notes(&report.notes));
+    text.notes(summary.not_run.iter().map(not_run).map(unbroken));
+    let has_kernels = summary.files_with_kernels > 0;
+    text.lines((!has_kernels).then_some("no device code seen"));
+    for gpu in summary.gpus.iter().filter(|_| has_kernels) {
+        let ways = unbroken(gpu.runs.iter().map(way).join("; "));
+        text.field(
+            Role::Label,
+            format!("sm_{}: ", gpu.sm),
+            format!("kernels {ways}"),
+        );
+    }
+    let errors = report.count(Severity::Error);
+    let warnings = report.count(Severity::Warning) + report.unused.len();
+    let role = match (errors, warnings) {
+        (0, 0) => Role::Good,
+        (0, _) => Role::Doubtful,
+        _ => Role::Bad,
+    };
+    let (errors, warnings) = (count(errors, "error"), count(warnings, "warning"));
+    let (files, cuda) = (count(report.checked, "file"), summary.cuda_files);
+    let mut last = format!("{errors} and {warnings} in {files}, {cuda} with CUDA");
     if !report.known.is_empty() {
         last += &format!("; {} more in the baseline", report.known.len());
     }
     if !report.suppressed.is_empty() {
         last += &format!("; {} suppressed", report.suppressed.len());
     }
-    lines.push(last);
-    lines
+    text.styled(role, last);
+    text
 }
 
-fn seen(summary: &Summary) -> Vec<String> {
-    if summary.files_with_kernels == 0 {
-        return vec!["no device code seen".to_owned()];
-    }
-    let way = |(runs, files): (&Runs, &Vec<String>)| match runs {
+fn way((runs, files): (&Runs, &Vec<String>)) -> String {
+    match runs {
         Runs::Natively => format!("run natively in {}", count(files.len(), "file")),
         Runs::NativelyAndByJit => format!("run natively or by JIT in {}", some(files)),
         Runs::ByJit => format!("run by JIT only in {}", some(files)),
         Runs::InPart => format!("run in part in {}", some(files)),
         Runs::NotAtAll => format!("do not run in {}", some(files)),
         Runs::Unknown => format!("cannot be judged in {}", some(files)),
-    };
-    let gpus = summary.gpus.iter();
-    gpus.map(|it| {
-        format!(
-            "sm_{}: kernels {}",
-            it.sm,
-            join(it.runs.iter().map(way), "; ")
-        )
-    })
-    .collect()
+    }
 }
 
 /// `2 files (a.so, b.so)`.
 fn some<'a>(paths: impl IntoIterator<Item = &'a String>) -> String {
-    let names: Vec<_> = paths
-        .into_iter()
-        .map(|it| files::name_of(it.as_ref()))
-        .collect();
-    let more = (names.len() > FILES_NAMED).then_some("...");
-    let shown = names.iter().copied().take(FILES_NAMED).chain(more);
-    format!("{} ({})", count(names.len(), "file"), join(shown, ", "))
+    let names = Vec::from_iter(paths.into_iter().map(|it| files::name_of(it.as_ref())));
+    let more = (names.len() > FILES_NAMED).then_some(&"...");
+    let shown = names.iter().take(FILES_NAMED).chain(more).join(", ");
+    format!("{} ({shown})", count(names.len(), "file"))
 }
 
 fn not_run(lack: &NotRun) -> String {
@@ -133,7 +126,8 @@ fn not_run(lack: &NotRun) -> String {
         Need::SymbolTable => format!("with no symbol table in {}", some(&lack.files)),
         Need::X86HostCode => format!("with no x86-64 host code in {}", some(&lack.files)),
     };
-    let (weakened, stopped) = (count(lack.weakened.len(), "rule"), join(&lack.rules, ", "));
+    let weakened = count(lack.weakened.len(), "rule");
+    let stopped = lack.rules.iter().join(", ");
     match (lack.weakened.is_empty(), lack.rules.is_empty()) {
         (_, true) => format!("{cause}, {weakened} saw less"),
         (true, _) => format!("{cause}, these rules could not run: {stopped}"),

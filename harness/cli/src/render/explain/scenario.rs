@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::{command, field, one_line};
-use base::support::{Version, shell_line};
+use super::{fields, label};
+use base::support::{Role, Styled, Version, one_line, shell_line};
 use suite::explain::{Example, Match};
 use suite::model::{Outcome, Summary};
 use suite::scenario::Variant;
@@ -21,11 +22,8 @@ fn verified(example: &Example, fix: &Variant) -> BTreeSet<Version> {
 
 /// The recorded results of the variants that are no fix.
 fn seen(example: &Example) -> impl Iterator<Item = (&Variant, &Summary, BTreeSet<Version>)> {
-    let mistakes = example
-        .scenario
-        .variants
-        .iter()
-        .filter(|it| it.fix.is_none());
+    let variants = example.scenario.variants.iter();
+    let mistakes = variants.filter(|it| it.fix.is_none());
     mistakes.flat_map(|variant| {
         let results = example.recorded.results(variant).into_iter();
         results
@@ -39,44 +37,35 @@ fn fixes(example: &Example) -> impl Iterator<Item = (&Variant, &String)> {
     variants.filter_map(|variant| Some((variant, variant.fix.as_ref()?)))
 }
 
-pub fn lines(rank: usize, found: &Match<'_>) -> Vec<String> {
-    let (example, symptom) = (found.example, found.symptom);
-    let scenario = &example.scenario;
-    let rows = scenario
-        .variants
-        .iter()
-        .flat_map(|it| example.recorded.rows(it));
+pub fn describe(text: &mut Styled, rank: usize, found: &Match<'_>) {
+    let (example, scenario) = (found.example, &found.example.scenario);
+    let variants = scenario.variants.iter();
+    let rows = variants.flat_map(|it| example.recorded.rows(it));
     let all: BTreeSet<Version> = rows.map(|(on, _)| on.toolkit.release()).collect();
+    text.styled(Role::Heading, format!("{rank}. {}", scenario.id));
+    text.field(Role::Plain, "   ", one_line(&scenario.title));
     let prose = (!found.is_specific()).then_some("its description only");
-    let mut fields = Vec::from_iter(symptom.or(prose).map(|it| ("matches", it.to_owned())));
-    fields.extend(scenario.why.iter().map(|why| ("why", why.clone())));
-    let before = fields.len();
-    fields.extend(seen(example).map(|(variant, result, releases)| {
-        (
-            "seen",
-            format!("{result}, on {} ({})", spans(&releases, &all), variant.name),
-        )
-    }));
-    if fields.len() == before {
-        fields.push(("seen", "no result is recorded".to_owned()));
-    }
-    fields.extend(fixes(example).map(|(variant, fix)| {
+    fields(text, "matches", found.symptom.or(prose));
+    fields(text, "why", &scenario.why);
+    let seen = seen(example).map(|(variant, result, releases)| {
+        format!("{result}, on {} ({})", spans(&releases, &all), variant.name)
+    });
+    fields(
+        text,
+        "seen",
+        seen.pad_using(1, |_| "no result is recorded".to_owned()),
+    );
+    for (variant, fix) in fixes(example) {
         let proof = match spans(&verified(example, variant), &all).as_str() {
             "" => "not verified".to_owned(),
             releases => format!("verified on {releases}"),
         };
-        ("fix", format!("{fix} ({}: {proof})", variant.name))
-    }));
-    fields.extend(scenario.references.iter().map(|link| ("see", link.clone())));
+        fields(text, "fix", [format!("{fix} ({}: {proof})", variant.name)]);
+    }
+    fields(text, "see", &scenario.references);
     let run = ["linkpit", "run", &scenario.id].into_iter();
     let run = shell_line(run.chain(example.foreign.then_some("--catalogue")));
-    let mut lines = vec![
-        format!("{rank}. {}", scenario.id),
-        format!("   {}", one_line(&scenario.title)),
-    ];
-    lines.extend(fields.iter().map(|(name, text)| field(name, text)));
-    lines.push(command("try", &run));
-    lines
+    text.field(Role::Label, label("try"), run).whole();
 }
 
 pub fn json(found: &Match<'_>) -> Value {

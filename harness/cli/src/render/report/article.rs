@@ -142,15 +142,14 @@ impl<'a> Article<'a> {
             printed: printed(known, variant),
         };
         let references = scenario.references.iter();
+        let references = references.map(|link| (&**link, is_web_address(link)));
         Self {
             id: &scenario.id,
             argument: shell_line([&scenario.id]),
             anchor: anchor(&scenario.id),
             title: &scenario.title,
             why: &scenario.why,
-            references: references
-                .map(|link| (&**link, is_web_address(link)))
-                .collect(),
+            references: references.collect(),
             sources: recipe::sources(base).collect(),
             uses_header: scenario.variants.iter().any(borrows_header),
             variants: scenario.variants.iter().zip(lines).map(section).collect(),

@@ -1,7 +1,8 @@
 //! The matrix's columns: one for each toolkit on each platform.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use suite::model::{Axis, AxisScope, Environment};
@@ -26,7 +27,7 @@ pub struct Column {
     pub platform: usize,
 }
 
-pub struct Columns(Vec<Column>);
+pub struct Columns(pub Vec<Column>);
 
 #[derive(Serialize)]
 pub struct Heading {
@@ -47,21 +48,16 @@ impl Columns {
         let all: BTreeSet<Environment> = all.into_iter().map(column_of).collect();
         let ran = all.iter().filter(|on| on.driver.is_some());
         let ran: BTreeSet<Environment> = ran.map(Environment::for_build).collect();
-        let mut platforms: BTreeMap<_, Vec<&Environment>> = BTreeMap::new();
-        for on in all.difference(&ran) {
+        let order = |on: &&Environment| {
             let platform = on.without(|axis| axis == Axis::Toolkit);
-            let order = (on.driver.is_none(), platform.for_build(), platform);
-            platforms.entry(order).or_default().push(on);
-        }
+            (on.driver.is_none(), platform.for_build(), platform)
+        };
+        let platforms = all.difference(&ran).sorted_by_cached_key(order);
         let mut columns = Vec::new();
-        for (platform, own) in platforms.into_values().enumerate() {
-            columns.extend(own.into_iter().cloned().map(|on| Column { on, platform }));
+        for (platform, (_, own)) in platforms.chunk_by(order).into_iter().enumerate() {
+            columns.extend(own.cloned().map(|on| Column { on, platform }));
         }
         Self(columns)
-    }
-
-    pub fn all(&self) -> &[Column] {
-        &self.0
     }
 
     pub fn by_platform(&self) -> impl Iterator<Item = &[Column]> {

@@ -1,8 +1,9 @@
 //! How a variant differs from the base, line by line and then word by word.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
+use itertools::{Itertools, iproduct};
 use serde::Serialize;
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline, group_diff_ops};
 
@@ -32,13 +33,12 @@ pub struct DiffLine {
 
 impl DiffLine {
     pub fn new<'a>(kind: LineKind, words: impl IntoIterator<Item = (&'a str, bool)>) -> Self {
-        let mut parts: Vec<(String, bool)> = Vec::new();
-        for (word, marked) in words.into_iter().filter(|(word, _)| !word.is_empty()) {
-            match parts.last_mut() {
-                Some((text, same)) if *same == marked => text.push_str(word),
-                _ => parts.push((word.to_owned(), marked)),
-            }
-        }
+        let words = words.into_iter().filter(|(word, _)| !word.is_empty());
+        let runs = words.chunk_by(|(_, marked)| *marked);
+        let parts = runs
+            .into_iter()
+            .map(|(marked, run)| (run.map(|it| it.0).collect(), marked));
+        let parts = parts.collect();
         Self { kind, parts }
     }
 
@@ -64,17 +64,11 @@ fn edited(old: &str, new: &str, deadline: Instant) -> [DiffLine; 2] {
         }
         DiffLine::new(kind, parts)
     };
+    let removed = changes().flat_map(|op| op.old_range()).collect();
+    let added = changes().flat_map(|op| op.new_range()).collect();
     [
-        line(
-            LineKind::Removed,
-            old,
-            changes().flat_map(|op| op.old_range()).collect(),
-        ),
-        line(
-            LineKind::Added,
-            new,
-            changes().flat_map(|op| op.new_range()).collect(),
-        ),
+        line(LineKind::Removed, old, removed),
+        line(LineKind::Added, new, added),
     ]
 }
 
@@ -84,14 +78,16 @@ fn likeness(old: &str, new: &str) -> f64 {
     2.0 * old.intersection(&new).count() as f64 / (old.len() + new.len()).max(1) as f64
 }
 
+fn plain(kind: LineKind, lines: &[&str]) -> Vec<DiffLine> {
+    lines.iter().map(|it| DiffLine::plain(kind, it)).collect()
+}
+
 /// Removed lines and the lines that took their place. The most alike are taken as edits of each other.
 fn replaced(old: &[&str], new: &[&str], deadline: Instant) -> Vec<DiffLine> {
-    let plain =
-        |kind, lines: &[&str]| Vec::from_iter(lines.iter().map(|it| DiffLine::plain(kind, it)));
     let (mut removed, mut added) = (plain(LineKind::Removed, old), plain(LineKind::Added, new));
     let mut pairs = Vec::new();
     if old.len().max(new.len()) <= MOST_PAIRED_LINES {
-        let all = (0..old.len()).flat_map(|a| (0..new.len()).map(move |b| (a, b)));
+        let all = iproduct!(0..old.len(), 0..new.len());
         pairs.extend(all.map(|(a, b)| (likeness(old[a], new[b]), a, b)));
     }
     pairs.retain(|(likeness, ..)| *likeness >= 0.5);
@@ -114,12 +110,10 @@ fn compare(name: &str, old: &str, new: &str, context: usize) -> Vec<DiffLine> {
         lines.push(DiffLine::plain(LineKind::Heading, heading));
         for op in hunk {
             let (old, new) = (&old[op.old_range()], &new[op.new_range()]);
-            match op.tag() {
-                DiffTag::Equal => {
-                    lines.extend(old.iter().map(|it| DiffLine::plain(LineKind::Same, it)))
-                }
-                _ => lines.extend(replaced(old, new, deadline)),
-            }
+            lines.extend(match op.tag() {
+                DiffTag::Equal => plain(LineKind::Same, old),
+                _ => replaced(old, new, deadline),
+            });
         }
     }
     lines
@@ -129,7 +123,7 @@ fn compare(name: &str, old: &str, new: &str, context: usize) -> Vec<DiffLine> {
 pub fn between(base: &Variant, variant: &Variant) -> Vec<DiffLine> {
     let mut lines = Vec::new();
     let names = base.sources.names().chain(variant.sources.names());
-    for name in names.collect::<BTreeSet<_>>() {
+    for name in names.sorted().dedup() {
         let [old, new] = [base, variant].map(|of| of.sources.get(name));
         if old.map(|old| &old.digest) != new.map(|new| &new.digest) {
             let [old, new] = [old, new].map(|it| it.map(recipe::text_of).unwrap_or_default());

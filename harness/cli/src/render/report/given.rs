@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
+use indexmap::IndexMap;
 use jiff::Timestamp;
 
 use crate::query::history::History;
@@ -16,9 +17,8 @@ type Key = (Subject, Environment, BTreeSet<Summary>);
 
 #[derive(Default)]
 pub struct Given {
-    /// By scenario, the newest of each different result with its place among all.
-    newest: HashMap<String, HashMap<Key, (usize, Measurement)>>,
-    count: usize,
+    /// By scenario, the newest of each different result, from the oldest up.
+    newest: HashMap<String, IndexMap<Key, Measurement>>,
     pub extents: Vec<Extent>,
     pub errors: BTreeSet<String>,
     pub gpus: BTreeSet<String>,
@@ -36,36 +36,26 @@ impl Given {
             given.started = Some(run.started);
             run.results
                 .into_iter()
-                .for_each(|result| given.add(result.measured));
+                .for_each(|it| given.add(it.measured));
         })?;
         Ok(given)
     }
 
     fn add(&mut self, result: Measurement) {
         let seen = result.last_phase().map(|it| it.observation().results);
-        let key = (
-            result.subject(),
-            result.environment.clone(),
-            seen.unwrap_or_default(),
-        );
-        self.count += 1;
+        let on = result.environment.clone();
+        let key = (result.subject(), on, seen.unwrap_or_default());
         let own = self.newest.entry(result.scenario.clone()).or_default();
-        own.insert(key, (self.count, result));
+        own.shift_remove(&key);
+        own.insert(key, result);
     }
 
-    /// From the oldest up.
-    pub fn of(&self, scenario: &str) -> Vec<&Measurement> {
-        let own = self
-            .newest
-            .get(scenario)
-            .into_iter()
-            .flat_map(HashMap::values);
-        let mut own = Vec::from_iter(own);
-        own.sort_by_key(|(place, _)| place);
-        own.into_iter().map(|(_, result)| result).collect()
+    pub fn of(&self, scenario: &str) -> impl Iterator<Item = &Measurement> {
+        let own = self.newest.get(scenario);
+        own.into_iter().flat_map(IndexMap::values)
     }
 
     pub fn len(&self) -> usize {
-        self.newest.values().map(HashMap::len).sum()
+        self.newest.values().map(IndexMap::len).sum()
     }
 }

@@ -2,9 +2,9 @@
 
 use std::collections::HashMap;
 
+use itertools::{Itertools, chain, iproduct};
 use serde::Serialize;
 
-use base::support::join;
 use suite::scenario::{Cudart, Step, StepKind, Tool, Variant};
 
 /// A drawing of more says less than the commands do.
@@ -55,6 +55,22 @@ struct Spot {
     from: Vec<(usize, bool)>,
 }
 
+impl Spot {
+    fn uses(&self, other: usize) -> bool {
+        self.from.iter().any(|(from, _)| *from == other)
+    }
+
+    fn middle(&self) -> f32 {
+        self.node.y + self.node.height / 2.0
+    }
+}
+
+/// Returns its index.
+fn add(spots: &mut Vec<Spot>, node: Node, layer: usize, from: Vec<(usize, bool)>) -> usize {
+    spots.push(Spot { node, layer, from });
+    spots.len() - 1
+}
+
 fn describe(step: &Step) -> (&'static str, String) {
     let (class, kind) = match step.kind {
         StepKind::Object => ("part", "object"),
@@ -75,7 +91,7 @@ fn describe(step: &Step) -> (&'static str, String) {
         (step.cudart == Some(Cudart::Shared)).then(|| "libcudart.so".to_owned()),
         step.toolkit.as_ref().map(ToString::to_string),
     ];
-    (class, join(traits.into_iter().flatten(), ", "))
+    (class, traits.iter().flatten().join(", "))
 }
 
 fn boxed(name: &str, (class, detail): (&'static str, String)) -> Node {
@@ -105,31 +121,26 @@ fn layered(variant: &Variant) -> Vec<Spot> {
         let mut from: Vec<(usize, bool)> = Vec::new();
         for file in step.files() {
             let maker = made.iter().find(|(earlier, _)| earlier.name.covers(file));
-            let spot = maker.map(|(_, spot)| *spot).unwrap_or_else(|| {
-                *sources.entry(file).or_insert_with(|| {
-                    spots.push(Spot {
-                        node: boxed(file, ("source", "source".to_owned())),
-                        layer: 0,
-                        from: Vec::new(),
-                    });
-                    spots.len() - 1
-                })
-            });
+            let source = || {
+                add(
+                    &mut spots,
+                    boxed(file, ("source", "source".into())),
+                    0,
+                    vec![],
+                )
+            };
+            let spot = maker.map_or_else(|| *sources.entry(file).or_insert_with(source), |it| it.1);
             if from.iter().all(|(earlier, _)| *earlier != spot) {
                 from.push((spot, step.inputs.iter().all(|input| input != file)));
             }
         }
         let layer = from.iter().map(|(spot, _)| spots[*spot].layer + 1).max();
-        made.push((step, spots.len()));
-        spots.push(Spot {
-            node: boxed(step.name.as_str(), describe(step)),
-            layer: layer.unwrap_or(0),
-            from,
-        });
+        let node = boxed(step.name.as_str(), describe(step));
+        made.push((step, add(&mut spots, node, layer.unwrap_or(0), from)));
     }
     for source in sources.into_values() {
-        let uses = |spot: &&Spot| spot.from.iter().any(|(from, _)| *from == source);
-        let first_use = spots.iter().filter(uses).map(|spot| spot.layer).min();
+        let users = spots.iter().filter(|spot| spot.uses(source));
+        let first_use = users.map(|spot| spot.layer).min();
         spots[source].layer = first_use.unwrap_or(1) - 1;
     }
     spots
@@ -143,14 +154,8 @@ fn add_lanes(spots: &mut Vec<Spot>) {
             let (origin, waits) = spots[to].from[edge];
             let mut from = origin;
             for layer in spots[origin].layer + 1..spots[to].layer {
-                from = *lanes.entry((origin, layer)).or_insert_with(|| {
-                    spots.push(Spot {
-                        node: Node::default(),
-                        from: vec![(from, waits)],
-                        layer,
-                    });
-                    spots.len() - 1
-                });
+                let lane = || add(spots, Node::default(), layer, vec![(from, waits)]);
+                from = *lanes.entry((origin, layer)).or_insert_with(lane);
                 spots[from].from[0].1 &= waits;
             }
             spots[to].from[edge].0 = from;
@@ -160,21 +165,17 @@ fn add_lanes(spots: &mut Vec<Spot>) {
 
 /// Orders a layer by the mean height of each spot's neighbours, and stacks it round y = 0.
 fn stack(spots: &mut [Spot], layer: usize, by_users: bool) {
-    let middle = |spot: &Spot| spot.node.y + spot.node.height / 2.0;
     let pull = |index: usize| {
-        let uses = |spot: &&Spot| spot.from.iter().any(|(from, _)| *from == index);
-        let heights: Vec<f32> = match by_users {
-            true => spots.iter().filter(uses).map(middle).collect(),
-            false => (spots[index].from.iter())
-                .map(|(from, _)| middle(&spots[*from]))
-                .collect(),
+        let neighbours = match by_users {
+            true => spots.iter().filter(|spot| spot.uses(index)).collect_vec(),
+            false => spots[index].from.iter().map(|it| &spots[it.0]).collect(),
         };
-        match heights.len() {
-            0 => middle(&spots[index]),
-            count => heights.iter().sum::<f32>() / count as f32,
+        match neighbours.len() {
+            0 => spots[index].middle(),
+            count => neighbours.into_iter().map(Spot::middle).sum::<f32>() / count as f32,
         }
     };
-    let own = (0..spots.len()).filter(|index| spots[*index].layer == layer);
+    let own = spots.iter().positions(|spot| spot.layer == layer);
     let mut own: Vec<(f32, usize)> = own.map(|index| (pull(index), index)).collect();
     own.sort_by(|a, b| a.0.total_cmp(&b.0));
     let room = |spot: &Spot| spot.node.height + GAP_DOWN;
@@ -194,12 +195,11 @@ pub fn of(variant: &Variant) -> Option<Graph> {
     let mut spots = layered(variant);
     add_lanes(&mut spots);
     let layers = 0..spots.iter().map(|spot| spot.layer + 1).max()?;
-    layers.clone().for_each(|l| stack(&mut spots, l, false));
-    layers
-        .clone()
-        .rev()
-        .for_each(|l| stack(&mut spots, l, true));
-    layers.clone().for_each(|l| stack(&mut spots, l, false));
+    let forwards = iproduct!(layers.clone(), [false]);
+    let back = iproduct!(layers.clone().rev(), [true]);
+    for (layer, by_users) in chain!(forwards.clone(), back, forwards) {
+        stack(&mut spots, layer, by_users);
+    }
 
     let top = spots.iter().map(|spot| spot.node.y).fold(0.0, f32::min) - GAP_DOWN / 2.0;
     let mut x = 2.0;
@@ -213,19 +213,15 @@ pub fn of(variant: &Variant) -> Option<Graph> {
         x += width + GAP_ACROSS;
     }
     let mut edges = Vec::new();
-    for Spot { node: to, from, .. } in &spots {
-        for (from, waits) in from {
-            let from = &spots[*from].node;
-            let (x1, y1) = (from.x + from.width, from.y + from.height / 2.0);
-            let (y2, bend) = (to.y + to.height / 2.0, x1 + GAP_ACROSS / 2.0 - 4.0);
-            let arrives = to.height > 0.0;
+    for spot @ Spot { node: to, .. } in &spots {
+        for &(from, waits) in &spot.from {
+            let (from, y1, y2) = (&spots[from].node, spots[from].middle(), spot.middle());
+            let (x1, x2, arrives) = (from.x + from.width, to.x - 8.0, to.height > 0.0);
+            let bend = x1 + GAP_ACROSS / 2.0 - 4.0;
             let end = if arrives { to.x } else { to.x + to.width };
             edges.push(Edge {
-                path: format!(
-                    "M{x1} {y1}C{bend} {y1} {bend} {y2} {} {y2}H{end}",
-                    to.x - 8.0
-                ),
-                waits: *waits,
+                path: format!("M{x1} {y1}C{bend} {y1} {bend} {y2} {x2} {y2}H{end}"),
+                waits,
                 arrives,
             });
         }

@@ -1,5 +1,6 @@
 //! A scenario with its snapshots and the results that were given for it.
 
+use super::given::Given;
 use base::support::Result;
 use suite::model::Measurement;
 use suite::scenario::{Scenario, Variant};
@@ -15,14 +16,14 @@ pub struct Known<'a> {
 }
 
 impl<'a> Known<'a> {
-    pub fn load(suite: &Suite, entry: &Entry, given: &[&'a Measurement]) -> Result<Self> {
+    pub fn load(suite: &Suite, entry: &Entry, given: &'a Given) -> Result<Self> {
         let scenario = entry.load()?;
         let snapshots = ScenarioRows::load(&suite.snapshots, &entry.id)?;
         let is_current = |result: &&Measurement| {
             let variant = scenario.variant(&result.variant);
             variant.is_some_and(|variant| variant.fingerprint == result.fingerprint)
         };
-        let results: Vec<&Measurement> = given.iter().copied().filter(is_current).collect();
+        let results: Vec<&Measurement> = given.of(&entry.id).filter(is_current).collect();
         let mut latest = snapshots.clone();
         results.iter().for_each(|result| latest.add(result));
         Ok(Self {

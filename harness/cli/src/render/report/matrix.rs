@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::columns::{Columns, column_of};
@@ -42,7 +43,7 @@ enum Comparison {
     Changed(ChangeKind),
 }
 
-#[derive(PartialEq, Serialize)]
+#[derive(PartialEq, Eq, Hash, Serialize)]
 struct Reading {
     class: &'static str,
     text: String,
@@ -84,15 +85,13 @@ impl Grid {
 impl<'a> Line<'a> {
     pub fn new(known: &Known<'_>, variant: &'a Variant, columns: &'a Columns) -> Self {
         let (subject, expectation) = (&variant.subject(), Expectation::of(variant));
-        let given: HashMap<Environment, bool> = known
-            .results_of(variant)
-            .filter_map(|result| {
-                Some((
-                    Cell::of(result)?.environment,
-                    expectation.unexpected(result).is_some(),
-                ))
-            })
-            .collect();
+        let broke = |it| {
+            Some((
+                Cell::of(it)?.environment,
+                expectation.unexpected(it).is_some(),
+            ))
+        };
+        let given: HashMap<_, _> = known.results_of(variant).filter_map(broke).collect();
         let cells = |recorded, subject| Cell::all_in(recorded, subject, |_| true);
         // Of the cells that share a column, the one that was just run is the one to show.
         let mut latest = cells(&known.latest, subject);
@@ -102,7 +101,7 @@ impl<'a> Line<'a> {
         let stale = known.snapshots.subjects().into_iter();
         let stale = stale.filter(|old| old.variant == subject.variant && *old != subject);
         let stale = Grid::new(stale.flat_map(|old| cells(&known.snapshots, old)));
-        let slots = columns.all().iter().map(|column| {
+        let slots = columns.0.iter().map(|column| {
             let cell = latest.at(&column.on);
             Slot {
                 on: &column.on,
@@ -149,20 +148,17 @@ impl<'a> Line<'a> {
     }
 
     pub fn row(&self) -> Row {
-        let (mut readings, mut samples) = (Vec::new(), Vec::new());
+        let mut samples = IndexMap::new();
         let mut index_of = |cell, stale| {
             let (class, text) = match cell {
                 Some(cell) => self.reading(cell),
                 None if stale => ("none", "edited since".to_owned()),
                 None => ("none", "not measured".to_owned()),
             };
-            let reading = Reading { class, text };
-            let known = readings.iter().position(|known| *known == reading);
-            known.unwrap_or_else(|| {
-                readings.push(reading);
-                samples.push(cell);
-                readings.len() - 1
-            })
+            let entry = samples.entry(Reading { class, text });
+            let index = entry.index();
+            entry.or_insert(cell);
+            index
         };
         let (mut cells, mut snapshots, mut unexpected) = (Vec::new(), BTreeMap::new(), Vec::new());
         for (column, slot) in self.slots.iter().enumerate() {
@@ -173,12 +169,12 @@ impl<'a> Line<'a> {
             }
             unexpected.extend(slot.unexpected.then_some(column));
         }
-        let from = |before| Vec::from_iter(samples.iter().map(|it| self.compare(before, *it)));
+        let from = |before| Vec::from_iter(samples.values().map(|it| self.compare(before, *it)));
         Row {
             name: printable(&self.variant.name),
             fix: self.variant.fix.is_some(),
-            comparisons: samples.iter().copied().map(from).collect(),
-            readings,
+            comparisons: samples.values().copied().map(from).collect(),
+            readings: samples.into_keys().collect(),
             cells,
             snapshots,
             unexpected,

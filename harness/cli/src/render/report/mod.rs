@@ -18,6 +18,7 @@ mod views;
 
 use std::path::PathBuf;
 
+use itertools::{Itertools, chain};
 use minijinja::value::Serde;
 use minijinja::{UndefinedBehavior, Value};
 
@@ -95,14 +96,11 @@ fn render(page: serde_json::Value, data: &serde_json::Value) -> Result<String, m
 pub fn report(suite: &Suite, entries: &[Entry], paths: &[PathBuf]) -> Result<Report> {
     let mut history = History::of(suite);
     let given = Given::read(paths, &mut history)?;
-    let mut errors = std::mem::take(&mut history.errors);
-    let mut known = Vec::new();
-    for entry in entries {
-        match Known::load(suite, entry, &given.of(&entry.id)) {
-            Ok(one) => known.push(one),
-            Err(error) => errors.push(error),
-        }
-    }
+    let loaded = entries
+        .iter()
+        .map(|entry| Known::load(suite, entry, &given));
+    let (known, unread): (Vec<_>, _) = loaded.partition_result();
+    let errors = [std::mem::take(&mut history.errors), unread].concat();
 
     let mut warnings = shards::gaps(&given.extents);
     let is_whole = warnings.is_empty();
@@ -114,12 +112,8 @@ pub fn report(suite: &Suite, entries: &[Entry], paths: &[PathBuf]) -> Result<Rep
             count(left_out, "result")
         ));
     }
-    warnings.extend(
-        given
-            .errors
-            .iter()
-            .map(|why| format!("a run met an error: {}", cut(why))),
-    );
+    let met = given.errors.iter().map(|why| cut(why));
+    warnings.extend(met.map(|why| format!("a run met an error: {why}")));
 
     let columns = Columns::of(known.iter().flat_map(|one| one.latest.environments()));
     let (mut articles, mut rows, mut pieces) = (Vec::new(), Vec::new(), Pieces::default());
@@ -139,18 +133,15 @@ pub fn report(suite: &Suite, entries: &[Entry], paths: &[PathBuf]) -> Result<Rep
         "pieces": pieces,
     });
 
-    let notices = warnings.iter().cloned();
+    let notices = chain(warnings.clone(), errors.iter().map(Error::to_string));
+    let environments = count(columns.0.len(), "environment");
     let page = serde_json::json!({
         "version": env!("CARGO_PKG_VERSION"),
-        "notices": notices.chain(errors.iter().map(Error::to_string)).collect::<Vec<_>>(),
-        "summary": format!(
-            "{} in {}",
-            count(articles.len(), "scenario"),
-            count(columns.all().len(), "environment")
-        ),
+        "notices": notices.collect_vec(),
+        "summary": format!("{} in {environments}", count(articles.len(), "scenario")),
         "newest": given.started.map(date),
         "gpus": given.gpus,
-        "is_empty": columns.all().is_empty(),
+        "is_empty": columns.0.is_empty(),
         "header": { "name": HEADER_NAME, "text": HEADER },
         "scenarios": articles,
     });

@@ -18,9 +18,7 @@ fn write_file(name: &str, text: &str, executable: bool) -> String {
     while text.lines().any(|line| line == end) {
         end.push('_');
     }
-    let folder = name
-        .rsplit_once('/')
-        .map(|(folder, _)| shell_line([folder]));
+    let folder = name.rsplit_once('/').map(|it| shell_line([it.0]));
     let before = folder.map(|folder| format!("mkdir -p -- {folder}\n"));
     let name = shell_line([name]);
     let after = executable.then(|| format!("chmod +x -- {name}\n"));

@@ -99,13 +99,10 @@ pub fn shown_text(source: &Source) -> Option<String> {
 
 /// The text, or a line that stands for it.
 pub fn text_of(source: &Source) -> String {
+    let (size, digest) = (source.bytes.len(), &source.digest);
     shown_text(source).unwrap_or_else(|| match source.ignored {
         true => "[an ignore file names it]\n".to_owned(),
-        false => format!(
-            "[{} bytes, digest {:.8}]\n",
-            source.bytes.len(),
-            source.digest
-        ),
+        false => format!("[{size} bytes, digest {digest:.8}]\n"),
     })
 }
 

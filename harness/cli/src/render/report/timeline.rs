@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::columns::platform_parts;
 use super::matrix::{Line, Slot};
+use crate::query::Cell;
 use crate::query::history::{Sightings, date};
-use base::support::join;
 use suite::model::{Environment, Fact};
 
 /// Neighbouring toolkits with the same result and facts.
@@ -47,7 +48,7 @@ fn period(first: jiff::Timestamp, last: jiff::Timestamp) -> String {
 fn toolkits(slots: &[Slot<'_>]) -> String {
     match slots {
         [first, .., last] => format!("{} to {}", first.on.toolkit, last.on.toolkit),
-        _ => join(slots.iter().map(|slot| &slot.on.toolkit), ""),
+        _ => slots.iter().map(|slot| &slot.on.toolkit).join(""),
     }
 }
 
@@ -70,27 +71,25 @@ pub fn of(line: &Line<'_>, past: Option<&BTreeMap<Environment, Sightings>>) -> T
     };
     let mut platforms = Vec::new();
     for slots in line.slots.chunk_by(|a, b| a.platform == b.platform) {
-        let (mut eras, mut before) = (Vec::new(), None);
+        let (mut eras, mut before) = (Vec::new(), None::<&Cell>);
         for slots in slots.chunk_by(alike) {
             let Some(cell) = &slots[0].cell else {
                 continue;
             };
-            let signed = |sign, facts: Vec<Fact>| {
-                facts.into_iter().map(move |fact| format!("{sign} {fact}"))
+            let facts = match before.replace(cell) {
+                Some(before) => Vec::from_iter(
+                    before
+                        .signed_facts(cell)
+                        .map(|(sign, it)| format!("{sign} {it}")),
+                ),
+                None => {
+                    Vec::from_iter(cell.build_facts.union(&cell.run_facts).map(Fact::to_string))
+                }
             };
             let (class, result) = line.reading(cell);
             eras.push(Era {
                 toolkits: toolkits(slots),
-                facts: match before.replace(cell) {
-                    Some(before) => signed('-', before.facts_beyond(cell))
-                        .chain(signed('+', cell.facts_beyond(before)))
-                        .collect(),
-                    None => cell
-                        .build_facts
-                        .union(&cell.run_facts)
-                        .map(Fact::to_string)
-                        .collect(),
-                },
+                facts,
                 seen: seen(slots),
                 class,
                 result,

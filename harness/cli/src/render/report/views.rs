@@ -1,11 +1,14 @@
 //! The sets of columns that the page offers as tabs: one for each axis that varies, and all.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
+use itertools::iproduct;
 use serde::Serialize;
 
 use super::columns::{Column, Columns};
-use suite::model::{Axis, AxisScope, Environment};
+use crate::query::differing_axes;
+use suite::model::{Axis, Environment};
 
 /// No more than these fit side by side on a laptop.
 const MOST_AT_ONCE: usize = 13;
@@ -27,12 +30,8 @@ pub struct Views {
     opening: &'static str,
 }
 
-/// What did not run has no driver to differ in.
 fn differ_only_in(axis: Axis, a: &Environment, b: &Environment) -> bool {
-    let mut axes = a.differing_axes(b);
-    if a.driver.is_none() || b.driver.is_none() {
-        axes.retain(|axis| axis.about().scope != AxisScope::Run);
-    }
+    let axes = differing_axes(a, b);
     // A driver is most often installed together with its kernel module.
     axes == [axis] || (axis == Axis::Driver && axes == [Axis::Driver, Axis::Module])
 }
@@ -40,12 +39,10 @@ fn differ_only_in(axis: Axis, a: &Environment, b: &Environment) -> bool {
 /// The columns that differ from one of `main` only in `axis`, and those of `main` that they do from.
 fn along(axis: Axis, main: &[Column], columns: &Columns) -> BTreeSet<usize> {
     let mut chosen = BTreeSet::new();
-    for from in main {
-        for (index, to) in columns.all().iter().enumerate() {
-            if differ_only_in(axis, &from.on, &to.on) {
-                chosen.insert(index);
-                chosen.extend(columns.position(&from.on));
-            }
+    for (from, (index, to)) in iproduct!(main, columns.0.iter().enumerate()) {
+        if differ_only_in(axis, &from.on, &to.on) {
+            chosen.insert(index);
+            chosen.extend(columns.position(&from.on));
         }
     }
     chosen
@@ -53,7 +50,7 @@ fn along(axis: Axis, main: &[Column], columns: &Columns) -> BTreeSet<usize> {
 
 /// The columns of the given results, and the columns that their marks refer to.
 fn around(given: BTreeSet<&Environment>, columns: &Columns) -> BTreeSet<usize> {
-    let (all, mut chosen) = (columns.all(), BTreeSet::new());
+    let (all, mut chosen) = (&columns.0, BTreeSet::new());
     for index in given.into_iter().filter_map(|on| columns.position(on)) {
         let before = index.checked_sub(1);
         chosen.insert(index);
@@ -66,9 +63,7 @@ fn around(given: BTreeSet<&Environment>, columns: &Columns) -> BTreeSet<usize> {
 /// `given` are the environments of the results in result files.
 pub fn of<'a>(columns: &Columns, given: impl Iterator<Item = &'a Environment>) -> Views {
     // Of several that are as wide, this takes the first.
-    let widest = columns
-        .by_platform()
-        .min_by_key(|own| std::cmp::Reverse(own.len()));
+    let widest = columns.by_platform().min_by_key(|it| Reverse(it.len()));
     let mut tabs = vec![View {
         key: "results",
         label: "result files",
@@ -82,7 +77,7 @@ pub fn of<'a>(columns: &Columns, given: impl Iterator<Item = &'a Environment>) -
         within_toolkit: *axis != Axis::Toolkit,
     }));
     tabs.retain(|view| !view.columns.is_empty());
-    let count = columns.all().len();
+    let count = columns.0.len();
     let first = tabs.first().filter(|_| count > MOST_AT_ONCE);
     let opening = first.map_or("all", |view| view.key);
     tabs.push(View {
