@@ -1,5 +1,6 @@
 //! What `check` is told, by flags or by `linkpit.toml`. One struct is both, so the two cannot drift apart.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -18,6 +19,7 @@ const PYTHONS_FILE: &str = "pyproject.toml";
 
 #[derive(clap::Args, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[command(next_help_heading = "Rules")]
 pub struct CheckSettings {
     /// The GPUs to check against, such as 80,89,120 [default: this machine's]
     #[arg(long, value_delimiter = ',', value_parser = parse_gpu, help_heading = "Target")]
@@ -25,39 +27,29 @@ pub struct CheckSettings {
     pub sm: Vec<u32>,
     /// The newest CUDA that the driver supports, such as 12.4 [default: this machine's, unless --sm is given]
     #[arg(long, value_name = "VERSION", help_heading = "Target")]
-    pub driver_cuda: Option<Release>,
+    pub driver_cuda: Option<CudaRelease>,
     /// Where to look for libraries; may be repeated [default: LD_LIBRARY_PATH]
     #[arg(long, value_name = "FOLDERS", help_heading = "Target")]
     #[serde(deserialize_with = "library_path")]
-    pub library_path: Vec<LibraryPath>,
+    pub library_path: Vec<OsString>,
     /// Also say what will break or change when these files are rebuilt with this toolkit
     #[arg(long, value_name = "VERSION", help_heading = "Target")]
-    pub upgrade_to: Option<Release>,
+    pub upgrade_to: Option<CudaRelease>,
 
     /// Run only these rules
-    #[arg(
-        long,
-        value_delimiter = ',',
-        value_name = "RULES",
-        help_heading = "Rules"
-    )]
+    #[arg(long, value_delimiter = ',', value_name = "RULES")]
     pub select: Vec<PitfallId>,
     /// Do not run these rules
-    #[arg(
-        long,
-        value_delimiter = ',',
-        value_name = "RULES",
-        help_heading = "Rules"
-    )]
+    #[arg(long, value_delimiter = ',', value_name = "RULES")]
     pub ignore: Vec<PitfallId>,
     /// Also run the rules in preview, which miss more or give more false alarms
-    #[arg(long, help_heading = "Rules", value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
     pub preview: Option<bool>,
     /// Leave out the files and folders that match, such as 'tests/*.so'; may be repeated
-    #[arg(long, value_name = "PATTERN", help_heading = "Rules")]
+    #[arg(long, value_name = "PATTERN")]
     pub exclude: Vec<Glob>,
     /// Leave out the findings in this file, which an earlier `check --json` wrote
-    #[arg(long, value_name = "FILE", help_heading = "Rules")]
+    #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
     #[arg(skip)]
     pub suppress: Vec<Suppression>,
@@ -94,27 +86,23 @@ pub enum OutputFormat {
     Github,
 }
 
-/// Folders joined as in `LD_LIBRARY_PATH`, where an empty one stands for the current folder.
-pub type LibraryPath = std::ffi::OsString;
-
 /// A CUDA release.
 #[derive(Clone)]
-pub struct Release(pub Version);
+pub struct CudaRelease(pub Version);
 
-impl FromStr for Release {
+impl FromStr for CudaRelease {
     type Err = &'static str;
 
     /// A driver's own version, such as 580.65, is an easy slip.
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let version = text.parse::<Version>().ok();
-        let version = version.filter(|version| (1..100).contains(&version.part(0)));
-        version
-            .map(Self)
-            .ok_or("expected a CUDA version such as 12.4, as nvidia-smi shows it")
+        match text.parse::<Version>() {
+            Ok(version) if (1..100).contains(&version.part(0)) => Ok(Self(version)),
+            _ => Err("expected a CUDA version such as 12.4, as nvidia-smi shows it"),
+        }
     }
 }
 
-impl<'de> Deserialize<'de> for Release {
+impl<'de> Deserialize<'de> for CudaRelease {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         // As a number, 12.10 would be 12.1.
         let unquoted = |_| "put the version in quotes, as in \"12.4\"";
@@ -138,7 +126,8 @@ fn gpus<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<u32>, D::Error> {
     gpus.try_collect().map_err(D::Error::custom)
 }
 
-fn library_path<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<LibraryPath>, D::Error> {
+/// Each has folders joined as in `LD_LIBRARY_PATH`, where an empty one stands for the current folder.
+fn library_path<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<OsString>, D::Error> {
     let lists = Vec::<PathBuf>::deserialize(from)?;
     Ok(lists.into_iter().map_into().collect())
 }

@@ -91,13 +91,13 @@ impl Finding {
         let mut text = Styled::new();
         self.add_headline(&mut text);
         for file in &self.files {
-            text.field(Role::Label, "  file: ", unbroken(file)).whole();
+            text.field("  file: ", unbroken(file)).whole();
         }
         for fix in fixes {
-            text.field(Role::Label, "   fix: ", fix);
+            text.field("   fix: ", fix);
         }
         let page = format!("linkpit explain {}", self.rule);
-        text.field(Role::Label, "   see: ", page).whole();
+        text.field("   see: ", page).whole();
         text
     }
 

@@ -65,25 +65,25 @@ impl Styled {
         self.line(text).wrap(Wrap::UnderText)
     }
 
+    pub fn heading(&mut self, text: impl ToString) -> &mut Self {
+        self.styled(Role::Heading, text)
+    }
+
     /// `text`, wrapped under itself, after a `label` that has its own spaces round it.
-    pub fn field(&mut self, role: Role, label: impl ToString, text: impl ToString) -> &mut Self {
+    pub fn marked(&mut self, role: Role, label: impl ToString, text: impl ToString) -> &mut Self {
         self.paragraph(text).after(role, label)
     }
 
-    pub fn note(&mut self, text: impl ToString) -> &mut Self {
-        self.field(Role::Label, "note: ", text)
+    pub fn field(&mut self, label: impl ToString, text: impl ToString) -> &mut Self {
+        self.marked(Role::Label, label, text)
     }
 
     pub fn notes(&mut self, notes: impl IntoIterator<Item: ToString>) -> &mut Self {
-        notes.into_iter().fold(self, Self::note)
+        (notes.into_iter()).fold(self, |all, it| all.field("note: ", it))
     }
 
     pub fn warnings(&mut self, warnings: impl IntoIterator<Item: ToString>) -> &mut Self {
-        warnings.into_iter().fold(self, Self::warning)
-    }
-
-    pub fn warning(&mut self, text: impl ToString) -> &mut Self {
-        self.field(Role::Doubtful, "warning: ", text)
+        (warnings.into_iter()).fold(self, |all, it| all.marked(Role::Doubtful, "warning: ", it))
     }
 
     /// Puts `label` at the start of the last line.

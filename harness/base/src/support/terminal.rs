@@ -155,7 +155,7 @@ pub fn complain(error: &impl ToString) {
 fn message(role: Role, label: &str, text: &str) -> Styled {
     let (text, mut message) = (spelled_out(text), Styled::new());
     let mut lines = text.split('\n');
-    message.field(role, label, lines.next().unwrap_or_default());
+    message.marked(role, label, lines.next().unwrap_or_default());
     lines.fold(&mut message, |message, line| message.line(line).whole());
     message
 }
@@ -183,14 +183,14 @@ mod tests {
         assert_eq!(shown(harmless), harmless);
         let wrapped = shown(&format!("{} ::error::x", "a".repeat(40)));
         assert!(wrapped.ends_with("\n  : :error::x"), "{wrapped}");
-        let in_two_pieces = narrow(Styled::new().field(Role::Bad, ":", ":error::x"));
+        let in_two_pieces = narrow(Styled::new().marked(Role::Bad, ":", ":error::x"));
         assert_eq!(in_two_pieces, ": :error::x");
     }
 
     #[test]
     fn prose_is_wrapped_under_its_label() {
         let (fix, mut inner) = ("Link with nvcc, or run nvcc -dlink on them.", Styled::new());
-        inner.field(Role::Label, "fix: ", fix);
+        inner.field("fix: ", fix);
         assert_eq!(
             narrow(Styled::new().nest("on ", &inner)),
             "on fix: Link with nvcc, or run nvcc -dlink\n        on them."
@@ -200,7 +200,11 @@ mod tests {
     #[test]
     fn what_is_copied_or_quoted_stays_whole() {
         let long = "one two three four five six seven eight nine ten";
-        let command = narrow(Styled::new().note(format!("{long}\n{long}")).whole());
+        let command = narrow(
+            Styled::new()
+                .field("note: ", format!("{long}\n{long}"))
+                .whole(),
+        );
         assert_eq!(command, format!("note: {long}\n{long}"));
         let quoting = narrow(&message(Role::Bad, "error: ", &format!("a\n12 | {long}")));
         assert_eq!(quoting, format!("error: a\n12 | {long}"));
@@ -209,7 +213,7 @@ mod tests {
     #[test]
     fn the_role_decides_the_colour_and_the_words_do_not() {
         let (colour, width, mut text) = (true, None, Styled::new());
-        text.line("error: a").field(Role::Added, " b ", "passed");
+        text.line("error: a").marked(Role::Added, " b ", "passed");
         let shown = Screen { colour, width }.show(&text);
         assert_eq!(shown, "error: a\n \x1b[32mb \x1b[0mpassed\n");
     }
@@ -224,7 +228,7 @@ mod tests {
             width in 32..100usize,
         ) {
             let mut text = Styled::new();
-            text.field(Role::Label, label, &rest).styled(Role::Bad, &rest).paragraph(&rest);
+            text.field(label, &rest).styled(Role::Bad, &rest).paragraph(&rest);
             let shown = Screen { colour: true, width: Some(width) }.show(&text);
             let (shown, plain) = (without_colour(&shown), printable(&text.to_string()));
             prop_assert_eq!(shown.split_whitespace().collect_vec(), plain.split_whitespace().collect_vec());

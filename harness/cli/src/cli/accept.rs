@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::{Output, Usage, conclude};
+use super::{JsonFlag, UsageError, conclude};
 use base::support::{Error, Result, Role, Styled, count};
 use suite::frontend::{Exit, Places};
 use suite::store::results::{self, saved};
@@ -23,7 +23,7 @@ pub struct Args {
     #[arg(long = "strict")]
     needs_every_shard: bool,
     #[command(flatten)]
-    output: Output,
+    output: JsonFlag,
 }
 
 pub fn main(places: &Places, args: &Args) -> Result<Exit> {
@@ -33,7 +33,7 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
     if runs.is_empty() && !args.prune {
         runs = saved::last(&suite.runs)?;
         if runs.is_empty() {
-            return Err(Usage::NoRun(suite.runs).into());
+            return Err(UsageError::NoRun(suite.runs).into());
         }
     }
     let results = runs.iter().flat_map(ResultFile::measurements);
@@ -49,24 +49,18 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
 
     let mut text = Styled::new();
     for file in &files {
-        text.field(Role::Label, "changed  ", file);
+        text.field("changed  ", file);
     }
     for why in refused {
-        text.field(Role::Bad, "refused  ", why);
+        text.marked(Role::Bad, "refused  ", why);
     }
     if accepted.superseded > 0 {
         let rows = count(accepted.superseded, "row");
-        text.field(
-            Role::Label,
-            "older    ",
-            rows + ", which newer runs have written",
-        );
+        text.field("older    ", rows + ", which newer runs have written");
     }
-    for date in runs.iter().filter(|it| it.is_future()).map(|it| it.started) {
-        text.warning(format!(
-            "a run is dated {date}, in the future, so any other outranks it"
-        ));
-    }
+    let future = runs.iter().filter(|it| it.is_future()).map(|it| it.started);
+    let warning = |date| format!("a run is dated {date}, in the future, so any other outranks it");
+    text.warnings(future.map(warning));
     text.warnings(&missing).line(format!(
         "{} accepted, {} changed, {} refused",
         count(accepted.rows, "row"),

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::{Output, Usage};
+use super::{JsonFlag, UsageError};
 use crate::query::bisect::{Bisection, Bisector, Conclusion, Question, REPEATS};
-use base::support::{Error, Result, Role, Styled, process};
+use base::support::{Error, Result, Styled, process};
 use suite::frontend::{Exit, Settings};
 use suite::scenario::Scenario;
 use suite::store::{ScenarioRows, Suite, SuiteError};
@@ -20,7 +20,7 @@ pub struct Args {
     #[arg(long = "variant", value_name = "NAME")]
     variants: Vec<String>,
     #[command(flatten)]
-    output: Output,
+    output: JsonFlag,
 }
 
 fn scenarios(suite: &Suite, args: &Args) -> Result<Vec<Scenario>> {
@@ -38,7 +38,7 @@ fn scenarios(suite: &Suite, args: &Args) -> Result<Vec<Scenario>> {
     }
     let is_absent = |name: &&String| scenarios.iter().all(|one| one.variant(name).is_none());
     match args.variants.iter().find(is_absent) {
-        Some(name) => Err(Usage::NoVariant(name.clone()).into()),
+        Some(name) => Err(UsageError::NoVariant(name.clone()).into()),
         None => Ok(scenarios),
     }
 }
@@ -59,7 +59,7 @@ pub fn main(mut settings: Settings, args: &Args) -> Result<Exit> {
                 let bisection = bisector.bisect(scenario, variant, &recorded)?;
                 text.gap();
                 if !name.is_empty() {
-                    text.styled(Role::Heading, format!("With {name}:"));
+                    text.heading(format!("With {name}:"));
                 }
                 bisection.describe(&mut text);
                 found.push(bisection.json(&name));

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use itertools::{Itertools, chain};
 
-use super::{Output, complain, print, say, say_verbatim};
-use crate::check_settings::{CheckSettings, OutputFormat, Release};
+use super::{JsonFlag, complain, print, say, say_verbatim};
+use crate::check_settings::{CheckSettings, CudaRelease, OutputFormat};
 use crate::render::check::{github, json, sarif, text};
 use base::gpu::Gpu;
 use base::support::process::check_interrupt;
@@ -36,7 +36,7 @@ pub struct Args {
     #[arg(long = "jobs", short = 'j', value_parser = clap::value_parser!(u16).range(1..=1024), value_name = "N")]
     threads: Option<u16>,
     #[command(flatten)]
-    output: Output,
+    output: JsonFlag,
     #[command(flatten)]
     settings: CheckSettings,
 }
@@ -105,9 +105,8 @@ pub fn main(args: Args) -> Result<Exit> {
     }
     let warns = report.count(Severity::Warning) + report.unused.len() > 0;
     let fails = report.count(Severity::Error) > 0 || warns && settings.deny_warnings == Some(true);
-    Ok(Exit::BadResult
-        .when(fails)
-        .max(Exit::BadInput.when(!is_whole)))
+    let exit = Exit::BadResult.when(fails);
+    Ok(if is_whole { exit } else { Exit::BadInput })
 }
 
 /// The folders in `lists`, or else in `LD_LIBRARY_PATH`.
@@ -124,7 +123,7 @@ pub fn complain_of(unreadable: &[check::Error]) {
 }
 
 /// The GPUs that were named, each once, or else this machine's; and the rest of the target.
-pub fn targets(named: Vec<u32>, driver_cuda: Option<Release>) -> (Vec<u32>, Target) {
+pub fn targets(named: Vec<u32>, driver_cuda: Option<CudaRelease>) -> (Vec<u32>, Target) {
     // Another GPU is in another machine, with its own driver.
     let gpu = named.is_empty().then(local_gpu).flatten();
     let (own, own_cuda) = gpu.map(|gpu| (gpu.sm, gpu.driver_cuda)).unzip();

@@ -1,6 +1,6 @@
 //! `diff`.
 
-use super::{Output, conclude};
+use super::{JsonFlag, conclude};
 use crate::query::diff::diff;
 use crate::render::diff::Markup;
 use base::support::{Result, Styled};
@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-", value_parser = output_of(OutputKind::Markdown))]
     markdown: Option<OutputFile>,
     #[command(flatten)]
-    output: Output,
+    output: JsonFlag,
 }
 
 pub fn main(places: &Places, args: &Args) -> Result<Exit> {

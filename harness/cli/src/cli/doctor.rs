@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde_json::json;
 
-use super::Output;
+use super::JsonFlag;
 use base::support::{Error, Result, Role, Styled, Version, process};
 use suite::frontend::{Exit, Settings};
 use suite::model::Stage;
@@ -13,13 +13,13 @@ use suite::toolchain::{DEFAULT_RELEASE, Toolchain};
 #[error("none was found; `run` installs one, as does `linkpit toolkit install {0}`")]
 struct NoToolkit(Version);
 
-pub fn main(mut settings: Settings, output: &Output) -> Result<Exit> {
+pub fn main(mut settings: Settings, output: &JsonFlag) -> Result<Exit> {
     process::catch_interrupts()?;
     settings.places.offline = true;
     let session = settings.open_session(Stage::Run)?;
     let (mut machine, suite, mut text) = (session.machine, session.suite, Styled::new());
     let mut row = |label: &str, words: String| {
-        text.field(Role::Label, format!("{label:9}"), words);
+        text.field(format!("{label:9}"), words);
     };
     let (folder, count) = (suite.scenarios_folder(), suite.entries()?.len());
     row("suite", format!("{} ({count} scenarios)", folder.display()));
@@ -61,7 +61,7 @@ pub fn main(mut settings: Settings, output: &Output) -> Result<Exit> {
     }
     let messages = problems.iter().map(Error::to_string).collect_vec();
     for message in &messages {
-        text.field(Role::Bad, "problem  ", format!("toolkit: {message}"));
+        text.marked(Role::Bad, "problem  ", format!("toolkit: {message}"));
     }
     let fields =
         json!({ "gpu": gpu, "no-gpu": no_gpu, "toolchains": described, "problems": messages });

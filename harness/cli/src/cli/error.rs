@@ -6,7 +6,7 @@ use base::support::{Error, abridge, version};
 use suite::scenario::BadName;
 
 #[derive(Debug, thiserror::Error)]
-pub enum Usage {
+pub enum UsageError {
     #[error("there is no run to accept in {0}")]
     NoRun(PathBuf),
     #[error("no run saved in {0} has a result that matches")]
@@ -40,8 +40,8 @@ pub enum Usage {
     NoPitfall(usize, Option<&'static str>),
 }
 
-impl From<Usage> for Error {
-    fn from(usage: Usage) -> Self {
+impl From<UsageError> for Error {
+    fn from(usage: UsageError) -> Self {
         Self::input(usage)
     }
 }

@@ -4,8 +4,8 @@ use std::io::{IsTerminal, Read, stdin};
 use std::path::{Path, PathBuf};
 
 use super::check::{complain_of, library_path, targets};
-use super::{Output, Usage, complain};
-use crate::check_settings::Release;
+use super::{JsonFlag, UsageError, complain};
+use crate::check_settings::CudaRelease;
 use crate::render;
 use base::support::{IoContext, Result, shell_line};
 use diagnosis::check::{self, Report, Request};
@@ -30,9 +30,9 @@ pub struct Args {
     sm: Option<u32>,
     /// The newest CUDA that its driver supports, such as 12.4 [default: this machine's, unless --sm is given]
     #[arg(long, value_name = "VERSION", requires = "check")]
-    driver_cuda: Option<Release>,
+    driver_cuda: Option<CudaRelease>,
     #[command(flatten)]
-    output: Output,
+    output: JsonFlag,
 }
 
 pub fn main(places: &Places, args: &Args) -> Result<Exit> {
@@ -52,7 +52,7 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
         && matches!(answer.kind, AnswerKind::Unknown | AnswerKind::NotLinking)
     {
         let named = query.reading.codes.first().map(|code| code.name);
-        return Err(Usage::NoPitfall(examples.len(), named).into());
+        return Err(UsageError::NoPitfall(examples.len(), named).into());
     }
     Ok(Exit::BadInput.when(!unreadable.is_empty()))
 }
@@ -74,14 +74,14 @@ fn read_text(words: &[String]) -> Result<String> {
         let mut bytes = Vec::new();
         let read = stdin().take(MOST_BYTES + 1).read_to_end(&mut bytes);
         if read.doing("read", Path::new("standard input"))? as u64 > MOST_BYTES {
-            return Err(Usage::LongLog(MOST_BYTES >> 20).into());
+            return Err(UsageError::LongLog(MOST_BYTES >> 20).into());
         }
         text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
     } else if words.len() == 1 && Path::new(&text).is_file() {
-        return Err(Usage::TextIsFile(shell_line([&text])).into());
+        return Err(UsageError::TextIsFile(shell_line([&text])).into());
     }
     if text.trim().is_empty() {
-        return Err(Usage::NoText.into());
+        return Err(UsageError::NoText.into());
     }
     Ok(text)
 }

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use itertools::{Itertools, iproduct};
 
 use super::progress::Progress;
-use super::{Usage, conclude};
+use super::{UsageError, conclude};
 use crate::author::explore::{self, Seeds, Survey};
 use base::support::{Error, Result, Styled, count, files, in_parallel, locked, process, tell};
 use suite::frontend::{Exit, Settings, output_of};
@@ -156,7 +156,7 @@ fn save(place: &Path, file: &ResultFile, survey: &Survey) -> Result<Vec<String>>
     let mut seeds = BTreeSet::from_iter(ids.filter_map(|id| explore::seed_of(id)));
     if seeds.len() != 1 {
         if names_a_file(place) {
-            return Err(Usage::SeveralSeeds.into());
+            return Err(UsageError::SeveralSeeds.into());
         }
         let groups = survey.sections().into_iter().flat_map(|(_, groups)| groups);
         seeds = groups.filter_map(|it| it.seeds.first().copied()).collect();
@@ -176,16 +176,13 @@ fn save(place: &Path, file: &ResultFile, survey: &Survey) -> Result<Vec<String>>
 
 pub fn main(settings: &Settings, args: &Args) -> Result<Exit> {
     process::catch_interrupts()?;
-    let (seeds, json, bundle) = (
-        args.seeds.as_ref(),
-        args.json.as_ref(),
-        args.bundle.as_ref(),
-    );
+    let (json, bundle) = (args.json.as_ref(), args.bundle.as_ref());
+    let seeds = args.seeds.as_ref();
     keep_apart([json, bundle])?;
     json.iter().try_for_each(|it| it.spare(&args.inputs))?;
     let has_several = |seeds: &Seeds| args.shard.is_none() && seeds.in_working_order().len() > 1;
     if args.save.as_deref().is_some_and(names_a_file) && seeds.is_some_and(has_several) {
-        return Err(Usage::SeveralSeeds.into());
+        return Err(UsageError::SeveralSeeds.into());
     }
     let mut machine = settings.open_machine(bundle.map_or(Stage::Run, |_| Stage::Build))?;
     machine.require_gpu()?;

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::{Output, Usage};
+use super::{JsonFlag, UsageError};
 use crate::author::export::{self, Export};
-use base::support::{Result, Role, Styled};
+use base::support::{Result, Styled};
 use suite::frontend::{Exit, Settings};
 use suite::model::{Axis, Measurement};
 use suite::pipeline::{self, Builder};
@@ -39,7 +39,7 @@ pub struct Args {
     )]
     cxx: Option<PathBuf>,
     #[command(flatten)]
-    json: Output,
+    json: JsonFlag,
 }
 
 pub fn main(Settings { places, arch, .. }: &Settings, args: &Args) -> Result<Exit> {
@@ -84,14 +84,10 @@ pub fn main(Settings { places, arch, .. }: &Settings, args: &Args) -> Result<Exi
     });
     let mut text = Styled::new();
     for name in &taken {
-        text.field(Role::Label, "took      ", name);
+        text.field("took      ", name);
     }
     for name in &ignored {
-        text.field(
-            Role::Doubtful,
-            "left out  ",
-            format!("{name}, which an ignore file names"),
-        );
+        text.field("left out  ", format!("{name}, which an ignore file names"));
     }
     text.line(format!("exported {}; the report is {report}", scenario.id));
     let fields = json!({
@@ -115,7 +111,7 @@ pub fn only_scenario(suite: &Suite, target: &str) -> Result<Scenario> {
         [entry] => Ok(entry.load()?),
         several => {
             let ids = several.iter().map(|entry| &entry.id).join("\n");
-            Err(Usage::Several(target.to_owned(), ids).into())
+            Err(UsageError::Several(target.to_owned(), ids).into())
         }
     }
 }

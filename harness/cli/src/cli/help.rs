@@ -9,7 +9,7 @@ use base::support::Role;
 use suite::frontend::{Places, Settings};
 
 /// A command, lists of the flags of [`Settings`] that it takes, and an example.
-type Entry = (&'static str, &'static [&'static str], &'static str);
+type CommandRow = (&'static str, &'static [&'static str], &'static str);
 
 const SUITE: &str = "suite catalogue cache";
 const INSTALLING: &str = "cache install-dir offline";
@@ -20,7 +20,7 @@ const JUDGING: &str = "no-skips strict";
 
 /// The first example of a job stands for it.
 #[rustfmt::skip]
-const JOBS: [(&str, &[Entry]); 6] = [
+const JOBS: [(&str, &[CommandRow]); 6] = [
     ("Diagnose your own program", &[
         ("trace", &["cache"], "trace -- python train.py"),
         ("explain", &[SUITE], "explain \"invalid device function\""),

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::{Itertools, chain};
 use serde_json::json;
 
-use super::{Output, Usage, conclude};
+use super::{JsonFlag, UsageError, conclude};
 use crate::query::history::{History, Sightings, date};
 use base::support::{Result, Role, Styled, Version, count};
 use suite::frontend::{Exit, Places};
@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(long)]
     changed: bool,
     #[command(flatten)]
-    output: Output,
+    output: JsonFlag,
 }
 
 impl Args {
@@ -48,11 +48,8 @@ fn describe(on: &Environment, sightings: &Sightings, text: &mut Styled) {
     text.line(format!("  {on}{mark}"));
     for seen in &sightings.0 {
         let (first, last, runs) = (date(seen.first), date(seen.last), count(seen.runs, "run"));
-        text.field(
-            Role::Plain,
-            format!("    {first} to {last}  {runs:>8}  "),
-            &seen.result,
-        );
+        let when = format!("    {first} to {last}  {runs:>8}  ");
+        text.marked(Role::Plain, when, &seen.result);
     }
 }
 
@@ -82,15 +79,10 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
             });
             let mark = if edited { ", since edited" } else { "" };
             let (variant, fingerprint) = (&subject.variant, &subject.fingerprint);
-            let shown = environments
-                .iter()
-                .filter(|(on, seen)| args.shows(on, seen));
+            let shown = environments.iter().filter(|it| args.shows(it.0, it.1));
             for (at, (on, sightings)) in shown.enumerate() {
                 if at == 0 {
-                    text.styled(
-                        Role::Heading,
-                        format!("{id} {variant} ({fingerprint}{mark})"),
-                    );
+                    text.heading(format!("{id} {variant} ({fingerprint}{mark})"));
                 }
                 describe(on, sightings, &mut text);
                 rows.push(json!({
@@ -102,7 +94,7 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
         }
     }
     if rows.is_empty() && !(matched && args.changed) {
-        return Err(Usage::NoHistory(suite.runs).into());
+        return Err(UsageError::NoHistory(suite.runs).into());
     }
     text.lines(rows.is_empty().then_some("no result has changed or varied"));
     args.output.show(&text, json!({ "history": rows }))?;

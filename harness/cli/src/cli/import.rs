@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use itertools::{Itertools, chain};
+use itertools::Itertools;
 use serde_json::json;
 
-use super::Output;
+use super::JsonFlag;
 use super::new::Destination;
 use crate::author::import::{Account, Import, LeftOut, Replay, RunCommand, Taken};
-use base::support::{Result, Role, Styled, abridge, count, process, shell_line};
+use base::support::{Result, Styled, abridge, count, process, shell_line};
 use suite::frontend::{Exit, Settings};
 use suite::model::{Outcome, Stage};
 use suite::scenario::{self, Run};
@@ -36,7 +36,7 @@ pub struct Args {
     #[arg(long, value_name = "PATH")]
     include: Vec<PathBuf>,
     #[command(flatten)]
-    output: Output,
+    output: JsonFlag,
     /// The command that builds, such as `make -j8`
     #[arg(last = true, required = true, value_name = "BUILD")]
     build: Vec<String>,
@@ -45,33 +45,30 @@ pub struct Args {
 /// What was taken and what was left out, by the paths that the user knows them by.
 fn add_account(account: &Account, text: &mut Styled) {
     let here = std::env::current_dir().unwrap_or_default();
-    let taken = account.taken.values().map(|(from, reason)| {
-        let kind = match reason {
-            Taken::Build if from.starts_with(&here) => (0, "of the build"),
-            Taken::Build => (1, "of the build from outside this folder"),
-            Taken::Tracked => (2, "that git tracks"),
-            Taken::Named => (3, "that you named"),
-        };
-        ((kind, "took"), from)
-    });
-    let left_out = account.left_out.iter().map(|(path, reason)| {
-        let kind = match reason {
-            LeftOut::Private => (
-                4,
-                "that may be private; to take one, name it with --include",
-            ),
-            LeftOut::TooLarge => (5, "too large for a scenario"),
-            LeftOut::Machine => (6, "of this machine, outside the project"),
-        };
-        ((kind, "left out"), path)
-    });
-    let kinds = chain(taken, left_out).into_group_map().into_iter().sorted();
-    for (((_, kind), verb), paths) in kinds {
-        text.line(format!("{verb} {} {kind}:", count(paths.len(), "file")));
-        let paths = paths.iter().map(|it| it.strip_prefix(&here).unwrap_or(it));
-        let mut paths = paths.sorted_by_key(|it| it.has_root()).map(Path::display);
-        let list = abridge(&paths.join("\n"), MOST_FILES_SHOWN);
-        text.nest("  ", Styled::new().line(list).whole());
+    let mut list = |verb: &str, kind: &str, paths: Vec<&PathBuf>| {
+        if !paths.is_empty() {
+            text.line(format!("{verb} {} {kind}:", count(paths.len(), "file")));
+            let paths = paths.iter().map(|it| it.strip_prefix(&here).unwrap_or(it));
+            let mut paths = paths.sorted_by_key(|it| it.has_root()).map(Path::display);
+            let list = abridge(&paths.join("\n"), MOST_FILES_SHOWN);
+            text.nest("  ", Styled::new().line(list).whole());
+        }
+    };
+    let all = account.taken.values();
+    let taken = |reason| all.clone().filter(move |it| it.1 == reason).map(|it| &it.0);
+    let (inside, outside) = taken(Taken::Build).partition(|it| it.starts_with(&here));
+    list("took", "of the build", inside);
+    list("took", "of the build from outside this folder", outside);
+    list("took", "that git tracks", taken(Taken::Tracked).collect());
+    list("took", "that you named", taken(Taken::Named).collect());
+    let private = "that may be private; to take one, name it with --include";
+    for (reason, kind) in [
+        (LeftOut::Private, private),
+        (LeftOut::TooLarge, "too large for a scenario"),
+        (LeftOut::Machine, "of this machine, outside the project"),
+    ] {
+        let paths = account.left_out.iter().filter(|it| *it.1 == reason);
+        list("left out", kind, paths.map(|it| it.0).collect());
     }
 }
 
@@ -99,19 +96,19 @@ pub fn main(settings: &Settings, args: &Args) -> Result<Exit> {
         Replay::Built(why) => ("built", format!("the replay built, and was not run: {why}")),
         Replay::Differs { why } => ("differs", format!("the replay differs: {why}")),
     };
-    let (size, mut text) = (
-        [count(steps, "step"), count(sources, "source")],
-        Styled::new(),
-    );
-    text.line(format!("wrote {shown}: {}", size.join(", ")));
-    text.field(Role::Label, "expect: ", &expected)
-        .line(&verdict);
+    let size = [count(steps, "step"), count(sources, "source")].join(", ");
+    let mut text = Styled::new();
+    text.line(format!("wrote {shown}: {size}"));
+    text.field("expect: ", &expected).line(&verdict);
     add_account(&imported.account, &mut text);
     text.notes(&imported.notes);
     let mut outcomes = variant.expect.iter().flat_map(|it| &it.outcomes);
     let fails = !outcomes.all(Outcome::is_good);
     if !fails && args.run.is_some() && args.stdout.is_empty() {
-        text.note("if the program's output is wrong, give a line of the right one with --stdout");
+        text.field(
+            "note: ",
+            "if the program's output is wrong, give a line of the right one with --stdout",
+        );
     }
     let name = destination.id.rsplit('/').next().unwrap_or("");
     let mut next = destination.command(if fails { "reduce" } else { "run" });
@@ -121,7 +118,7 @@ pub fn main(settings: &Settings, args: &Args) -> Result<Exit> {
     if fails {
         next.extend(["--output".to_owned(), format!("{name}-reduced.yaml")]);
     }
-    text.field(Role::Label, "next: ", shell_line(next)).whole();
+    text.field("next: ", shell_line(next)).whole();
     let Account { taken, left_out } = &imported.account;
     let taken = taken.iter().map(|(name, (from, reason))| json!({ "name": name, "from": from.to_string_lossy(), "reason": reason }));
     let left_out = left_out.iter();

@@ -2,9 +2,9 @@
 
 use std::path::PathBuf;
 
-use super::Output;
+use super::JsonFlag;
 use super::check::{complain_of, targets};
-use crate::check_settings::Release;
+use crate::check_settings::CudaRelease;
 use crate::render::inventory;
 use base::support::process::check_interrupt;
 use base::support::{Glob, Result};
@@ -22,12 +22,12 @@ pub struct Args {
     sm: Vec<u32>,
     /// The newest CUDA that the driver supports, such as 12.4 [default: this machine's, unless --sm is given]
     #[arg(long, value_name = "VERSION")]
-    driver_cuda: Option<Release>,
+    driver_cuda: Option<CudaRelease>,
     /// Leave out the files and folders that match, such as 'tests/*.so'; may be repeated
     #[arg(long, value_name = "PATTERN")]
     exclude: Vec<Glob>,
     #[command(flatten)]
-    output: Output,
+    output: JsonFlag,
 }
 
 pub fn main(args: Args) -> Result<Exit> {

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::{Output, complain, say_verbatim};
-use base::support::{Result, Role, Styled, on_all_cores};
+use super::{JsonFlag, complain, say_verbatim};
+use base::support::{Result, Styled, on_all_cores};
 use suite::frontend::{Exit, Places};
 use suite::scenario::{Scenario, Variant};
 use suite::store::{Selection, Shard};
@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["by_symptom", "targets"])]
     rules: bool,
     #[command(flatten)]
-    output: Output,
+    output: JsonFlag,
 }
 
 pub fn main(places: &Places, args: Args) -> Result<Exit> {
@@ -57,7 +57,7 @@ fn table(scenarios: &[Scenario]) -> Styled {
     for scenario in scenarios {
         let mark = if scenario.opt_in { " (opt-in)" } else { "" };
         let title = scenario.title.replace('\n', " ") + mark;
-        text.field(Role::Label, format!("{:width$}  ", scenario.id), title);
+        text.field(format!("{:width$}  ", scenario.id), title);
     }
     text
 }

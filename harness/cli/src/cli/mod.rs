@@ -37,8 +37,8 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 
 use base::support::terminal::{STDOUT, inert};
 use base::support::{Error, IoContext, Result, Styled, complain, printable};
-use error::Usage;
-use output::Output;
+use error::UsageError;
+use output::JsonFlag;
 use suite::frontend::{Exit, Settings};
 
 /// Finds, explains and reproduces CUDA linking mistakes, and tests toolchains against them.
@@ -87,7 +87,7 @@ enum Cli {
     #[command(subcommand)]
     Toolkit(toolkit::Command),
     /// Check the toolchains and the GPU
-    Doctor(Output),
+    Doctor(JsonFlag),
     /// Show or empty the build cache
     #[command(subcommand)]
     Cache(cache::Command),
@@ -103,10 +103,8 @@ enum Cli {
 fn parse() -> Result<(Cli, Settings), clap::Error> {
     let cli = help::added_to(Cli::command());
     let matches = cli.clone().try_get_matches()?;
-    Ok((
-        Cli::from_arg_matches(&matches)?,
-        help::settings(&cli, &matches)?,
-    ))
+    let settings = help::settings(&cli, &matches)?;
+    Ok((Cli::from_arg_matches(&matches)?, settings))
 }
 
 pub fn main() -> ExitCode {

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::{Output, Usage};
+use super::{JsonFlag, UsageError};
 use crate::author::starter;
-use base::support::{Result, Role, Styled, files, shell_line};
+use base::support::{Result, Styled, files, shell_line};
 use suite::frontend::{Exit, Places};
 use suite::scenario::{FileName, Scenario};
 use suite::store::suite::yaml_stem;
@@ -24,7 +24,7 @@ pub struct Args {
     #[arg(value_name = "SOURCE")]
     sources: Vec<PathBuf>,
     #[command(flatten)]
-    output: Output,
+    output: JsonFlag,
 }
 
 /// Where a new scenario goes.
@@ -43,12 +43,12 @@ impl Destination {
         let id = id.strip_prefix("scenarios/").unwrap_or(id);
         let id = yaml_stem(id).unwrap_or(id);
         id.parse::<FileName>()
-            .map_err(|error| Usage::BadId(id.to_owned(), error))?;
+            .map_err(|error| UsageError::BadId(id.to_owned(), error))?;
         if files::is_hidden(id) {
-            return Err(Usage::HiddenId(id.to_owned()).into());
+            return Err(UsageError::HiddenId(id.to_owned()).into());
         }
         if let Some(entry) = suite.entries()?.iter().find(|entry| entry.id == id) {
-            return Err(Usage::Exists(entry.path.clone()).into());
+            return Err(UsageError::Exists(entry.path.clone()).into());
         }
         Ok(Self {
             id: id.to_owned(),
@@ -95,7 +95,7 @@ pub fn main(places: &Places, args: &Args) -> Result<Exit> {
     let (shown, next) = (destination.shown(), shell_line(destination.command("run")));
     let (fields, mut text) = (json!({ "scenario": id, "file": shown }), Styled::new());
     text.line(format!("wrote {shown}"));
-    text.field(Role::Label, "next: ", next).whole();
+    text.field("next: ", next).whole();
     args.output.show(&text, fields)?;
     Ok(Exit::Success)
 }

@@ -6,13 +6,13 @@ use suite::frontend::output_of;
 use suite::store::{OutputFile, OutputKind, results};
 
 #[derive(clap::Args)]
-pub struct Output {
+pub struct JsonFlag {
     /// Write JSON, to standard output if FILE is `-` or left out
     #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-", value_parser = output_of(OutputKind::Json))]
     json: Option<OutputFile>,
 }
 
-impl Output {
+impl JsonFlag {
     pub fn file(&self) -> Option<&OutputFile> {
         self.json.as_ref()
     }

@@ -77,9 +77,8 @@ impl Progress {
         let counts = statuses.map(|status| format!("{} {status}", with(status).count()));
         let gpu = file.gpu.iter().map(|gpu| format!(" on {gpu}")).join("");
         let summary = format!("{} in {:.1} s{gpu}", counts.join(", "), file.seconds);
-        let role = with(Status::Failed)
-            .next()
-            .map_or(Role::Good, |_| Role::Bad);
+        let is_good = with(Status::Failed).count() == 0;
+        let role = if is_good { Role::Good } else { Role::Bad };
         self.print(text.line("").styled(role, summary));
     }
 }

@@ -6,9 +6,9 @@ use itertools::{Itertools, chain};
 use serde_json::json;
 
 use super::export::only_scenario;
-use super::{Output, Usage};
+use super::{JsonFlag, UsageError};
 use crate::author::reduce::{self, Bench, Reduction, Size};
-use base::support::{Result, Role, Styled, count, process, shell_line};
+use base::support::{Result, Styled, count, process, shell_line};
 use suite::frontend::{Exit, Settings};
 use suite::model::{Outcome, PitfallId, Stage};
 use suite::pipeline::Machine;
@@ -36,12 +36,12 @@ pub struct Args {
     #[arg(long, value_parser = |text: &str| PitfallId::find(text, PitfallId::rules()), value_name = "RULE")]
     finds: Option<PitfallId>,
     #[command(flatten)]
-    json: Output,
+    json: JsonFlag,
 }
 
 fn only_toolchain(machine: &mut Machine) -> Result<Toolchain> {
     let only = machine.toolchains()?.into_iter().exactly_one();
-    only.map_err(|_| Usage::SeveralToolchains.into())
+    only.map_err(|_| UsageError::SeveralToolchains.into())
 }
 
 /// The variants that are expected to work, with the fixes first.
@@ -59,7 +59,7 @@ pub fn main(settings: &Settings, args: &Args) -> Result<Exit> {
     let suite = settings.places.suite()?;
     let scenario = only_scenario(&suite, &args.scenario)?;
     let failing = scenario.variant(&args.variant);
-    let failing = failing.ok_or_else(|| Usage::NoVariant(args.variant.clone()))?;
+    let failing = failing.ok_or_else(|| UsageError::NoVariant(args.variant.clone()))?;
     let mut other = None;
     let fixes = match args.fix.as_ref().map(|it| (it, scenario.variant(it))) {
         Some((_, Some(variant))) => vec![variant.clone()],
@@ -93,27 +93,22 @@ pub fn main(settings: &Settings, args: &Args) -> Result<Exit> {
     let trimmed = machine.cache.trim(settings.cache_size);
 
     let file = args.output.display().to_string();
+    let (before, after, failure) = (reduced.before, reduced.after, &reduced.failure);
     let (tried, mut text) = (count(reduced.candidates, "candidate"), Styled::new());
-    text.line(format!(
-        "wrote {file}: {}, from {}",
-        reduced.after, reduced.before
-    ));
-    text.field(
-        Role::Label,
-        "expect: ",
-        format!("{} ({tried} tried)", reduced.failure),
-    );
+    text.line(format!("wrote {file}: {after}, from {before}"));
+    text.field("expect: ", format!("{failure} ({tried} tried)"));
     if !reduced.is_cured {
-        text.note(
+        text.field(
+            "note: ",
             "with no --fix or --good-toolkit, read it to see that the mistake is still yours",
         );
     }
     let next = shell_line(["linkpit", "run", &file]);
-    text.field(Role::Label, "next: ", next).whole();
+    text.field("next: ", next).whole();
     let size = |it: Size| json!({ "steps": it.steps, "files": it.files, "lines": it.lines });
     let fields = json!({
-        "file": file, "before": size(reduced.before), "after": size(reduced.after),
-        "expect": reduced.failure, "candidates": reduced.candidates, "finished": reduced.stopped.is_none(),
+        "file": file, "before": size(before), "after": size(after),
+        "expect": failure, "candidates": reduced.candidates, "finished": reduced.stopped.is_none(),
     });
     args.json.show(&text, fields)?;
     reduced.stopped.map_or(trimmed, Err).map(|()| Exit::Success)

@@ -2,25 +2,26 @@
 
 use serde_json::json;
 
-use super::{Output, say_verbatim};
-use crate::render::rule::{Page, manual};
+use super::{JsonFlag, say_verbatim};
+use crate::render::rule::{PitfallPage, manual};
 use base::support::Result;
 use suite::frontend::{Exit, Places};
 use suite::model::PitfallId;
 use suite::scenario::Scenario;
 
-pub fn show(places: &Places, pitfall: PitfallId, output: &Output) -> Result<Exit> {
+pub fn show(places: &Places, pitfall: PitfallId, output: &JsonFlag) -> Result<Exit> {
     let scenarios = built_in(places, |id| pitfall.scenarios.contains(&id))?;
-    let page = Page::new(pitfall, &scenarios);
+    let page = PitfallPage::new(pitfall, &scenarios);
     output.show(&page.markdown(1), page.to_json())?;
     Ok(Exit::Success)
 }
 
-pub fn show_all(places: &Places, output: &Output) -> Result<Exit> {
+pub fn show_all(places: &Places, output: &JsonFlag) -> Result<Exit> {
     let scenarios = built_in(places, |_| true)?;
-    let pages = Vec::from_iter(PitfallId::all().map(|it| Page::new(it, &scenarios)));
+    let pages = Vec::from_iter(PitfallId::all().map(|it| PitfallPage::new(it, &scenarios)));
     let (rules, others): (Vec<_>, Vec<_>) = pages.iter().partition(|it| it.pitfall.is_rule());
-    let json = |pages: Vec<&Page<'_>>| Vec::from_iter(pages.into_iter().map(Page::to_json));
+    let json =
+        |pages: Vec<&PitfallPage<'_>>| Vec::from_iter(pages.into_iter().map(PitfallPage::to_json));
     let fields = json!({ "rules": json(rules), "other-pitfalls": json(others) });
     if !output.takes_stdout() {
         say_verbatim(manual(&pages));

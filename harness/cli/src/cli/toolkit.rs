@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use itertools::Itertools;
 use serde_json::json;
 
-use super::{Output, conclude, say_line};
+use super::{JsonFlag, conclude, say_line};
 use base::support::{Error, Result, Styled, Version, process};
 use suite::frontend::{Exit, Places};
 use suite::toolchain::{Extra, Inventory, Origin, Request, releases};
@@ -17,7 +17,7 @@ const LIBRARIES: [&str; 5] = ["cuda", "cufft", "cufft_static", "nvrtc", "nvJitLi
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List the toolkits and drivers on this machine, and the toolkits that can be installed
-    List(Output),
+    List(JsonFlag),
     /// Install toolkits into the user's cache, side by side
     Install(Install),
 }
@@ -61,7 +61,7 @@ pub fn main(places: &Places, command: Command) -> Result<Exit> {
     }
 }
 
-fn list(inventory: &Inventory, output: &Output) -> Result<Exit> {
+fn list(inventory: &Inventory, output: &JsonFlag) -> Result<Exit> {
     let default = inventory.by_preference().first().map(|it| &it.root);
     let (mut text, mut toolkits) = (Styled::new(), Vec::new());
     for toolkit in inventory.toolkits.iter().sorted_by_key(|it| &it.version) {
@@ -70,10 +70,8 @@ fn list(inventory: &Inventory, output: &Output) -> Result<Exit> {
         let libraries = LIBRARIES.into_iter().filter(|it| toolkit.has_library(it));
         let (libraries, is_default) = (libraries.collect_vec(), default == Some(&toolkit.root));
         let (mark, names) = (if is_default { '*' } else { ' ' }, libraries.join(" "));
-        text.line(format!(
-            "{mark} {version:<9} {origin:<5}  {root}  [{names}]"
-        ))
-        .whole();
+        let row = format!("{mark} {version:<9} {origin:<5}  {root}  [{names}]");
+        text.line(row).whole();
         toolkits.push(json!({
             "version": version, "root": root, "origin": origin, "default": is_default, "libraries": libraries,
         }));
@@ -84,10 +82,8 @@ fn list(inventory: &Inventory, output: &Output) -> Result<Exit> {
             .whole();
         drivers.push(version);
     }
-    let offered = releases().iter().map(|release| release.version().release());
-    let absent = offered
-        .filter(|it| inventory.find(it).is_none())
-        .collect_vec();
+    let mut absent = Vec::from_iter(releases().iter().map(|it| it.version().release()));
+    absent.retain(|it| inventory.find(it).is_none());
     if !absent.is_empty() {
         let absent = absent.iter().join(" ");
         text.line(format!(

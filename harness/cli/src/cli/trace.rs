@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
 
-use super::Output;
+use super::JsonFlag;
 use crate::render;
 use base::support::process::{Ending, foreground};
 use base::support::{Result, complain, tell};
@@ -36,7 +36,7 @@ pub struct Args {
     #[arg(long)]
     preview: bool,
     #[command(flatten)]
-    output: Output,
+    output: JsonFlag,
 }
 
 fn library(path: PathBuf) -> Result<PathBuf, &'static str> {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use itertools::{Itertools, iproduct};
 use serde_json::json;
 
-use super::{Output, complain};
+use super::{JsonFlag, complain};
 use base::support::{Error, Result, Role, Styled, count, on_all_cores, tell};
 use suite::frontend::{Exit, Places};
 use suite::model::Stage;
@@ -16,7 +16,7 @@ pub struct Args {
     #[arg(value_name = "FILTER|FILE|FOLDER")]
     targets: Vec<String>,
     #[command(flatten)]
-    output: Output,
+    output: JsonFlag,
 }
 
 pub fn main(places: &Places, Args { targets, output }: Args) -> Result<Exit> {

@@ -4,8 +4,8 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use crate::query::Cell;
-use crate::query::bisect::{Bisection, Conclusion, Point, State};
-use base::support::{Role, Styled, Version};
+use crate::query::bisect::{Bisection, Conclusion, Point, PointState};
+use base::support::{Styled, Version};
 use suite::model::what_differs;
 
 const DOUBTFUL: &str =
@@ -15,16 +15,16 @@ const UNRUN: &str = "some programs were not run, so a change at run time may hav
 impl Point {
     fn source(&self) -> &'static str {
         match self.state {
-            State::Untried => "not tried",
-            State::Skipped(_) => "skipped",
-            State::Recorded(_) => "recorded",
-            State::Measured(_) => "measured",
+            PointState::Untried => "not tried",
+            PointState::Skipped(_) => "skipped",
+            PointState::Recorded(_) => "recorded",
+            PointState::Measured(_) => "measured",
         }
     }
 
     fn reason(&self) -> Option<&str> {
         match &self.state {
-            State::Skipped(reason) => Some(reason),
+            PointState::Skipped(reason) => Some(reason),
             _ => None,
         }
     }
@@ -66,10 +66,8 @@ impl Bisection {
     }
 
     fn notes(&self) -> Vec<String> {
-        let differing = self.change().map(|(a, b)| a.differing_axes(b));
-        let unlike = differing
-            .filter(|it| it.len() > 1)
-            .map(|it| what_differs(&it));
+        let axes = self.change().map(|(a, b)| a.differing_axes(b));
+        let unlike = axes.filter(|it| it.len() > 1).map(|it| what_differs(&it));
         let notes = [
             unlike.map(|it| it + "; --fresh measures both sides here"),
             self.doubtful.then(|| DOUBTFUL.to_owned()),
@@ -79,18 +77,11 @@ impl Bisection {
     }
 
     pub fn describe(&self, text: &mut Styled) {
-        let (scenario, variant) = (&self.scenario, &self.variant);
-        text.styled(
-            Role::Heading,
-            format!("{scenario} {variant}: {}", self.headline()),
-        );
+        let (scenario, variant, headline) = (&self.scenario, &self.variant, self.headline());
+        text.heading(format!("{scenario} {variant}: {headline}"));
         if let Some((a, b)) = self.change() {
             for (label, cell) in [("  was  ", a), ("  is   ", b)] {
-                text.field(
-                    Role::Label,
-                    label,
-                    format!("{cell}  ({})", cell.environment),
-                );
+                text.field(label, format!("{cell}  ({})", cell.environment));
             }
             for (sign, fact) in a.signed_facts(b) {
                 text.styled(super::role_of(sign), format!("  {sign} {fact}"));
@@ -101,7 +92,7 @@ impl Bisection {
         {
             let mut line = points.map(|point| &point.toolkit).join(", ");
             line.extend(detail.map(|it| format!(": {it}")));
-            text.field(Role::Label, format!("  {source:<9}  "), line);
+            text.field(format!("  {source:<9}  "), line);
         }
         text.nest("  ", Styled::new().notes(self.notes()));
     }

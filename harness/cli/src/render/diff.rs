@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::{Itertools, chain};
 use similar::ChangeTag::{Delete, Insert};
 
-use crate::query::diff::{Change, ChangeKind, Diff, Name, OneSided};
+use crate::query::diff::{Change, ChangeKind, Diff, OneSided, VariantName};
 use crate::query::in_brief;
 use base::support::{Role, Styled, count, markdown, one_line};
 use suite::model::{Axis, what_differs};
@@ -51,7 +51,7 @@ impl Markup {
         }
     }
 
-    fn name(self, Name { scenario, variant }: &Name) -> String {
+    fn name(self, VariantName { scenario, variant }: &VariantName) -> String {
         match variant == BASE {
             true => self.code(scenario),
             false => self.code(format!("{scenario} {variant}")),
@@ -79,9 +79,8 @@ impl DiffWriter {
 
     fn item(&mut self, line: impl ToString) {
         let is_markdown = self.markup == Markup::Markdown;
-        self.text
-            .line(line)
-            .after(Role::Plain, if is_markdown { "- " } else { "  " });
+        let lead = if is_markdown { "- " } else { "  " };
+        self.text.line(line).after(Role::Plain, lead);
     }
 
     /// A line under an item.
@@ -91,17 +90,15 @@ impl DiffWriter {
         self.text.styled(role, line).after(Role::Plain, lead);
     }
 
-    fn names(&mut self, names: Vec<&Name>) {
+    fn names(&mut self, names: Vec<&VariantName>) {
         let cut = !self.whole && names.len() > MOST_NAMES;
         let shown = if cut { MOST_NAMES / 2 } else { names.len() };
         for name in &names[..shown] {
             self.item(self.markup.name(name));
         }
         if cut {
-            self.item(format!(
-                "and {} more, which --all lists",
-                names.len() - shown
-            ));
+            let more = names.len() - shown;
+            self.item(format!("and {more} more, which --all lists"));
         }
     }
 
@@ -169,7 +166,7 @@ impl Diff {
         let (sides, mut text) = ([&self.before, &self.after], Styled::new());
         let title = sides.map(|it| markup.code(it)).join(" → ");
         match markup {
-            Markup::Terminal => text.styled(Role::Heading, title),
+            Markup::Terminal => text.heading(title),
             Markup::Markdown => text.line(format!("## {title}\n")),
         };
         text.paragraph(self.summary());

@@ -25,15 +25,15 @@ fn label(name: &str) -> String {
 
 fn fields(text: &mut Styled, name: &str, values: impl IntoIterator<Item: AsRef<str>>) {
     for value in values {
-        text.field(Role::Label, label(name), one_line(value.as_ref()));
+        text.field(label(name), one_line(value.as_ref()));
     }
 }
 
 /// The end of a long line, since paths and times come first.
 fn quote(text: &mut Styled, line: &str) {
     match line.char_indices().rev().nth(LONGEST_QUOTE) {
-        Some((at, _)) => text.field(Role::Plain, "> ...", &line[at..]),
-        None => text.field(Role::Plain, "> ", line),
+        Some((at, _)) => text.marked(Role::Plain, "> ...", &line[at..]),
+        None => text.marked(Role::Plain, "> ", line),
     };
 }
 
@@ -44,13 +44,13 @@ fn findings(text: &mut Styled, cause: &Cause<'_>) {
 
 fn list(text: &mut Styled, causes: &[Cause<'_>]) {
     for cause in causes {
-        text.styled(Role::Heading, one_line(cause.title))
+        text.heading(one_line(cause.title))
             .after(Role::Plain, "-  ");
         fields(text, "if", cause.when());
         findings(text, cause);
         if cause.example.is_some() {
             let command = shell_line(["linkpit", "explain", cause.name]);
-            text.field(Role::Label, label("see"), command).whole();
+            text.field(label("see"), command).whole();
         } else {
             fields(text, "fix", cause.fix());
         }
@@ -109,18 +109,15 @@ fn next(answer: &Answer<'_>) -> Vec<(&'static str, &'static str)> {
     }
 }
 
-fn what_check_found(text: &mut Styled, answer: &Answer<'_>, others: usize) {
+fn what_check_found(text: &mut Styled, answer: &Answer<'_>) {
     let explains = answer.causes.iter().any(|it| !it.findings.is_empty());
-    if !explains || others > 0 {
-        text.gap();
-    }
-    if !explains {
-        text.paragraph("`check` found nothing in the files that explains this text.");
-    }
-    if others > 0 {
-        let others = count(others, "other finding");
-        text.paragraph(format!("`linkpit check` shows {others} in them."));
-    }
+    let Some(others) = answer.other_findings.filter(|it| *it > 0 || !explains) else {
+        return;
+    };
+    let nothing = "`check` found nothing in the files that explains this text.";
+    text.gap().lines((!explains).then_some(nothing));
+    let others = (others > 0).then(|| count(others, "other finding"));
+    text.lines(others.map(|it| format!("`linkpit check` shows {it} in them.")));
 }
 
 /// How many scenarios to show in full where the user has not said.
@@ -144,9 +141,7 @@ pub fn text(answer: &Answer<'_>, limit: Option<usize>) -> Styled {
     let mut text = Styled::new();
     answer.line.iter().for_each(|it| quote(&mut text, it));
     verdict(&mut text, answer);
-    if let Some(others) = answer.other_findings {
-        what_check_found(&mut text, answer, others);
-    }
+    what_check_found(&mut text, answer);
     for (rank, found) in (1..).zip(full) {
         scenario::describe(text.gap(), rank, found);
     }
@@ -155,7 +150,7 @@ pub fn text(answer: &Answer<'_>, limit: Option<usize>) -> Styled {
         text.gap().line("To find out, run:");
     }
     for (command, with) in next {
-        text.field(Role::Label, format!("   {command:<28}"), with);
+        text.field(format!("   {command:<28}"), with);
     }
 
     let mut rest = rest.iter().map(|it| &it.example.scenario.id).collect_vec();

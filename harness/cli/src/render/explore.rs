@@ -15,10 +15,10 @@ fn share(part: usize, all: usize) -> String {
 pub fn text(survey: &Survey) -> Styled {
     let (sections, mut text) = (survey.sections(), Styled::new());
     for (heading, groups) in sections.into_iter().filter(|(_, it)| !it.is_empty()) {
-        text.styled(Role::Heading, format!("{heading}:"));
+        text.heading(format!("{heading}:"));
         for Group { cause, seeds } in groups {
             let (first, all) = (seeds.iter().take(1).join(""), count(seeds.len(), "seed"));
-            text.field(Role::Plain, format!("  seed {first:<7} {all:>9}  "), cause);
+            text.marked(Role::Plain, format!("  seed {first:<7} {all:>9}  "), cause);
         }
         text.gap();
     }

@@ -24,21 +24,18 @@ const FORMATS: [(Format, &str, &str); 5] = [
 
 pub fn text(inventory: &Inventory, gpus: &[u32]) -> Styled {
     let (stocks, read) = (&inventory.files, count(inventory.read, "file"));
+    let mut notes = notes(&inventory.notes);
     if stocks.is_empty() {
-        return notes(&inventory.notes)
-            .line(format!("no CUDA in {read}"))
-            .clone();
+        notes.line(format!("no CUDA in {read}"));
+        return notes;
     }
     let code = || stocks.iter().flat_map(|it| it.code.keys());
     let is_shown = |format| format <= Format::Ptx || code().any(|key| key.0 == format);
     let shown = FORMATS.into_iter().filter(|it| is_shown(it.0));
     let (formats, titles): (Vec<_>, Vec<_>) = shown.map(|it| (it.0, it.1.to_owned())).unzip();
     let head = ["File", "Toolkit", "Runtime", "Driver"].map(str::to_owned);
-    let head = chain!(
-        head,
-        gpus.iter().map(|sm| format!("sm_{sm}")),
-        titles.clone()
-    );
+    let gpus = gpus.iter().map(|sm| format!("sm_{sm}"));
+    let head = chain!(head, gpus, titles.clone());
     let mut text = table(head.collect(), by_file(stocks, &formats));
     if code().next().is_some() {
         let head = chain(["Architecture".to_owned()], titles).collect();
@@ -48,7 +45,7 @@ pub fn text(inventory: &Inventory, gpus: &[u32]) -> Styled {
     let mut last = format!("CUDA in {} of {read}", stocks.len());
     let driver = stocks.iter().filter_map(|it| it.driver).max().map(release);
     last.extend(driver.map(|it| format!("; the least driver is one for CUDA {it}")));
-    text.gap().append(&notes(&inventory.notes)).line(last);
+    text.gap().append(&notes).line(last);
     text
 }
 

@@ -55,12 +55,12 @@ const USUAL_WORDS: [&str; 11] = [
     "-lrt -lpthread -ldl",
 ];
 
-pub struct Page<'a> {
+pub struct PitfallPage<'a> {
     pub pitfall: PitfallId,
-    example: Option<Example<'a>>,
+    example: Option<Demonstration<'a>>,
 }
 
-struct Example<'a> {
+struct Demonstration<'a> {
     scenario: &'a Scenario,
     failing: &'a Variant,
     /// Those of `failing` that name the rule.
@@ -68,7 +68,7 @@ struct Example<'a> {
     fixed: Option<&'a Variant>,
 }
 
-impl<'a> Example<'a> {
+impl<'a> Demonstration<'a> {
     fn new(rule: PitfallId, scenario: &'a Scenario) -> Option<Self> {
         let names_rule = |clause: &&Clause| clause.finds.contains(&rule);
         let mut variants = scenario.variants.iter();
@@ -144,12 +144,12 @@ impl<'a> Example<'a> {
     }
 }
 
-impl<'a> Page<'a> {
+impl<'a> PitfallPage<'a> {
     /// The example comes from whichever of `scenarios` is the rule's.
     pub fn new(pitfall: PitfallId, scenarios: &'a [Scenario]) -> Self {
         let id = pitfall.scenarios.first();
         let scenario = scenarios.iter().find(|it| id == Some(&&*it.id));
-        let example = scenario.and_then(|scenario| Example::new(pitfall, scenario));
+        let example = scenario.and_then(|scenario| Demonstration::new(pitfall, scenario));
         Self { pitfall, example }
     }
 
@@ -158,10 +158,9 @@ impl<'a> Page<'a> {
         let (rule, mut page) = (self.pitfall, Styled::new());
         let marks = "#".repeat(level);
         let heading = |page: &mut Styled, title: &str| {
-            page.gap()
-                .styled(Role::Heading, format!("{marks}# {title}"));
+            page.gap().heading(format!("{marks}# {title}"));
         };
-        page.styled(Role::Heading, format!("{marks} {rule}"));
+        page.heading(format!("{marks} {rule}"));
         paragraph(&mut page, rule.summary);
         for (at, fact) in facts(rule).enumerate() {
             let item = fill(&format!("- {fact}")).replace('\n', "\n  ");
@@ -207,7 +206,7 @@ impl<'a> Page<'a> {
 
     pub fn to_json(&self) -> Value {
         let rule = self.pitfall;
-        let example = self.example.as_ref().map(|Example { failing, .. }| {
+        let example = self.example.as_ref().map(|Demonstration { failing, .. }| {
             let sources =
                 recipe::sources(failing).map(|(name, text)| (name.to_owned(), text.into()));
             let fix = self.pair().map(|(_, fixed)| {
@@ -237,7 +236,7 @@ impl<'a> Page<'a> {
 }
 
 /// docs/rules.md: a table, then every page.
-pub fn manual(pages: &[Page<'_>]) -> String {
+pub fn manual(pages: &[PitfallPage<'_>]) -> String {
     let mut rules = PitfallId::rules().map(|id| {
         let (worst, summary) = (id.worst, id.summary);
         let preview = id.preview.map_or("", |_| ", in preview");
@@ -306,11 +305,7 @@ fn commands(variant: &Variant) -> String {
 
 /// The sources that differ, then the commands that do, with the role of each line.
 fn diff(old: &Variant, new: &Variant) -> (Vec<Role>, String) {
-    let names = BTreeSet::from_iter(old.sources.names().chain(new.sources.names()));
-    let sources = names.into_iter().map(|name| {
-        let text = |of| recipe::sources(of).find(|(own, _)| *own == name);
-        (name, [old, new].map(|of| text(of).unwrap_or_default().1), 1)
-    });
+    let sources = recipe::differing_sources([old, new]).map(|(name, texts)| (name, texts, 1));
     let mut lines = Vec::new();
     for (name, [old, new], context) in sources.chain([("commands", [old, new].map(commands), 0)]) {
         let diff = TextDiff::from_lines(&old, &new);

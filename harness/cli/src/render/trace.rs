@@ -5,7 +5,7 @@ use std::path::Path;
 use itertools::chain;
 
 use base::support::process::Ending;
-use base::support::{Role, Styled, count, files, unbroken};
+use base::support::{Styled, count, files, unbroken};
 use binary::shorten;
 use diagnosis::trace::{Binding, Call, Diagnosis, Failure, LoadFailure, Note, Verdict};
 use suite::model::Finding;
@@ -19,7 +19,7 @@ const NO_KERNEL: &str = "Tried afterwards, the driver that it loaded ran no kern
 const FIND_LIBRARY: &str = "Install it, or add its folder to LD_LIBRARY_PATH or to the run path of the file that asks for it.";
 
 fn field(text: &mut Styled, label: &str, value: impl ToString) {
-    text.field(Role::Label, format!("{label:>10}: "), unbroken(value));
+    text.field(format!("{label:>10}: "), unbroken(value));
 }
 
 fn see(text: &mut Styled, topic: &str) {
@@ -29,13 +29,10 @@ fn see(text: &mut Styled, topic: &str) {
 
 pub fn text(diagnosis: &Diagnosis) -> Styled {
     let mut text = Styled::new();
-    text.field(Role::Label, "linkpit: ", headline(diagnosis));
+    text.field("linkpit: ", headline(diagnosis));
     if let Some((program, pid)) = &diagnosis.place {
-        field(
-            &mut text,
-            "in",
-            format!("{}, process {pid}", program.display()),
-        );
+        let place = format!("{}, process {pid}", program.display());
+        field(&mut text, "in", place);
     }
     let seen = diagnosis.failure.iter().flat_map(seen);
     for line in seen.chain(bound(&diagnosis.bindings)) {
@@ -88,11 +85,8 @@ fn some_of(text: &mut Styled, label: &str, mut values: impl Iterator<Item: ToStr
         field(text, label, value);
     }
     if let more @ 1.. = values.count() {
-        field(
-            text,
-            label,
-            format!("... and {more} more, which --json lists"),
-        );
+        let rest = format!("... and {more} more, which --json lists");
+        field(text, label, rest);
     }
 }
 
@@ -161,11 +155,7 @@ fn inferred(text: &mut Styled, diagnosis: &Diagnosis) {
     let usual = usual.filter(|_| diagnosis.verdict == Verdict::NotLink);
     if let Some(cause) = diagnosis.cause().or(usual) {
         let (pitfall, found) = (cause.pitfall, cause.findings.first().map(Finding::headline));
-        field(
-            text,
-            "inferred",
-            found.as_deref().unwrap_or(pitfall.summary),
-        );
+        field(text, "inferred", found.unwrap_or(pitfall.summary.into()));
         field(text, "fix", pitfall.fix);
         see(text, pitfall.name());
     } else if let (Some(failure), None) = (&diagnosis.failure, diagnosis.possible().next()) {

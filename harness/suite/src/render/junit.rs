@@ -52,13 +52,9 @@ pub fn cases(file: &ResultFile, rerun: &Rerun) -> Vec<TestCase> {
         let logs = chain(&measured.build, &measured.run).flat_map(|phase| &phase.commands);
         let seconds = logs.filter(|log| !log.cached).map(|log| log.seconds).sum();
         case.time = Duration::try_from_secs_f64(seconds).ok();
+        let note = |it: &String| results::note(&measured.name(), it);
         let mut output = results::line(result);
-        output.lines(
-            verdict
-                .notes
-                .iter()
-                .map(|it| format!("note: {}", results::note(&measured.name(), it))),
-        );
+        output.notes(verdict.notes.iter().map(note));
         case.set_system_out(text(&output.to_string()));
         case
     };

@@ -99,10 +99,8 @@ impl Rerun {
     fn of(&self, result: &VariantResult) -> String {
         let on = &result.measured.environment;
         let is_clang = |it: &&String| on.compiler.is_some() && !it.eq_ignore_ascii_case("nvcc");
-        let (clangs, version) = (
-            self.compilers.iter().filter(is_clang),
-            [on.toolkit.to_string()],
-        );
+        let clangs = self.compilers.iter().filter(is_clang);
+        let version = [on.toolkit.to_string()];
         let toolkits = match &self.toolkit_paths[..] {
             [] => &version,
             paths => paths,
@@ -123,12 +121,8 @@ impl Rerun {
 
 /// What it gave, unless it was stopped.
 fn got(result: &VariantResult) -> Option<String> {
-    let phase = result.measured.last_phase()?;
-    result
-        .measured
-        .stop
-        .is_none()
-        .then(|| phase.observation().to_string())
+    let finished = Some(&result.measured).filter(|it| it.stop.is_none())?;
+    Some(finished.last_phase()?.observation().to_string())
 }
 
 /// The status, the name, and the result or why there is none.
@@ -144,7 +138,7 @@ pub fn line(result: &VariantResult) -> Styled {
     let hidden = result.measured.sanitizer.iter();
     detail.extend(hidden.map(|error| format!("; compute-sanitizer saw {error}")));
     let mut text = Styled::new();
-    text.field(role, format!("{status:<7}  "), format!("{name}: {detail}"));
+    text.marked(role, format!("{status:<7}  "), format!("{name}: {detail}"));
     text
 }
 
@@ -164,11 +158,8 @@ pub fn failure(result: &VariantResult, others: &[VariantResult], rerun: &Rerun) 
         (None, None) => &[],
     };
     let mut text = Styled::new();
-    text.field(
-        Role::Bad,
-        "FAILED ",
-        format!("{} {}", measured.scenario, measured.variant),
-    );
+    let name = format!("{} {}", measured.scenario, measured.variant);
+    text.marked(Role::Bad, "FAILED ", name);
     let mut field = |name: &str, value: &Styled| {
         if !value.to_string().is_empty() {
             text.nest(&format!("  {:<10}", format!("{name}:")), value);

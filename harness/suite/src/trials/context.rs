@@ -41,16 +41,9 @@ impl TrialContext {
         let runner = machine.runner.iter().find(|_| stage == Stage::Run);
         let mut first = None;
         for (variant, toolchain) in iproduct!(variants_in(scenario, stage), &self.toolchains) {
-            let (needs, root) = (&variant.requires, &toolchain.toolkit.root);
-            let to_run = || {
-                runner?.unmet(
-                    &scenario.id,
-                    variant.run.as_ref()?,
-                    needs,
-                    &variant.expect,
-                    root,
-                )
-            };
+            let (needs, expect, run) = (&variant.requires, &variant.expect, variant.run.as_ref());
+            let to_run =
+                || runner?.unmet(&scenario.id, run?, needs, expect, &toolchain.toolkit.root);
             let to_build = machine.builder.tools(variant, toolchain).err();
             first.get_or_insert(to_build.or_else(to_run)?);
         }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use itertools::{Itertools, iproduct};
 
-use crate::cli::Usage;
+use crate::cli::UsageError;
 use crate::cli::progress::Progress;
 use base::support::{Result, Version, in_parallel};
 use suite::model::{Measurement, Stage};
@@ -31,7 +31,7 @@ pub fn run_bundles(
     let words = machine.options.toolkits.iter();
     let versions = words.filter(|word| !word.eq_ignore_ascii_case("all"));
     let toolkits: Result<Vec<Version>, _> = versions.map(|word| word.parse()).collect();
-    let toolkits = toolkits.map_err(Usage::BundleToolkit)?;
+    let toolkits = toolkits.map_err(UsageError::BundleToolkit)?;
     let wanted = |result: &Measurement| {
         toolkits.is_empty() || toolkits.iter().any(|it| result.environment.toolkit.is(it))
     };
@@ -43,24 +43,21 @@ pub fn run_bundles(
             && machine.options.lanes.admit(&measured.environment)
     });
     if work.is_empty() {
-        return Err(Usage::NotInBundle.into());
+        return Err(UsageError::NotInBundle.into());
     }
     work.retain(|(_, case)| selection.in_shard(&case.result.measured.scenario));
 
+    let jobs = machine.options.jobs;
     let canaries = bundles.iter().flat_map(|it| iproduct!([it], &it.canaries));
     let canaries = canaries.filter(|(_, canary)| wanted(&canary.result.measured));
-    in_parallel(
-        machine.options.jobs,
-        canaries.collect(),
-        |(bundle, canary)| {
-            let on = canary.result.measured.environment.toolchain();
-            let unpacked = || bundle.case(canary, cache);
-            let ran = machine.canary_from(on, unpacked).passed();
-            ran.unwrap_or_else(|error| session.report(None, &error));
-        },
-    );
+    in_parallel(jobs, canaries.collect(), |(bundle, canary)| {
+        let on = canary.result.measured.environment.toolchain();
+        let unpacked = || bundle.case(canary, cache);
+        let ran = machine.canary_from(on, unpacked).passed();
+        ran.unwrap_or_else(|error| session.report(None, &error));
+    });
     progress.start(work.len());
-    in_parallel(machine.options.jobs, work, |(bundle, packed)| {
+    in_parallel(jobs, work, |(bundle, packed)| {
         let case = bundle.case(packed, cache).map(|it| machine.run(it));
         let name = packed.result.measured.name();
         progress.advance(session.conclude(&name, case, None, &Stage::BOTH).0.as_ref());

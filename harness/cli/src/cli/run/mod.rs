@@ -85,14 +85,14 @@ impl<'a> Reporter<'a> {
         let statuses = || file.results.iter().map(|result| result.verdict.status);
         let mut exit = Exit::BadResult.when(statuses().contains(&Status::Failed));
         // The file to accept is named, so that the command stays right after later runs.
-        rerun
-            .accept
-            .extend(run.saved.map(|it| it.display().to_string()));
+        let saved = run.saved.map(|it| it.display().to_string());
+        rerun.accept.extend(saved);
         self.progress.finish(file, &rerun);
-        let written = self
-            .junit
-            .map(|it| junit::write(it, file, junit::cases(file, &rerun)));
-        exit = super::conclude(exit, written.and_then(Result::err).as_slice());
+        if let Some(output) = self.junit
+            && let Err(error) = junit::write(output, file, junit::cases(file, &rerun))
+        {
+            exit = super::conclude(exit, &[error]);
+        }
         file.errors.iter().for_each(complain);
         if statuses().all_equal_value() == Ok(Status::Skipped) {
             complain(&"everything was skipped");

@@ -6,6 +6,7 @@ use itertools::{Itertools, chain};
 
 use crate::query::Cell;
 use base::support::{Error, Result, Version, process};
+use suite::frontend::Settings;
 use suite::model::Stage;
 use suite::pipeline::{Session, Stages};
 use suite::scenario::{Scenario, Variant};
@@ -15,18 +16,20 @@ use suite::toolchain::{Extra, Request, Toolchain};
 #[error("it is not installed, and linkpit is offline")]
 struct NotInstalled;
 
-pub struct Bench {
+pub struct ToolkitBench {
     pub session: Session,
     /// Each toolkit that has been asked for, once its canary has passed, or why it cannot be used.
     toolchains: BTreeMap<Version, Result<Toolchain, String>>,
 }
 
-impl Bench {
-    pub fn new(session: Session) -> Self {
-        Self {
+impl ToolkitBench {
+    pub fn open(settings: &Settings) -> Result<Self> {
+        let session = settings.open_session(Stage::Run)?;
+        session.machine.require_gpu()?;
+        Ok(Self {
             session,
             toolchains: BTreeMap::new(),
-        }
+        })
     }
 
     fn prepare(&mut self, version: &Version, variant: &Variant) -> Result<Toolchain> {

@@ -3,21 +3,22 @@
 mod bench;
 mod search;
 
+use std::cmp::Ordering;
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::{Itertools, chain};
 
 use super::{Cell, Reach, VaryingResults};
 use base::support::{Error, Result, Version, notice};
-use bench::Bench;
-use search::Step;
+use bench::ToolkitBench;
+use search::SearchStep;
 use suite::frontend::Settings;
-use suite::model::{Axis, Environment, KnownEnvironment, Stage};
+use suite::model::{Axis, Environment, KnownEnvironment};
 use suite::scenario::{Expectation, Scenario, Variant};
 use suite::store::ScenarioRows;
 use suite::toolchain::{Inventory, Lanes, releases};
 
-pub use search::{Conclusion, Point, State};
+pub use search::{Conclusion, Point, PointState};
 
 #[derive(Debug, thiserror::Error)]
 enum SpanError {
@@ -64,7 +65,7 @@ pub struct Bisector<'a> {
     lane: Lanes,
     installed: Vec<Version>,
     /// Opened only once the snapshots have failed to answer.
-    bench: Option<Bench>,
+    bench: Option<ToolkitBench>,
 }
 
 /// The toolkits from one end to the other, in the order asked. `had` are recorded or installed.
@@ -79,9 +80,9 @@ fn span(question: &Question, had: BTreeSet<Version>) -> Result<Vec<Version>> {
     };
     let (from, to) = (end(&question.from)?, end(&question.to)?);
     match from.cmp(&to) {
-        std::cmp::Ordering::Less => Ok(all.range(from..=to).cloned().collect()),
-        std::cmp::Ordering::Greater => Ok(all.range(to..=from).rev().cloned().collect()),
-        std::cmp::Ordering::Equal => Err(Error::input(SpanError::Empty(to))),
+        Ordering::Less => Ok(all.range(from..=to).cloned().collect()),
+        Ordering::Greater => Ok(all.range(to..=from).rev().cloned().collect()),
+        Ordering::Equal => Err(Error::input(SpanError::Empty(to))),
     }
 }
 
@@ -106,8 +107,8 @@ fn seed(toolkits: &[Version], cells: &[&Cell]) -> Vec<Point> {
     let point = |toolkit: &Version| Point {
         toolkit: toolkit.clone(),
         state: match rows.get(toolkit) {
-            Some(cell) => State::Recorded((*cell).clone()),
-            None => State::Untried,
+            Some(cell) => PointState::Recorded((*cell).clone()),
+            None => PointState::Untried,
         },
     };
     toolkits.iter().map(point).collect()
@@ -133,18 +134,6 @@ impl<'a> Bisector<'a> {
         if let Some(bench) = self.bench {
             bench.session.finish(None);
         }
-    }
-
-    fn bench(&mut self) -> Result<&mut Bench> {
-        let bench = match self.bench.take() {
-            Some(bench) => bench,
-            None => {
-                let session = self.settings.open_session(Stage::Run)?;
-                session.machine.require_gpu()?;
-                Bench::new(session)
-            }
-        };
-        Ok(self.bench.insert(bench))
     }
 
     /// Whether the settings allow a recorded environment to stand in for a measurement.
@@ -184,7 +173,7 @@ impl<'a> Bisector<'a> {
             let mut points = seed(&toolkits, &cells.iter().filter(usable).collect_vec());
             if let Some(range) = variant.requires.when.range(Axis::Toolkit) {
                 for point in points.iter_mut().filter(|p| !range.contains(&p.toolkit)) {
-                    point.state = State::Skipped(format!("needs toolkit {range}"));
+                    point.state = PointState::Skipped(format!("needs toolkit {range}"));
                 }
             }
             points
@@ -193,13 +182,16 @@ impl<'a> Bisector<'a> {
 
         let mut points = start(&|_| true);
         let from_snapshots = match next(&points) {
-            Step::Done(conclusion) => match bisection(points.clone(), conclusion) {
+            SearchStep::Done(conclusion) => match bisection(points.clone(), conclusion) {
                 found if found.is_settled() => return Ok(found),
                 found => Some(found),
             },
-            Step::Try(_) => None,
+            SearchStep::Try(_) => None,
         };
-        let bench = self.bench()?;
+        let bench = match &mut self.bench {
+            Some(bench) => bench,
+            none => none.insert(ToolkitBench::open(&self.settings)?),
+        };
         let mut spare = points.clone();
         if let Ok(runner) = &bench.session.machine.runner {
             // What is measured now can be compared only with runs on this GPU and driver.
@@ -216,10 +208,8 @@ impl<'a> Bisector<'a> {
             points = start(&|cell| is_own(cell) && is_sure(cell));
         }
         let measure = |toolkit: &Version| {
-            notice(&format!(
-                "trying {} {} with {toolkit}",
-                scenario.id, variant.name
-            ));
+            let (id, name) = (&scenario.id, &variant.name);
+            notice(&format!("trying {id} {name} with {toolkit}"));
             bench.measure(scenario, variant, toolkit)
         };
         let conclusion = search::measure_until_done(&mut points, &spare, next, measure)?;
@@ -252,7 +242,7 @@ impl Bisection {
         points: Vec<Point>,
         conclusion: Conclusion,
     ) -> Self {
-        let recorded = |index: usize| matches!(points[index].state, State::Recorded(_));
+        let recorded = |index: usize| matches!(points[index].state, PointState::Recorded(_));
         let doubtful = match conclusion {
             Conclusion::Changed { last, first } if recorded(last) || recorded(first) => {
                 let cells = points[last].cell().zip(points[first].cell());

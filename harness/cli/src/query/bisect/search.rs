@@ -6,7 +6,7 @@ use crate::query::{Cell, Reach, Relation, VaryingResults};
 use base::support::{Result, Version};
 
 #[derive(Clone, Debug)]
-pub enum State {
+pub enum PointState {
     Untried,
     /// With why it cannot be had.
     Skipped(String),
@@ -17,18 +17,18 @@ pub enum State {
 #[derive(Clone, Debug)]
 pub struct Point {
     pub toolkit: Version,
-    pub state: State,
+    pub state: PointState,
 }
 
 impl Point {
     fn was_just_run(&self) -> bool {
-        matches!(&self.state, State::Measured(cell) if cell.reach == Reach::Ran)
+        matches!(&self.state, PointState::Measured(cell) if cell.reach == Reach::Ran)
     }
 
     pub fn cell(&self) -> Option<&Cell> {
         match &self.state {
-            State::Recorded(cell) | State::Measured(cell) => Some(cell),
-            State::Untried | State::Skipped(_) => None,
+            PointState::Recorded(cell) | PointState::Measured(cell) => Some(cell),
+            PointState::Untried | PointState::Skipped(_) => None,
         }
     }
 }
@@ -55,20 +55,21 @@ pub enum Conclusion {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Step {
+pub enum SearchStep {
     Try(usize),
     Done(Conclusion),
 }
 
 /// With `facts`, a link fact that differs is a change too.
-pub fn next(points: &[Point], varying: &VaryingResults, facts: bool) -> Step {
-    let untried = |index: &usize| matches!(points[*index].state, State::Untried);
-    let mut open = (0..points.len()).filter(|i| !matches!(points[*i].state, State::Skipped(_)));
+pub fn next(points: &[Point], varying: &VaryingResults, facts: bool) -> SearchStep {
+    let untried = |index: &usize| matches!(points[*index].state, PointState::Untried);
+    let mut open =
+        (0..points.len()).filter(|i| !matches!(points[*i].state, PointState::Skipped(_)));
     let Some(from) = open.next() else {
-        return Step::Done(Conclusion::Undecided);
+        return SearchStep::Done(Conclusion::Undecided);
     };
     let Some(start) = points[from].cell() else {
-        return Step::Try(from);
+        return SearchStep::Try(from);
     };
     let relation = |index: usize| {
         let cell = points[index].cell()?;
@@ -85,10 +86,10 @@ pub fn next(points: &[Point], varying: &VaryingResults, facts: bool) -> Step {
         let end = later().rfind(|index| untried(index) || judged(index));
         let varies = later().find(|index| relation(*index) == Some(Relation::Varies));
         return match (end, varies) {
-            (Some(end), _) if untried(&end) => Step::Try(end),
-            (_, Some(at)) => Step::Done(Conclusion::Varies { from, at }),
-            (Some(to), None) => Step::Done(Conclusion::Unchanged { from, to }),
-            (None, None) => Step::Done(Conclusion::Undecided),
+            (Some(end), _) if untried(&end) => SearchStep::Try(end),
+            (_, Some(at)) => SearchStep::Done(Conclusion::Varies { from, at }),
+            (Some(to), None) => SearchStep::Done(Conclusion::Unchanged { from, to }),
+            (None, None) => SearchStep::Done(Conclusion::Undecided),
         };
     };
     // A toolkit that builds is on the near side of a build failure, whatever its program does.
@@ -101,9 +102,9 @@ pub fn next(points: &[Point], varying: &VaryingResults, facts: bool) -> Step {
     let last = (from..first).rfind(is_near).unwrap_or(from);
     let between: Vec<usize> = (last + 1..first).filter(untried).collect();
     if let Some(middle) = between.get(between.len() / 2) {
-        return Step::Try(*middle);
+        return SearchStep::Try(*middle);
     }
-    Step::Done(match points[last].cell().zip(points[first].cell()) {
+    SearchStep::Done(match points[last].cell().zip(points[first].cell()) {
         Some((a, b)) if !facts && a.relation(b, varying) != Relation::Differs => {
             Conclusion::Varies { from, at: last }
         }
@@ -115,32 +116,32 @@ pub fn next(points: &[Point], varying: &VaryingResults, facts: bool) -> Step {
 pub fn measure_until_done(
     points: &mut [Point],
     spare: &[Point],
-    next: impl Fn(&[Point]) -> Step,
+    next: impl Fn(&[Point]) -> SearchStep,
     mut measure: impl FnMut(&Version) -> Result<Result<Cell, String>>,
 ) -> Result<Conclusion> {
     let mut confirmed = BTreeSet::new();
     loop {
         let index = match next(points) {
-            Step::Try(index) => index,
+            SearchStep::Try(index) => index,
             // A timeout ends a measurement's repeats, so each side of a change is run again.
-            Step::Done(conclusion @ Conclusion::Changed { last, first }) => {
+            SearchStep::Done(conclusion @ Conclusion::Changed { last, first }) => {
                 let mut ends = [last, first].into_iter();
                 match ends.find(|end| points[*end].was_just_run() && confirmed.insert(*end)) {
                     Some(end) => end,
                     None => return Ok(conclusion),
                 }
             }
-            Step::Done(conclusion) => return Ok(conclusion),
+            SearchStep::Done(conclusion) => return Ok(conclusion),
         };
         let point = &mut points[index];
         point.state = match measure(&point.toolkit)? {
             Ok(mut cell) => {
                 let earlier = point.cell().into_iter().flat_map(|cell| &cell.results);
                 cell.results.extend(earlier.cloned());
-                State::Measured(cell)
+                PointState::Measured(cell)
             }
             Err(_) if spare[index].cell().is_some() => spare[index].state.clone(),
-            Err(reason) => State::Skipped(reason),
+            Err(reason) => PointState::Skipped(reason),
         };
     }
 }
@@ -155,23 +156,25 @@ mod tests {
     fn search(truth: &str) -> (Conclusion, usize) {
         let truth: Vec<&str> = truth.split(' ').collect();
         let state = |index: usize| match truth[index].trim_start_matches('=') {
-            "-" => State::Skipped(String::new()),
-            word @ ("built" | "compile-error") => State::Measured(Cell::sample("13", None, word)),
-            word => State::Measured(Cell::sample("13", Some("580"), word)),
+            "-" => PointState::Skipped(String::new()),
+            word @ ("built" | "compile-error") => {
+                PointState::Measured(Cell::sample("13", None, word))
+            }
+            word => PointState::Measured(Cell::sample("13", Some("580"), word)),
         };
         let point = |index: usize| Point {
             toolkit: Version::new(&[index as u32]),
             state: match truth[index].starts_with('=') {
                 true => state(index),
-                false => State::Untried,
+                false => PointState::Untried,
             },
         };
         let mut points: Vec<Point> = (0..truth.len()).map(point).collect();
         for tries in 0.. {
             let cells = points.iter().filter_map(Point::cell);
             match next(&points, &cells.map(|cell| &cell.results).collect(), false) {
-                Step::Try(index) => points[index].state = state(index),
-                Step::Done(conclusion) => return (conclusion, tries),
+                SearchStep::Try(index) => points[index].state = state(index),
+                SearchStep::Done(conclusion) => return (conclusion, tries),
             }
         }
         unreachable!()

@@ -6,12 +6,13 @@ mod side;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
+use indexmap::IndexMap;
 use itertools::{Itertools, chain};
 use serde::Serialize;
 
 use super::{Cell, Reach, Relation, VaryingResults};
 use base::support::{Error, Result, Version, count, notice, on_all_cores};
-use side::{RowSource, Side, SideError, Table};
+use side::{RowSource, RowsById, Side, SideError};
 use suite::model::{Axis, Environment, Fact, Subject, Summary};
 use suite::scenario::{BASE, Scenario};
 use suite::store::{ScenarioRows, Suite, accept};
@@ -43,13 +44,13 @@ impl ChangeKind {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Name {
+pub struct VariantName {
     pub scenario: String,
     pub variant: String,
 }
 
 /// What differs, wherever it does.
-#[derive(Debug, PartialEq, Serialize)]
+#[derive(Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Difference {
     pub kind: ChangeKind,
@@ -60,7 +61,7 @@ pub struct Difference {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Pair {
+pub struct EnvironmentPair {
     pub before: Environment,
     pub after: Environment,
     #[serde(rename = "moved")]
@@ -70,11 +71,11 @@ pub struct Pair {
 #[derive(Debug, Serialize)]
 pub struct Change {
     #[serde(flatten)]
-    pub name: Name,
+    pub name: VariantName,
     pub title: Option<String>,
     #[serde(flatten)]
     pub difference: Difference,
-    pub on: Vec<Pair>,
+    pub on: Vec<EnvironmentPair>,
     /// Whether `on` is every pair in which the variant was compared.
     pub everywhere: bool,
 }
@@ -82,7 +83,7 @@ pub struct Change {
 #[derive(Debug, Serialize)]
 pub struct OneSided {
     #[serde(flatten)]
-    pub name: Name,
+    pub name: VariantName,
     pub on: BTreeSet<Environment>,
     /// Whether the variant was compared in some other environment.
     pub compared: bool,
@@ -101,7 +102,7 @@ pub struct Diff {
     pub only_before: Vec<OneSided>,
     pub only_after: Vec<OneSided>,
     /// Edited or removed since one side, or both, was measured.
-    pub edited: Vec<Name>,
+    pub edited: Vec<VariantName>,
     pub missing_shards: Vec<String>,
     /// Each set of axes that differ in some comparison.
     #[serde(skip)]
@@ -114,15 +115,14 @@ pub struct Diff {
 }
 
 /// The snapshots, if a side needs them. Where both name versions, with the latest runs in them.
-fn read_snapshots(suite: &Suite, sides: &[Side; 2]) -> Result<Table> {
+fn read_snapshots(suite: &Suite, sides: &[Side; 2]) -> Result<RowsById> {
     if !sides.iter().any(Side::is_from_snapshots) {
-        return Ok(Table::new());
+        return Ok(RowsById::new());
     }
     let store = &suite.snapshots;
     let load = |id: String| ScenarioRows::load(store, &id).map(|rows| (id, rows));
-    let mut table = on_all_cores(store.all_ids()?, load)
-        .into_iter()
-        .try_collect()?;
+    let loaded = on_all_cores(store.all_ids()?, load);
+    let mut table = loaded.into_iter().try_collect()?;
     if sides.iter().all(|it| it.source == RowSource::Versions)
         && let changed @ 1.. = accept::preview(suite, &mut table)?
     {
@@ -211,15 +211,13 @@ impl Comparer<'_> {
             variants.entry(order).or_default().insert(subject);
         }
         for ((_, variant), subjects) in variants {
-            let name = Name {
+            let name = VariantName {
                 scenario: id.to_owned(),
                 variant: variant.clone(),
             };
             let current = scenario.and_then(|scenario| scenario.variant(variant));
-            let versions: Vec<(&Subject, [Vec<Cell>; 2])> = subjects
-                .into_iter()
-                .map(|subject| (subject, [0, 1].map(|i| self.sides[i].cells(id, subject))))
-                .collect();
+            let cells = |subject| self.sides.each_ref().map(|it| it.cells(id, subject));
+            let versions = Vec::from_iter(subjects.into_iter().map(|it| (it, cells(it))));
             let has_any = |side: usize| versions.iter().any(|(_, cells)| !cells[side].is_empty());
             let mut edited = false;
             for (subject, cells) in &versions {
@@ -243,7 +241,7 @@ impl Comparer<'_> {
 
     fn variant(
         &self,
-        name: &Name,
+        name: &VariantName,
         title: Option<&String>,
         cells: &[Vec<Cell>; 2],
         varying: &VaryingResults,
@@ -251,16 +249,13 @@ impl Comparer<'_> {
     ) {
         let [before, after] = cells;
         let pairs = match self.sides.each_ref().map(Side::is_all_snapshots) {
-            [true, _] => pair::with_snapshots(before, after),
-            [_, true] => {
-                let pairs = pair::with_snapshots(after, before).into_iter();
-                pairs.map(|(b, a)| (a, b)).collect()
-            }
+            [true, _] => pair::with_snapshots(before, after).collect(),
+            [_, true] => Vec::from_iter(pair::with_snapshots(after, before).map(|(b, a)| (a, b))),
             _ => pair::most_alike(before, after, &diff.asked),
         };
         diff.compared += usize::from(!pairs.is_empty());
         let mut answered = cells.each_ref().map(|cells| vec![false; cells.len()]);
-        let mut changes: Vec<Change> = Vec::new();
+        let mut differences: IndexMap<Difference, Vec<EnvironmentPair>> = IndexMap::new();
         for &(i, j) in &pairs {
             let (a, b) = (&before[i], &after[j]);
             let differing = a.differing_axes(b);
@@ -273,27 +268,25 @@ impl Comparer<'_> {
             if self.sides[0].is_all_snapshots() && b.results.is_subset(&a.results) {
                 relation = Relation::Same;
             }
-            let Some(difference) = Difference::of(a, b, relation) else {
-                continue;
-            };
-            let pair = Pair {
-                before: a.environment.clone(),
-                after: b.environment.clone(),
-                differing,
-            };
-            match changes.iter_mut().find(|old| old.difference == difference) {
-                Some(change) => change.on.push(pair),
-                None => changes.push(Change {
-                    name: name.clone(),
-                    title: title.cloned(),
-                    difference,
-                    on: vec![pair],
-                    everywhere: false,
-                }),
+            if let Some(difference) = Difference::of(a, b, relation) {
+                differences
+                    .entry(difference)
+                    .or_default()
+                    .push(EnvironmentPair {
+                        before: a.environment.clone(),
+                        after: b.environment.clone(),
+                        differing,
+                    });
             }
         }
-        for mut change in changes {
-            change.everywhere = change.on.len() == pairs.len();
+        for (difference, on) in differences {
+            let change = Change {
+                name: name.clone(),
+                title: title.cloned(),
+                everywhere: on.len() == pairs.len(),
+                difference,
+                on,
+            };
             match change.difference.kind {
                 ChangeKind::Varies => diff.varies.push(change),
                 ChangeKind::Reworded => diff.reworded.push(change),

@@ -1,12 +1,9 @@
-//! Chooses which of a variant's cells to compare with which.
+//! Chooses which of a variant's cells to compare with which, as indices into the two sides.
 
 use itertools::{Itertools, iproduct};
 
 use crate::query::Cell;
 use suite::model::Axis;
-
-/// Indices into the two sides.
-pub type Pairs = Vec<(usize, usize)>;
 
 /// How many axes differ, besides those that the user asked about.
 fn distance(a: &Cell, b: &Cell, asked: &[Axis]) -> usize {
@@ -28,7 +25,7 @@ fn partners(cell: &Cell, pool: &[Cell], wanted: usize, asked: &[Axis]) -> Vec<us
 
 /// Only the pairs that are most alike. Where like can be compared with like, a cell with no such
 /// partner is left out: a difference from another cell could have another cause.
-pub fn most_alike(before: &[Cell], after: &[Cell], asked: &[Axis]) -> Pairs {
+pub fn most_alike(before: &[Cell], after: &[Cell], asked: &[Axis]) -> Vec<(usize, usize)> {
     let distances = iproduct!(before, after).map(|(a, b)| distance(a, b, asked));
     let least = distances.min().unwrap_or(0);
     let of = |(b, cell)| iproduct!(partners(cell, before, least, asked), [b]);
@@ -36,12 +33,12 @@ pub fn most_alike(before: &[Cell], after: &[Cell], asked: &[Axis]) -> Pairs {
 }
 
 /// Each new cell with its own row in the snapshots, or else the nearest, as `run` compares them.
-pub fn with_snapshots(rows: &[Cell], new: &[Cell]) -> Pairs {
+pub fn with_snapshots(rows: &[Cell], new: &[Cell]) -> impl Iterator<Item = (usize, usize)> {
     let of = |(b, cell)| {
         let pairs = most_alike(rows, std::slice::from_ref(cell), &[]);
         pairs.into_iter().map(move |(a, _)| (a, b))
     };
-    new.iter().enumerate().flat_map(of).collect()
+    new.iter().enumerate().flat_map(of)
 }
 
 #[cfg(test)]
@@ -69,6 +66,6 @@ mod tests {
     fn every_new_cell_finds_a_row_in_the_snapshots() {
         let rows = cells(&[("12.9", "580"), ("13.0", "580")]);
         let new = cells(&[("12.9", "580"), ("13.6", "595")]);
-        assert_eq!(with_snapshots(&rows, &new), [(0, 0), (1, 1)]);
+        itertools::assert_equal(with_snapshots(&rows, &new), [(0, 0), (1, 1)]);
     }
 }

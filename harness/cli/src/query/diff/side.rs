@@ -33,7 +33,7 @@ pub enum SideError {
 /// Drivers have been numbered above this since long before CUDA 12; toolkits are far below it.
 const FIRST_DRIVER: u32 = 100;
 
-pub type Table = BTreeMap<String, ScenarioRows>;
+pub type RowsById = BTreeMap<String, ScenarioRows>;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum RowSource {
@@ -58,7 +58,7 @@ pub struct Side {
     /// Whether an axis that it does not name must have its default.
     exact: bool,
     pub missing_shards: Vec<String>,
-    pub rows: Rc<Table>,
+    pub rows: Rc<RowsById>,
 }
 
 /// The one recorded version that `written` names.
@@ -104,7 +104,7 @@ impl Side {
     }
 
     /// Finds its rows, its label and the whole of each version.
-    pub fn open(&mut self, snapshots: &Rc<Table>) -> Result<()> {
+    pub fn open(&mut self, snapshots: &Rc<RowsById>) -> Result<()> {
         self.rows = snapshots.clone();
         match &self.source {
             RowSource::Snapshots => self.label = "snapshots".to_owned(),
@@ -131,7 +131,7 @@ impl Side {
                 }
             }
             RowSource::Results(path) => {
-                let (mut table, mut extents) = (Table::new(), Vec::new());
+                let (mut table, mut extents) = (RowsById::new(), Vec::new());
                 results::for_each_run(std::slice::from_ref(path), |run| {
                     extents.push(shards::Extent::of(&run));
                     for it in run.measurements() {

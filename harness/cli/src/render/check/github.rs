@@ -18,12 +18,8 @@ pub fn annotations(report: &Report) -> String {
     };
     let unused = report.unused.iter().map(|it| data(&unused(it)));
     let unused = unused.map(|it| format!("::warning title=linkpit ({UNUSED})::{it}\n"));
-    report
-        .findings
-        .iter()
-        .map(annotation)
-        .chain(unused)
-        .collect()
+    let findings = report.findings.iter().map(annotation);
+    findings.chain(unused).collect()
 }
 
 fn data(text: &str) -> String {

@@ -20,7 +20,7 @@ pub fn full(report: &Report) -> Styled {
     let findings = report.findings.iter().sorted_by_cached_key(package_of);
     for (package, findings) in &findings.chunk_by(package_of) {
         if let Some(package) = package {
-            text.styled(Role::Heading, format!("In {}:\n", unbroken(package)));
+            text.heading(format!("In {}:\n", unbroken(package)));
         }
         for mut finding in findings.cloned() {
             if finding.files.len() > FILES_SHOWN + 1 {
@@ -74,11 +74,7 @@ pub fn ending(report: &Report) -> Styled {
     text.lines((!has_kernels).then_some("no device code seen"));
     for gpu in summary.gpus.iter().filter(|_| has_kernels) {
         let ways = unbroken(gpu.runs.iter().map(way).join("; "));
-        text.field(
-            Role::Label,
-            format!("sm_{}: ", gpu.sm),
-            format!("kernels {ways}"),
-        );
+        text.field(format!("sm_{}: ", gpu.sm), format!("kernels {ways}"));
     }
     let errors = report.count(Severity::Error);
     let warnings = report.count(Severity::Warning) + report.unused.len();

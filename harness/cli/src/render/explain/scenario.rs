@@ -42,8 +42,8 @@ pub fn describe(text: &mut Styled, rank: usize, found: &Match<'_>) {
     let variants = scenario.variants.iter();
     let rows = variants.flat_map(|it| example.recorded.rows(it));
     let all: BTreeSet<Version> = rows.map(|(on, _)| on.toolkit.release()).collect();
-    text.styled(Role::Heading, format!("{rank}. {}", scenario.id));
-    text.field(Role::Plain, "   ", one_line(&scenario.title));
+    text.heading(format!("{rank}. {}", scenario.id));
+    text.marked(Role::Plain, "   ", one_line(&scenario.title));
     let prose = (!found.is_specific()).then_some("its description only");
     fields(text, "matches", found.symptom.or(prose));
     fields(text, "why", &scenario.why);
@@ -65,7 +65,7 @@ pub fn describe(text: &mut Styled, rank: usize, found: &Match<'_>) {
     fields(text, "see", &scenario.references);
     let run = ["linkpit", "run", &scenario.id].into_iter();
     let run = shell_line(run.chain(example.foreign.then_some("--catalogue")));
-    text.field(Role::Label, label("try"), run).whole();
+    text.field(label("try"), run).whole();
 }
 
 pub fn json(found: &Match<'_>) -> Value {

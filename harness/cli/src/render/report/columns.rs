@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use serde::Serialize;
+use serde_json::{Value, json};
 
 use suite::model::{Axis, AxisScope, Environment};
 
@@ -28,18 +28,6 @@ pub struct Column {
 }
 
 pub struct Columns(pub Vec<Column>);
-
-#[derive(Serialize)]
-pub struct Heading {
-    /// Names the column in the page's address, whichever others a later report has.
-    key: String,
-    platform: usize,
-    /// `12.8`.
-    release: String,
-    /// `12.8.93`.
-    toolkit: String,
-    nearest: Vec<usize>,
-}
 
 impl Columns {
     /// A build has a column of its own only if nothing from its toolchain was run.
@@ -96,18 +84,15 @@ impl Columns {
         order
     }
 
-    pub fn headings(&self) -> Vec<Heading> {
-        let heading = |column: &Column| {
-            let on = &column.on;
-            let key = format!("{}_{}", on.toolkit, on.platform());
-            Heading {
-                key: key.replace(", ", "_").replace(' ', "-"),
-                platform: column.platform,
-                release: on.toolkit.release().to_string(),
-                toolkit: on.toolkit.to_string(),
-                nearest: self.nearest(column),
-            }
-        };
-        self.0.iter().map(heading).collect()
+    pub fn heading(&self, column @ Column { on, platform }: &Column) -> Value {
+        // It names the column in the page's address, whichever others a later report has.
+        let key = format!("{}_{}", on.toolkit, on.platform());
+        json!({
+            "key": key.replace(", ", "_").replace(' ', "-"),
+            "platform": platform,
+            "release": on.toolkit.release(),
+            "toolkit": on.toolkit,
+            "nearest": self.nearest(column),
+        })
     }
 }

@@ -122,13 +122,8 @@ fn compare(name: &str, old: &str, new: &str, context: usize) -> Vec<DiffLine> {
 /// The sources that differ, the commands that do, and what their `-D` switches do to the sources.
 pub fn between(base: &Variant, variant: &Variant) -> Vec<DiffLine> {
     let mut lines = Vec::new();
-    let names = base.sources.names().chain(variant.sources.names());
-    for name in names.sorted().dedup() {
-        let [old, new] = [base, variant].map(|of| of.sources.get(name));
-        if old.map(|old| &old.digest) != new.map(|new| &new.digest) {
-            let [old, new] = [old, new].map(|it| it.map(recipe::text_of).unwrap_or_default());
-            lines.extend(compare(name, &old, &new, 3));
-        }
+    for (name, [old, new]) in recipe::differing_sources([base, variant]) {
+        lines.extend(compare(name, &old, &new, 3));
     }
     let [old, new] = [base, variant].map(|of| recipe::shell_commands(of).join("\n"));
     lines.extend(compare("commands", &old, &new, 0));

@@ -16,7 +16,7 @@ use suite::store::shards::Extent;
 type Key = (Subject, Environment, BTreeSet<Summary>);
 
 #[derive(Default)]
-pub struct Given {
+pub struct GivenRuns {
     /// By scenario, the newest of each different result, from the oldest up.
     newest: HashMap<String, IndexMap<Key, Measurement>>,
     pub extents: Vec<Extent>,
@@ -25,7 +25,7 @@ pub struct Given {
     pub started: Option<Timestamp>,
 }
 
-impl Given {
+impl GivenRuns {
     pub fn read(paths: &[PathBuf], history: &mut History) -> Result<Self> {
         let mut given = Self::default();
         results::for_each_run(paths, |run| {

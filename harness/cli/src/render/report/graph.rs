@@ -121,14 +121,8 @@ fn layered(variant: &Variant) -> Vec<Spot> {
         let mut from: Vec<(usize, bool)> = Vec::new();
         for file in step.files() {
             let maker = made.iter().find(|(earlier, _)| earlier.name.covers(file));
-            let source = || {
-                add(
-                    &mut spots,
-                    boxed(file, ("source", "source".into())),
-                    0,
-                    vec![],
-                )
-            };
+            let node = boxed(file, ("source", "source".to_owned()));
+            let source = || add(&mut spots, node, 0, Vec::new());
             let spot = maker.map_or_else(|| *sources.entry(file).or_insert_with(source), |it| it.1);
             if from.iter().all(|(earlier, _)| *earlier != spot) {
                 from.push((spot, step.inputs.iter().all(|input| input != file)));

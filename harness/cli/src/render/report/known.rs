@@ -1,12 +1,12 @@
 //! A scenario with its snapshots and the results that were given for it.
 
-use super::given::Given;
+use super::given::GivenRuns;
 use base::support::Result;
 use suite::model::Measurement;
 use suite::scenario::{Scenario, Variant};
 use suite::store::{Entry, ScenarioRows, Suite};
 
-pub struct Known<'a> {
+pub struct ScenarioRecord<'a> {
     pub scenario: Scenario,
     pub snapshots: ScenarioRows,
     /// The snapshots with `results` laid over them.
@@ -15,8 +15,8 @@ pub struct Known<'a> {
     pub results: Vec<&'a Measurement>,
 }
 
-impl<'a> Known<'a> {
-    pub fn load(suite: &Suite, entry: &Entry, given: &'a Given) -> Result<Self> {
+impl<'a> ScenarioRecord<'a> {
+    pub fn load(suite: &Suite, entry: &Entry, given: &'a GivenRuns) -> Result<Self> {
         let scenario = entry.load()?;
         let snapshots = ScenarioRows::load(&suite.snapshots, &entry.id)?;
         let is_current = |result: &&Measurement| {

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::columns::{Columns, column_of};
-use super::known::Known;
+use super::known::ScenarioRecord;
 use crate::query::diff::ChangeKind;
 use crate::query::{Cell, Reach, Relation, VaryingResults};
 use base::support::printable;
@@ -26,7 +26,7 @@ pub struct Slot<'a> {
 }
 
 /// A variant with a slot for each column.
-pub struct Line<'a> {
+pub struct VariantLine<'a> {
     variant: &'a Variant,
     pub slots: Vec<Slot<'a>>,
     varying: VaryingResults,
@@ -68,48 +68,40 @@ pub struct Row {
 }
 
 /// Cells by their column. A later one wins.
-struct Grid(HashMap<Environment, Cell>);
-
-impl Grid {
-    fn new(cells: impl IntoIterator<Item = Cell>) -> Self {
-        let keyed = |cell: Cell| (column_of(&cell.environment), cell);
-        Self(cells.into_iter().map(keyed).collect())
-    }
-
-    fn at(&self, column: &Environment) -> Option<&Cell> {
-        let own = self.0.get(column);
-        own.or_else(|| self.0.get(&column.for_build()))
-    }
+fn by_column<C: IntoIterator<Item = Cell>>(
+    cells: C,
+) -> impl Fn(&Environment) -> Option<Cell> + use<C> {
+    let keyed = |cell: Cell| (column_of(&cell.environment), cell);
+    let grid: HashMap<_, _> = cells.into_iter().map(keyed).collect();
+    move |on| grid.get(on).or_else(|| grid.get(&on.for_build())).cloned()
 }
 
-impl<'a> Line<'a> {
-    pub fn new(known: &Known<'_>, variant: &'a Variant, columns: &'a Columns) -> Self {
+impl<'a> VariantLine<'a> {
+    pub fn new(known: &ScenarioRecord<'_>, variant: &'a Variant, columns: &'a Columns) -> Self {
         let (subject, expectation) = (&variant.subject(), Expectation::of(variant));
-        let broke = |it| {
-            Some((
-                Cell::of(it)?.environment,
-                expectation.unexpected(it).is_some(),
-            ))
-        };
-        let given: HashMap<_, _> = known.results_of(variant).filter_map(broke).collect();
+        let broke = |it| expectation.unexpected(it).is_some();
+        let entry = |it| Some((Cell::of(it)?.environment, broke(it)));
+        let given: HashMap<_, _> = known.results_of(variant).filter_map(entry).collect();
         let cells = |recorded, subject| Cell::all_in(recorded, subject, |_| true);
         // Of the cells that share a column, the one that was just run is the one to show.
         let mut latest = cells(&known.latest, subject);
         latest.sort_by_key(|cell| given.contains_key(&cell.environment));
-        let latest = Grid::new(latest);
-        let recorded = Grid::new(cells(&known.snapshots, subject));
+        let latest = by_column(latest);
+        let recorded = by_column(cells(&known.snapshots, subject));
         let stale = known.snapshots.subjects().into_iter();
         let stale = stale.filter(|old| old.variant == subject.variant && *old != subject);
-        let stale = Grid::new(stale.flat_map(|old| cells(&known.snapshots, old)));
+        let stale = by_column(stale.flat_map(|old| cells(&known.snapshots, old)));
         let slots = columns.0.iter().map(|column| {
-            let cell = latest.at(&column.on);
+            let cell = latest(&column.on);
             Slot {
                 on: &column.on,
                 platform: column.platform,
-                cell: cell.cloned(),
-                recorded: recorded.at(&column.on).cloned(),
-                stale: stale.at(&column.on).is_some(),
-                unexpected: cell.is_some_and(|it| given.get(&it.environment) == Some(&true)),
+                recorded: recorded(&column.on),
+                stale: stale(&column.on).is_some(),
+                unexpected: cell
+                    .iter()
+                    .any(|it| given.get(&it.environment) == Some(&true)),
+                cell,
             }
         });
         Self {

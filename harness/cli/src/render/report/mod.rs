@@ -23,13 +23,12 @@ use minijinja::value::Serde;
 use minijinja::{UndefinedBehavior, Value};
 
 use crate::query::history::{History, date};
-use article::{Article, cut};
 use base::support::{Error, Result, count, printable};
 use columns::Columns;
-use given::Given;
-use known::Known;
-use matrix::Line;
-use paste::Pieces;
+use given::GivenRuns;
+use known::ScenarioRecord;
+use matrix::VariantLine;
+use paste::ScriptPieces;
 use suite::pipeline::build::{HEADER, HEADER_NAME};
 use suite::store::{Entry, Suite, shards};
 
@@ -60,7 +59,7 @@ const SCRIPT: [&str; 8] = [
     include_str!("page/main.js"),
 ];
 
-pub struct Report {
+pub struct HtmlReport {
     pub html: String,
     /// Whether no shard is missing or unfinished.
     pub is_whole: bool,
@@ -93,12 +92,12 @@ fn render(page: serde_json::Value, data: &serde_json::Value) -> Result<String, m
 }
 
 /// The page for `entries`, from their snapshots with the result files at `paths` laid over them.
-pub fn report(suite: &Suite, entries: &[Entry], paths: &[PathBuf]) -> Result<Report> {
+pub fn report(suite: &Suite, entries: &[Entry], paths: &[PathBuf]) -> Result<HtmlReport> {
     let mut history = History::of(suite);
-    let given = Given::read(paths, &mut history)?;
+    let given = GivenRuns::read(paths, &mut history)?;
     let loaded = entries
         .iter()
-        .map(|entry| Known::load(suite, entry, &given));
+        .map(|entry| ScenarioRecord::load(suite, entry, &given));
     let (known, unread): (Vec<_>, _) = loaded.partition_result();
     let errors = [std::mem::take(&mut history.errors), unread].concat();
 
@@ -112,22 +111,23 @@ pub fn report(suite: &Suite, entries: &[Entry], paths: &[PathBuf]) -> Result<Rep
             count(left_out, "result")
         ));
     }
-    let met = given.errors.iter().map(|why| cut(why));
+    let met = given.errors.iter().map(|why| article::cut(why));
     warnings.extend(met.map(|why| format!("a run met an error: {why}")));
 
     let columns = Columns::of(known.iter().flat_map(|one| one.latest.environments()));
-    let (mut articles, mut rows, mut pieces) = (Vec::new(), Vec::new(), Pieces::default());
+    let (mut articles, mut rows, mut pieces) = (Vec::new(), Vec::new(), ScriptPieces::default());
     for one in &known {
         let variants = one.scenario.variants.iter();
-        let lines = Vec::from_iter(variants.map(|variant| Line::new(one, variant, &columns)));
-        articles.push(Article::new(one, &lines, &history, &mut pieces));
-        rows.push(Vec::from_iter(lines.iter().map(Line::row)));
+        let lines =
+            Vec::from_iter(variants.map(|variant| VariantLine::new(one, variant, &columns)));
+        articles.push(article::of(one, &lines, &history, &mut pieces));
+        rows.push(Vec::from_iter(lines.iter().map(VariantLine::row)));
     }
     let given_on = known.iter().flat_map(|one| &one.results);
     let data = serde_json::json!({
         "platforms": columns.platforms(),
         "replaceable": columns.replaceable_parts(),
-        "columns": columns.headings(),
+        "columns": columns.0.iter().map(|it| columns.heading(it)).collect_vec(),
         "views": views::of(&columns, given_on.map(|result| &result.environment)),
         "rows": rows,
         "pieces": pieces,
@@ -135,7 +135,7 @@ pub fn report(suite: &Suite, entries: &[Entry], paths: &[PathBuf]) -> Result<Rep
 
     let notices = chain(warnings.clone(), errors.iter().map(Error::to_string));
     let environments = count(columns.0.len(), "environment");
-    let page = serde_json::json!({
+    let mut page = serde_json::json!({
         "version": env!("CARGO_PKG_VERSION"),
         "notices": notices.collect_vec(),
         "summary": format!("{} in {environments}", count(articles.len(), "scenario")),
@@ -143,10 +143,11 @@ pub fn report(suite: &Suite, entries: &[Entry], paths: &[PathBuf]) -> Result<Rep
         "gpus": given.gpus,
         "is_empty": columns.0.is_empty(),
         "header": { "name": HEADER_NAME, "text": HEADER },
-        "scenarios": articles,
     });
+    // Moved, since `json!` would copy what is most of the page.
+    page["scenarios"] = articles.into();
     let html = render(page, &data).map_err(|error| Error::machine(NotDrawn(error)))?;
-    Ok(Report {
+    Ok(HtmlReport {
         html,
         is_whole,
         warnings,

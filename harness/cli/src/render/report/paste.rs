@@ -11,7 +11,7 @@ use suite::scenario::{BASE, Variant};
 
 /// The parts of all the scripts. Variants share most of their files, and the page has each once.
 #[derive(Default, Serialize)]
-pub struct Pieces(IndexSet<String>);
+pub struct ScriptPieces(IndexSet<String>);
 
 fn write_file(name: &str, text: &str, executable: bool) -> String {
     let mut end = "EOF".to_owned();
@@ -27,7 +27,7 @@ fn write_file(name: &str, text: &str, executable: bool) -> String {
     format!("{before}cat > {name} <<'{end}'\n{text}\n{end}\n{after}")
 }
 
-impl Pieces {
+impl ScriptPieces {
     /// The indices of the pieces that make up the variant's script. `None` if the page leaves out
     /// one of its sources, or it has a character that a terminal would take for a key.
     pub fn script(&mut self, id: &str, variant: &Variant) -> Option<Vec<usize>> {
@@ -70,7 +70,7 @@ mod tests {
                 "title: t\nsources: {{ a.cu: \"{text}\" }}
 build: {{ app: {{ kind: executable, inputs: [a.cu] }} }}\nexpect: success"
             );
-            let script = Pieces::default().script("a", &scenario(&yaml).variants[0]);
+            let script = ScriptPieces::default().script("a", &scenario(&yaml).variants[0]);
             script.is_some()
         };
         assert_eq!([r"a\tb", r"a\eb"].map(has_script), [true, false]);

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use itertools::Itertools;
+
 use base::support::{Version, shell_line};
 use suite::pipeline::DEFAULT_SM;
 use suite::pipeline::plan::{StandIn, Tools};
@@ -109,4 +111,14 @@ pub fn text_of(source: &Source) -> String {
 pub fn sources(variant: &Variant) -> impl Iterator<Item = (&str, String)> {
     let sources = variant.sources.iter();
     sources.map(|(name, source)| (name.as_str(), text_of(source)))
+}
+
+/// The two texts of each source that differs between the variants. One that is absent is empty.
+pub fn differing_sources(variants: [&Variant; 2]) -> impl Iterator<Item = (&str, [String; 2])> {
+    let names = variants.into_iter().flat_map(|it| it.sources.names());
+    names.sorted().dedup().filter_map(move |name| {
+        let both = variants.map(|it| it.sources.get(name));
+        let is_same = both.iter().map(|it| it.map(|it| &it.digest)).all_equal();
+        (!is_same).then(|| (name, both.map(|it| it.map(text_of).unwrap_or_default())))
+    })
 }

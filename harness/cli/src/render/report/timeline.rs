@@ -3,39 +3,12 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::columns::platform_parts;
-use super::matrix::{Line, Slot};
-use crate::query::Cell;
-use crate::query::history::{Sightings, date};
-use suite::model::{Environment, Fact};
-
-/// Neighbouring toolkits with the same result and facts.
-#[derive(Serialize)]
-struct Era {
-    toolkits: String,
-    class: &'static str,
-    result: String,
-    /// Against the era before, or, in the first, all that it has.
-    facts: Vec<String>,
-    seen: Option<String>,
-}
-
-/// An environment in which the runs have not all agreed.
-#[derive(Serialize)]
-struct Drift {
-    on: String,
-    varies: bool,
-    /// The dates, and the result.
-    results: Vec<(String, String)>,
-}
-
-#[derive(Serialize)]
-pub struct Timeline {
-    platforms: Vec<(String, Vec<Era>)>,
-    drifts: Vec<Drift>,
-}
+use super::matrix::{Slot, VariantLine};
+use crate::query::history::{Sighting, Sightings, date};
+use suite::model::Environment;
 
 fn period(first: jiff::Timestamp, last: jiff::Timestamp) -> String {
     match (date(first), date(last)) {
@@ -52,13 +25,14 @@ fn toolkits(slots: &[Slot<'_>]) -> String {
     }
 }
 
+/// Neighbouring toolkits with the same result and facts are one era.
 fn alike(a: &Slot<'_>, b: &Slot<'_>) -> bool {
     a.cell.as_ref().zip(b.cell.as_ref()).is_some_and(|(a, b)| {
         (&a.results, &a.build_facts, &a.run_facts) == (&b.results, &b.build_facts, &b.run_facts)
     })
 }
 
-pub fn of(line: &Line<'_>, past: Option<&BTreeMap<Environment, Sightings>>) -> Timeline {
+pub fn of(line: &VariantLine<'_>, past: Option<&BTreeMap<Environment, Sightings>>) -> Value {
     let seen = |slots: &[Slot<'_>]| {
         let mut times = Vec::new();
         for cell in slots.iter().flat_map(|slot| &slot.cell) {
@@ -71,45 +45,35 @@ pub fn of(line: &Line<'_>, past: Option<&BTreeMap<Environment, Sightings>>) -> T
     };
     let mut platforms = Vec::new();
     for slots in line.slots.chunk_by(|a, b| a.platform == b.platform) {
-        let (mut eras, mut before) = (Vec::new(), None::<&Cell>);
+        let (mut eras, mut before) = (Vec::new(), None);
         for slots in slots.chunk_by(alike) {
             let Some(cell) = &slots[0].cell else {
                 continue;
             };
-            let facts = match before.replace(cell) {
-                Some(before) => Vec::from_iter(
-                    before
-                        .signed_facts(cell)
-                        .map(|(sign, it)| format!("{sign} {it}")),
-                ),
-                None => {
-                    Vec::from_iter(cell.build_facts.union(&cell.run_facts).map(Fact::to_string))
-                }
+            // Against the era before, or, in the first, all that it has.
+            let facts = match before.replace(cell).map(|it| it.signed_facts(cell)) {
+                Some(signed) => signed.map(|(sign, it)| format!("{sign} {it}")).join("\n"),
+                None => cell.build_facts.union(&cell.run_facts).join("\n"),
             };
             let (class, result) = line.reading(cell);
-            eras.push(Era {
-                toolkits: toolkits(slots),
-                facts,
-                seen: seen(slots),
-                class,
-                result,
-            });
+            eras.push(json!({
+                "toolkits": toolkits(slots),
+                "class": class,
+                "result": result,
+                "facts": facts,
+                "seen": seen(slots),
+            }));
         }
         if !eras.is_empty() {
             platforms.push((platform_parts(slots[0].on).join(", "), eras));
         }
     }
-    let drift = |(on, sightings): (&Environment, &Sightings)| Drift {
-        on: on.to_string(),
-        varies: sightings.varies(),
-        results: (sightings.0.iter())
-            .map(|seen| (period(seen.first, seen.last), seen.result.to_string()))
-            .collect(),
-    };
-    let drifted = past.into_iter().flatten();
-    let drifted = drifted.filter(|(_, sightings)| sightings.0.len() > 1);
-    Timeline {
-        platforms,
-        drifts: drifted.map(drift).collect(),
-    }
+    // The environments in which the runs have not all agreed.
+    let drifted = past.into_iter().flatten().filter(|it| it.1.0.len() > 1);
+    let drifts = drifted.map(|(on, sightings)| {
+        let dated = |it: &Sighting| (period(it.first, it.last), it.result.to_string());
+        let results = sightings.0.iter().map(dated).collect_vec();
+        json!({ "on": on.to_string(), "varies": sightings.varies(), "results": results })
+    });
+    json!({ "platforms": platforms, "drifts": drifts.collect_vec() })
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use itertools::iproduct;
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::columns::{Column, Columns};
 use crate::query::differing_axes;
@@ -21,13 +22,6 @@ struct View {
     columns: BTreeSet<usize>,
     /// Whether cells are compared only within a toolkit, so that each mark is due to the tab's axis.
     within_toolkit: bool,
-}
-
-#[derive(Serialize)]
-pub struct Views {
-    tabs: Vec<View>,
-    /// The key of the one that the page opens with.
-    opening: &'static str,
 }
 
 fn differ_only_in(axis: Axis, a: &Environment, b: &Environment) -> bool {
@@ -61,7 +55,7 @@ fn around(given: BTreeSet<&Environment>, columns: &Columns) -> BTreeSet<usize> {
 }
 
 /// `given` are the environments of the results in result files.
-pub fn of<'a>(columns: &Columns, given: impl Iterator<Item = &'a Environment>) -> Views {
+pub fn of<'a>(columns: &Columns, given: impl Iterator<Item = &'a Environment>) -> Value {
     // Of several that are as wide, this takes the first.
     let widest = columns.by_platform().min_by_key(|it| Reverse(it.len()));
     let mut tabs = vec![View {
@@ -86,5 +80,5 @@ pub fn of<'a>(columns: &Columns, given: impl Iterator<Item = &'a Environment>) -
         columns: (0..count).collect(),
         within_toolkit: false,
     });
-    Views { tabs, opening }
+    json!({ "tabs": tabs, "opening": opening })
 }
