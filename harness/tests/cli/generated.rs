@@ -25,8 +25,9 @@ fn the_schema_the_index_by_symptom_and_each_pitfalls_page() {
         ("docs/symptoms.md", "list --by-symptom"),
         ("docs/rules.md", "list --rules"),
     ] {
-        let ran = Fixture::fake().linkpit(&format!("{command} --suite '{CHECKOUT}'"));
-        assert_fresh(file, &ran.exits(0).stdout);
+        let mut fixture = Fixture::fake();
+        fixture.set("LINKPIT_SUITE", CHECKOUT);
+        assert_fresh(file, &fixture.linkpit(command).exits(0).stdout);
     }
 }
 

@@ -157,57 +157,50 @@ fn the_dates_of_accepted_rows_still_keep_an_older_run_out() {
     accept().says("16 rows accepted");
 }
 
-/// The flags that a command once took and did nothing with.
-const RETIRED: [(&str, &str); 4] = [
-    ("doctor", "--strict --no-skips --keep --cache-size=1G"),
+/// What these commands took and ignored.
+const REMOVED: [(&str, &str); 6] = [
     (
-        "bisect a --from 12.0 --to 13.0",
-        "--strict --no-skips --toolkit=12.4 --jobs=2",
+        "accept, list, validate, explain, diff, history, report",
+        "--install-dir --offline",
+    ),
+    ("new", "--catalogue --cache --install-dir --offline"),
+    (
+        "check, schema, completions",
+        "--suite --catalogue --cache --install-dir --offline",
+    ),
+    ("toolkit list, toolkit install", "--suite --catalogue"),
+    (
+        "cache info, cache clean",
+        "--suite --catalogue --install-dir --offline",
     ),
     (
-        "reduce a --output b.yaml",
-        "--strict --no-skips --keep --no-cache --sanitize",
+        "doctor",
+        "--no-skips --strict --keep --cache-size --offline",
     ),
-    ("explore --seeds 0..1", "--strict --no-skips"),
 ];
 
 #[test]
-fn a_flag_that_a_command_has_no_use_for_is_refused_and_its_variable_is_not() {
-    let mut fixture = Fixture::fake_with_gpu();
-    for (command, flags) in RETIRED {
-        for flag in flags.split(' ') {
-            let name = flag.split('=').next().unwrap();
-            let ran = fixture.linkpit(&format!("{command} {flag}"));
-            ran.exits(2).says(&format!("has no use for {name};"));
-        }
-    }
-    fixture.set("LINKPIT_STRICT", "1");
-    fixture.linkpit("doctor --offline").exits(0);
-}
-
-#[test]
-fn every_other_flag_and_variable_is_still_taken() {
+fn every_flag_and_variable_that_had_an_effect_is_still_taken() {
     let fixture = released("format-1");
     for line in fixture.read("flags.txt").lines() {
-        let (command, flags) = line.split_once(':').unwrap();
-        // The help leaves out what a command has no use for, and `run` uses all of that.
-        let help = |command| {
-            fixture
-                .linkpit(&format!("{command} --help"))
-                .exits(0)
-                .stdout
-        };
-        let help = help(command) + &help("run");
-        let retired = RETIRED.iter().find(|it| it.0.starts_with(command));
-        let is_kept = |word: &&str| retired.is_none_or(|it| !it.1.contains(word));
-        for word in flags.split_whitespace().filter(is_kept) {
-            if word.starts_with('-') {
+        let (command, words) = line.split_once(':').unwrap();
+        let help = fixture
+            .linkpit(&format!("{command} --help"))
+            .exits(0)
+            .stdout;
+        let mut rows = REMOVED.iter();
+        let removed = rows.find(|row| row.0.split(", ").any(|it| it == command));
+        let mut is_removed = false;
+        // A variable follows its flag.
+        for word in words.split_whitespace() {
+            let is_taken = if word.starts_with('-') {
+                is_removed = removed.is_some_and(|row| row.1.split(' ').any(|it| it == word));
                 let said = fixture.linkpit(&format!("{command} {word} --help"));
-                let is_known = said.code == 0 || said.stderr.contains("a value is required");
-                assert!(is_known, "{command} {word}: {}", said.stderr);
+                said.code == 0 || said.stderr.contains("a value is required")
             } else {
-                assert!(help.contains(&format!("{word}=")), "{command} {word}");
-            }
+                help.contains(&format!("{word}="))
+            };
+            assert_eq!(is_taken, !is_removed, "{command} {word}");
         }
     }
 }

@@ -1,19 +1,18 @@
 //! The `--json` flag of the commands that otherwise print lines.
 
-use super::{say, say_verbatim};
-use base::support::Result;
+use super::say;
+use base::support::{Result, Styled};
 use suite::frontend::output_of;
-use suite::store::results;
-use suite::store::{OutputFile, OutputKind};
+use suite::store::{OutputFile, OutputKind, results};
 
 #[derive(clap::Args)]
-pub struct Output {
+pub struct JsonFlag {
     /// Write JSON, to standard output if FILE is `-` or left out
     #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-", value_parser = output_of(OutputKind::Json))]
     json: Option<OutputFile>,
 }
 
-impl Output {
+impl JsonFlag {
     pub fn file(&self) -> Option<&OutputFile> {
         self.json.as_ref()
     }
@@ -28,22 +27,10 @@ impl Output {
         json.transpose().map(|json| Self { json })
     }
 
-    /// Prints `lines` unless the JSON takes their place, and writes the object `fields` if asked.
-    pub fn show(
-        &self,
-        lines: impl IntoIterator<Item = String>,
-        fields: serde_json::Value,
-    ) -> Result<()> {
+    /// Prints `text` unless the JSON takes its place, and writes the object `fields` if asked.
+    pub fn show(&self, text: &Styled, fields: serde_json::Value) -> Result<()> {
         if !self.takes_stdout() {
-            lines.into_iter().for_each(say);
-        }
-        self.write(fields)
-    }
-
-    /// The same for text that another program reads.
-    pub fn show_verbatim(&self, lines: Vec<String>, fields: serde_json::Value) -> Result<()> {
-        if !self.takes_stdout() {
-            lines.into_iter().for_each(say_verbatim);
+            say(text);
         }
         self.write(fields)
     }

@@ -4,19 +4,21 @@ mod pair;
 mod side;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
 
+use indexmap::IndexMap;
+use itertools::{Itertools, chain};
 use serde::Serialize;
 
 use super::{Cell, Reach, Relation, VaryingResults};
-use base::support::{Error, Result, Version, on_all_cores};
-use base::support::{count, notice};
-use side::{Named, Side, SideError, Table};
+use base::support::{Error, Result, Version, count, notice, on_all_cores};
+use side::{RowSource, RowsById, Side, SideError};
 use suite::model::{Axis, Environment, Fact, Subject, Summary};
 use suite::scenario::{BASE, Scenario};
-use suite::store::accept;
-use suite::store::{ScenarioRows, Suite};
+use suite::store::{ScenarioRows, Suite, accept};
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+/// In the order in which they are shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ChangeKind {
     Broke,
@@ -42,13 +44,13 @@ impl ChangeKind {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Name {
+pub struct VariantName {
     pub scenario: String,
     pub variant: String,
 }
 
 /// What differs, wherever it does.
-#[derive(Debug, PartialEq, Serialize)]
+#[derive(Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Difference {
     pub kind: ChangeKind,
@@ -59,7 +61,7 @@ pub struct Difference {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Pair {
+pub struct EnvironmentPair {
     pub before: Environment,
     pub after: Environment,
     #[serde(rename = "moved")]
@@ -69,11 +71,11 @@ pub struct Pair {
 #[derive(Debug, Serialize)]
 pub struct Change {
     #[serde(flatten)]
-    pub name: Name,
+    pub name: VariantName,
     pub title: Option<String>,
     #[serde(flatten)]
     pub difference: Difference,
-    pub on: Vec<Pair>,
+    pub on: Vec<EnvironmentPair>,
     /// Whether `on` is every pair in which the variant was compared.
     pub everywhere: bool,
 }
@@ -81,7 +83,7 @@ pub struct Change {
 #[derive(Debug, Serialize)]
 pub struct OneSided {
     #[serde(flatten)]
-    pub name: Name,
+    pub name: VariantName,
     pub on: BTreeSet<Environment>,
     /// Whether the variant was compared in some other environment.
     pub compared: bool,
@@ -100,7 +102,7 @@ pub struct Diff {
     pub only_before: Vec<OneSided>,
     pub only_after: Vec<OneSided>,
     /// Edited or removed since one side, or both, was measured.
-    pub edited: Vec<Name>,
+    pub edited: Vec<VariantName>,
     pub missing_shards: Vec<String>,
     /// Each set of axes that differ in some comparison.
     #[serde(skip)]
@@ -112,34 +114,30 @@ pub struct Diff {
     pub errors: Vec<Error>,
 }
 
-fn read_snapshots(suite: &Suite) -> Result<Table> {
+/// The snapshots, if a side needs them. Where both name versions, with the latest runs in them.
+fn read_snapshots(suite: &Suite, sides: &[Side; 2]) -> Result<RowsById> {
+    if !sides.iter().any(Side::is_from_snapshots) {
+        return Ok(RowsById::new());
+    }
     let store = &suite.snapshots;
-    let ids = Vec::from_iter(store.all_ids()?);
-    let load = |id: &String| ScenarioRows::load(store, id).map(|measured| (id.clone(), measured));
-    on_all_cores(&ids, load).into_iter().collect()
+    let load = |id: String| ScenarioRows::load(store, &id).map(|rows| (id, rows));
+    let loaded = on_all_cores(store.all_ids()?, load);
+    let mut table = loaded.into_iter().try_collect()?;
+    if sides.iter().all(|it| it.source == RowSource::Versions)
+        && let changed @ 1.. = accept::preview(suite, &mut table)?
+    {
+        let rows = count(changed, "row");
+        notice(&format!(
+            "the latest runs are included, with {rows} not yet accepted"
+        ));
+    }
+    Ok(table)
 }
 
 pub fn diff(suite: &Suite, before: &str, after: &str, targets: &[String]) -> Result<Diff> {
-    let named = [Named::parse(before)?, Named::parse(after)?];
-    let snapshots = match named {
-        [Named::Results(_), Named::Results(_)] => Table::new(),
-        [Named::Versions { .. }, Named::Versions { .. }] => {
-            let mut table = read_snapshots(suite)?;
-            let changed = accept::preview(suite, &mut table)?;
-            if changed > 0 {
-                notice(&format!(
-                    "the latest runs are included, with {} not yet accepted",
-                    count(changed, "row")
-                ));
-            }
-            table
-        }
-        _ => read_snapshots(suite)?,
-    };
-    let sides = [
-        Side::open(&named[0], &snapshots)?,
-        Side::open(&named[1], &snapshots)?,
-    ];
+    let mut sides = [Side::parse(before)?, Side::parse(after)?];
+    let snapshots = Rc::new(read_snapshots(suite, &sides)?);
+    sides.iter_mut().try_for_each(|it| it.open(&snapshots))?;
     let [a, b] = &sides;
     let mut diff = Diff {
         before: a.label.clone(),
@@ -147,29 +145,24 @@ pub fn diff(suite: &Suite, before: &str, after: &str, targets: &[String]) -> Res
         missing_shards: [&a.missing_shards[..], &b.missing_shards].concat(),
         ..Diff::default()
     };
-    if a.toolkit.is_some() != b.toolkit.is_some() && a.driver.is_some() != b.driver.is_some() {
-        let is_single = |side: &Side<'_>| side.toolkit.is_some() != side.driver.is_some();
-        if is_single(a) && is_single(b) {
-            return Err(Error::input(SideError::Unlike(
-                a.label.clone(),
-                b.label.clone(),
-            )));
-        }
+    let toolkits = [a.toolkit.is_some(), b.toolkit.is_some()];
+    let drivers = [a.driver.is_some(), b.driver.is_some()];
+    if toolkits[0] != toolkits[1] && drivers == [toolkits[1], toolkits[0]] {
+        return Err(Error::input(SideError::Unlike(diff.before, diff.after)));
     }
-    if a.toolkit.is_some() && b.toolkit.is_some() {
-        diff.asked.push(Axis::Toolkit);
-    }
-    diff.asked.extend(a.lane.axes.iter().chain(&b.lane.axes));
-    if a.driver.is_some() && b.driver.is_some() {
+    diff.asked
+        .extend((toolkits == [true; 2]).then_some(Axis::Toolkit));
+    diff.asked.extend(chain(&a.axes, &b.axes));
+    if drivers == [true; 2] {
         diff.asked.extend([Axis::Driver, Axis::Module]);
     }
 
-    let ids: BTreeSet<&String> = a.table().keys().chain(b.table().keys()).collect();
-    let ids: Vec<&str> = ids.into_iter().map(String::as_str).collect();
+    let ids = a.rows.keys().merge(b.rows.keys()).dedup();
+    let ids = ids.map(String::as_str).collect_vec();
     let entries = suite.entries()?;
     let entries: HashMap<_, _> = entries.iter().map(|entry| (&entry.id, entry)).collect();
     let comparer = Comparer {
-        tried: [(a, b), (b, a)].map(|(own, other)| own.all_snapshots.then(|| tried_by(other))),
+        tried: [(a, b), (b, a)].map(|(own, other)| own.is_all_snapshots().then(|| tried_by(other))),
         checks_edits: sides.iter().any(Side::is_from_snapshots),
         knows_all: suite.has_own_scenarios(),
         sides: &sides,
@@ -187,15 +180,13 @@ pub fn diff(suite: &Suite, before: &str, after: &str, targets: &[String]) -> Res
 
 type Tried<'a> = BTreeSet<(String, &'a Option<Version>)>;
 
-fn tried_by<'a>(side: &'a Side<'_>) -> Tried<'a> {
-    let mut tried = Tried::new();
-    let environments = side.table().values().flat_map(ScenarioRows::environments);
-    tried.extend(environments.map(|on| (on.lane(), &on.driver)));
-    tried
+fn tried_by(side: &Side) -> Tried<'_> {
+    let environments = side.rows.values().flat_map(ScenarioRows::environments);
+    environments.map(|on| (on.lane(), &on.driver)).collect()
 }
 
 struct Comparer<'a> {
-    sides: &'a [Side<'a>; 2],
+    sides: &'a [Side; 2],
     /// For a side that is all of the snapshots, the toolkits and drivers that the other has.
     tried: [Option<Tried<'a>>; 2],
     /// Whether rows are compared with the scenarios as they now stand.
@@ -213,22 +204,20 @@ impl Comparer<'_> {
     }
 
     fn scenario(&self, id: &str, scenario: Option<&Scenario>, diff: &mut Diff) {
-        let measured = || self.sides.iter().filter_map(|side| side.table().get(id));
+        let measured = || self.sides.iter().filter_map(|side| side.rows.get(id));
         let mut variants: BTreeMap<_, BTreeSet<&Subject>> = BTreeMap::new();
         for subject in measured().flat_map(ScenarioRows::subjects) {
             let order = (subject.variant != BASE, &subject.variant);
             variants.entry(order).or_default().insert(subject);
         }
         for ((_, variant), subjects) in variants {
-            let name = Name {
+            let name = VariantName {
                 scenario: id.to_owned(),
                 variant: variant.clone(),
             };
             let current = scenario.and_then(|scenario| scenario.variant(variant));
-            let versions: Vec<(&Subject, [Vec<Cell>; 2])> = subjects
-                .into_iter()
-                .map(|subject| (subject, [0, 1].map(|i| self.sides[i].cells(id, subject))))
-                .collect();
+            let cells = |subject| self.sides.each_ref().map(|it| it.cells(id, subject));
+            let versions = Vec::from_iter(subjects.into_iter().map(|it| (it, cells(it))));
             let has_any = |side: usize| versions.iter().any(|(_, cells)| !cells[side].is_empty());
             let mut edited = false;
             for (subject, cells) in &versions {
@@ -252,24 +241,21 @@ impl Comparer<'_> {
 
     fn variant(
         &self,
-        name: &Name,
+        name: &VariantName,
         title: Option<&String>,
         cells: &[Vec<Cell>; 2],
         varying: &VaryingResults,
         diff: &mut Diff,
     ) {
         let [before, after] = cells;
-        let pairs = match self.sides.each_ref().map(|side| side.all_snapshots) {
-            [true, _] => pair::with_snapshots(before, after),
-            [_, true] => {
-                let pairs = pair::with_snapshots(after, before).into_iter();
-                pairs.map(|(b, a)| (a, b)).collect()
-            }
+        let pairs = match self.sides.each_ref().map(Side::is_all_snapshots) {
+            [true, _] => pair::with_snapshots(before, after).collect(),
+            [_, true] => Vec::from_iter(pair::with_snapshots(after, before).map(|(b, a)| (a, b))),
             _ => pair::most_alike(before, after, &diff.asked),
         };
         diff.compared += usize::from(!pairs.is_empty());
         let mut answered = cells.each_ref().map(|cells| vec![false; cells.len()]);
-        let mut changes: Vec<Change> = Vec::new();
+        let mut differences: IndexMap<Difference, Vec<EnvironmentPair>> = IndexMap::new();
         for &(i, j) in &pairs {
             let (a, b) = (&before[i], &after[j]);
             let differing = a.differing_axes(b);
@@ -279,30 +265,28 @@ impl Comparer<'_> {
             answered[0][i] |= relation != Relation::Unknown || a.reach == Reach::Built;
             answered[1][j] |= relation != Relation::Unknown || b.reach == Reach::Built;
             // One run may show only some of a recorded set.
-            if self.sides[0].all_snapshots && b.results.is_subset(&a.results) {
+            if self.sides[0].is_all_snapshots() && b.results.is_subset(&a.results) {
                 relation = Relation::Same;
             }
-            let Some(difference) = Difference::of(a, b, relation) else {
-                continue;
-            };
-            let pair = Pair {
-                before: a.environment.clone(),
-                after: b.environment.clone(),
-                differing,
-            };
-            match changes.iter_mut().find(|old| old.difference == difference) {
-                Some(change) => change.on.push(pair),
-                None => changes.push(Change {
-                    name: name.clone(),
-                    title: title.cloned(),
-                    difference,
-                    on: vec![pair],
-                    everywhere: false,
-                }),
+            if let Some(difference) = Difference::of(a, b, relation) {
+                differences
+                    .entry(difference)
+                    .or_default()
+                    .push(EnvironmentPair {
+                        before: a.environment.clone(),
+                        after: b.environment.clone(),
+                        differing,
+                    });
             }
         }
-        for mut change in changes {
-            change.everywhere = change.on.len() == pairs.len();
+        for (difference, on) in differences {
+            let change = Change {
+                name: name.clone(),
+                title: title.cloned(),
+                everywhere: on.len() == pairs.len(),
+                difference,
+                on,
+            };
             match change.difference.kind {
                 ChangeKind::Varies => diff.varies.push(change),
                 ChangeKind::Reworded => diff.reworded.push(change),
@@ -315,7 +299,7 @@ impl Comparer<'_> {
                 .map(|(cell, _)| cell.environment.clone())
                 .collect();
             let compared = answered[side].contains(&true);
-            if !(on.is_empty() || compared && self.sides[side].all_snapshots) {
+            if !(on.is_empty() || compared && self.sides[side].is_all_snapshots()) {
                 let name = name.clone();
                 list.push(OneSided { name, on, compared });
             }

@@ -1,26 +1,23 @@
 //! Findings as the workflow commands that GitHub Actions shows as annotations.
 
+use itertools::Itertools;
+
 use super::{UNUSED, unused};
 use diagnosis::check::{CheckReport, without_member};
 use suite::model::Finding;
 
-pub fn annotations(report: &CheckReport) -> Vec<String> {
+/// Each with its line break.
+pub fn annotations(report: &CheckReport) -> String {
     let annotation = |it: &Finding| {
         let file = it.files.first().map_or("", |file| without_member(file));
-        let files = it.files.iter().map(|file| format!("\nfile: {file}"));
-        let (files, fix, rule) = (String::from_iter(files), &it.fix, &it.rule);
-        let text = format!(
-            "{}{files}\nfix: {fix}\nsee: linkpit explain {rule}",
-            it.message
-        );
+        let files = it.files.iter().map(|it| format!("\nfile: {it}")).join("");
+        let (severity, rule, message, fix) = (it.severity, it.rule, &it.message, &it.fix);
+        let text = format!("{message}{files}\nfix: {fix}\nsee: linkpit explain {rule}");
         let (file, text) = (property(file.trim_start_matches("./")), data(&text));
-        format!(
-            "::{} title=linkpit ({rule}),file={file}::{text}",
-            it.severity
-        )
+        format!("::{severity} title=linkpit ({rule}),file={file}::{text}\n")
     };
-    let unused = report.unused.iter().map(unused);
-    let unused = unused.map(|it| format!("::warning title=linkpit ({UNUSED})::{}", data(&it)));
+    let unused = report.unused.iter().map(|it| data(&unused(it)));
+    let unused = unused.map(|it| format!("::warning title=linkpit ({UNUSED})::{it}\n"));
     let findings = report.findings.iter().map(annotation);
     findings.chain(unused).collect()
 }

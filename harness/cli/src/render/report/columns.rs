@@ -1,8 +1,9 @@
 //! The matrix's columns: one for each toolkit on each platform.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use serde::Serialize;
+use itertools::Itertools;
+use serde_json::{Value, json};
 
 use suite::model::{Axis, AxisScope, Environment};
 
@@ -26,19 +27,7 @@ pub struct Column {
     pub platform: usize,
 }
 
-pub struct Columns(Vec<Column>);
-
-#[derive(Serialize)]
-pub struct Heading {
-    /// Names the column in the page's address, whichever others a later report has.
-    key: String,
-    platform: usize,
-    /// `12.8`.
-    release: String,
-    /// `12.8.93`.
-    toolkit: String,
-    nearest: Vec<usize>,
-}
+pub struct Columns(pub Vec<Column>);
 
 impl Columns {
     /// A build has a column of its own only if nothing from its toolchain was run.
@@ -47,21 +36,16 @@ impl Columns {
         let all: BTreeSet<Environment> = all.into_iter().map(column_of).collect();
         let ran = all.iter().filter(|on| on.driver.is_some());
         let ran: BTreeSet<Environment> = ran.map(Environment::for_build).collect();
-        let mut platforms: BTreeMap<_, Vec<&Environment>> = BTreeMap::new();
-        for on in all.difference(&ran) {
+        let order = |on: &&Environment| {
             let platform = on.without(|axis| axis == Axis::Toolkit);
-            let order = (on.driver.is_none(), platform.for_build(), platform);
-            platforms.entry(order).or_default().push(on);
-        }
+            (on.driver.is_none(), platform.for_build(), platform)
+        };
+        let platforms = all.difference(&ran).sorted_by_cached_key(order);
         let mut columns = Vec::new();
-        for (platform, own) in platforms.into_values().enumerate() {
-            columns.extend(own.into_iter().cloned().map(|on| Column { on, platform }));
+        for (platform, (_, own)) in platforms.chunk_by(order).into_iter().enumerate() {
+            columns.extend(own.cloned().map(|on| Column { on, platform }));
         }
         Self(columns)
-    }
-
-    pub fn all(&self) -> &[Column] {
-        &self.0
     }
 
     pub fn by_platform(&self) -> impl Iterator<Item = &[Column]> {
@@ -100,18 +84,15 @@ impl Columns {
         order
     }
 
-    pub fn headings(&self) -> Vec<Heading> {
-        let heading = |column: &Column| {
-            let on = &column.on;
-            let key = format!("{}_{}", on.toolkit, on.platform());
-            Heading {
-                key: key.replace(", ", "_").replace(' ', "-"),
-                platform: column.platform,
-                release: on.toolkit.release().to_string(),
-                toolkit: on.toolkit.to_string(),
-                nearest: self.nearest(column),
-            }
-        };
-        self.0.iter().map(heading).collect()
+    pub fn heading(&self, column @ Column { on, platform }: &Column) -> Value {
+        // It names the column in the page's address, whichever others a later report has.
+        let key = format!("{}_{}", on.toolkit, on.platform());
+        json!({
+            "key": key.replace(", ", "_").replace(' ', "-"),
+            "platform": platform,
+            "release": on.toolkit.release(),
+            "toolkit": on.toolkit,
+            "nearest": self.nearest(column),
+        })
     }
 }

@@ -1,11 +1,12 @@
 //! A scenario with its snapshots and the results that were given for it.
 
+use super::given::GivenRuns;
 use base::support::Result;
 use suite::model::Measurement;
 use suite::scenario::{Scenario, Variant};
 use suite::store::{Entry, ScenarioRows, Suite};
 
-pub struct Known<'a> {
+pub struct ScenarioRecord<'a> {
     pub scenario: Scenario,
     pub snapshots: ScenarioRows,
     /// The snapshots with `results` laid over them.
@@ -14,15 +15,15 @@ pub struct Known<'a> {
     pub results: Vec<&'a Measurement>,
 }
 
-impl<'a> Known<'a> {
-    pub fn load(suite: &Suite, entry: &Entry, given: &[&'a Measurement]) -> Result<Self> {
+impl<'a> ScenarioRecord<'a> {
+    pub fn load(suite: &Suite, entry: &Entry, given: &'a GivenRuns) -> Result<Self> {
         let scenario = entry.load()?;
         let snapshots = ScenarioRows::load(&suite.snapshots, &entry.id)?;
         let is_current = |result: &&Measurement| {
             let variant = scenario.variant(&result.variant);
             variant.is_some_and(|variant| variant.fingerprint == result.fingerprint)
         };
-        let results: Vec<&Measurement> = given.iter().copied().filter(is_current).collect();
+        let results: Vec<&Measurement> = given.of(&entry.id).filter(is_current).collect();
         let mut latest = snapshots.clone();
         results.iter().for_each(|result| latest.add(result));
         Ok(Self {

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::columns::{Columns, column_of};
-use super::known::Known;
+use super::known::ScenarioRecord;
 use crate::query::diff::ChangeKind;
 use crate::query::{Cell, Reach, Relation, VaryingResults};
 use base::support::printable;
@@ -25,7 +26,7 @@ pub struct Slot<'a> {
 }
 
 /// A variant with a slot for each column.
-pub struct Line<'a> {
+pub struct VariantLine<'a> {
     variant: &'a Variant,
     pub slots: Vec<Slot<'a>>,
     varying: VaryingResults,
@@ -42,7 +43,7 @@ enum Comparison {
     Changed(ChangeKind),
 }
 
-#[derive(PartialEq, Serialize)]
+#[derive(PartialEq, Eq, Hash, Serialize)]
 struct Reading {
     class: &'static str,
     text: String,
@@ -67,50 +68,40 @@ pub struct Row {
 }
 
 /// Cells by their column. A later one wins.
-struct Grid(HashMap<Environment, Cell>);
-
-impl Grid {
-    fn new(cells: impl IntoIterator<Item = Cell>) -> Self {
-        let keyed = |cell: Cell| (column_of(&cell.environment), cell);
-        Self(cells.into_iter().map(keyed).collect())
-    }
-
-    fn at(&self, column: &Environment) -> Option<&Cell> {
-        let own = self.0.get(column);
-        own.or_else(|| self.0.get(&column.for_build()))
-    }
+fn by_column<C: IntoIterator<Item = Cell>>(
+    cells: C,
+) -> impl Fn(&Environment) -> Option<Cell> + use<C> {
+    let keyed = |cell: Cell| (column_of(&cell.environment), cell);
+    let grid: HashMap<_, _> = cells.into_iter().map(keyed).collect();
+    move |on| grid.get(on).or_else(|| grid.get(&on.for_build())).cloned()
 }
 
-impl<'a> Line<'a> {
-    pub fn new(known: &Known<'_>, variant: &'a Variant, columns: &'a Columns) -> Self {
+impl<'a> VariantLine<'a> {
+    pub fn new(known: &ScenarioRecord<'_>, variant: &'a Variant, columns: &'a Columns) -> Self {
         let (subject, expectation) = (&variant.subject(), Expectation::of(variant));
-        let given: HashMap<Environment, bool> = known
-            .results_of(variant)
-            .filter_map(|result| {
-                Some((
-                    Cell::of(result)?.environment,
-                    expectation.unexpected(result).is_some(),
-                ))
-            })
-            .collect();
+        let broke = |it| expectation.unexpected(it).is_some();
+        let entry = |it| Some((Cell::of(it)?.environment, broke(it)));
+        let given: HashMap<_, _> = known.results_of(variant).filter_map(entry).collect();
         let cells = |recorded, subject| Cell::all_in(recorded, subject, |_| true);
         // Of the cells that share a column, the one that was just run is the one to show.
         let mut latest = cells(&known.latest, subject);
         latest.sort_by_key(|cell| given.contains_key(&cell.environment));
-        let latest = Grid::new(latest);
-        let recorded = Grid::new(cells(&known.snapshots, subject));
+        let latest = by_column(latest);
+        let recorded = by_column(cells(&known.snapshots, subject));
         let stale = known.snapshots.subjects().into_iter();
         let stale = stale.filter(|old| old.variant == subject.variant && *old != subject);
-        let stale = Grid::new(stale.flat_map(|old| cells(&known.snapshots, old)));
-        let slots = columns.all().iter().map(|column| {
-            let cell = latest.at(&column.on);
+        let stale = by_column(stale.flat_map(|old| cells(&known.snapshots, old)));
+        let slots = columns.0.iter().map(|column| {
+            let cell = latest(&column.on);
             Slot {
                 on: &column.on,
                 platform: column.platform,
-                cell: cell.cloned(),
-                recorded: recorded.at(&column.on).cloned(),
-                stale: stale.at(&column.on).is_some(),
-                unexpected: cell.is_some_and(|it| given.get(&it.environment) == Some(&true)),
+                recorded: recorded(&column.on),
+                stale: stale(&column.on).is_some(),
+                unexpected: cell
+                    .iter()
+                    .any(|it| given.get(&it.environment) == Some(&true)),
+                cell,
             }
         });
         Self {
@@ -149,20 +140,17 @@ impl<'a> Line<'a> {
     }
 
     pub fn row(&self) -> Row {
-        let (mut readings, mut samples) = (Vec::new(), Vec::new());
+        let mut samples = IndexMap::new();
         let mut index_of = |cell, stale| {
             let (class, text) = match cell {
                 Some(cell) => self.reading(cell),
                 None if stale => ("none", "edited since".to_owned()),
                 None => ("none", "not measured".to_owned()),
             };
-            let reading = Reading { class, text };
-            let known = readings.iter().position(|known| *known == reading);
-            known.unwrap_or_else(|| {
-                readings.push(reading);
-                samples.push(cell);
-                readings.len() - 1
-            })
+            let entry = samples.entry(Reading { class, text });
+            let index = entry.index();
+            entry.or_insert(cell);
+            index
         };
         let (mut cells, mut snapshots, mut unexpected) = (Vec::new(), BTreeMap::new(), Vec::new());
         for (column, slot) in self.slots.iter().enumerate() {
@@ -173,12 +161,12 @@ impl<'a> Line<'a> {
             }
             unexpected.extend(slot.unexpected.then_some(column));
         }
-        let from = |before| Vec::from_iter(samples.iter().map(|it| self.compare(before, *it)));
+        let from = |before| Vec::from_iter(samples.values().map(|it| self.compare(before, *it)));
         Row {
             name: printable(&self.variant.name),
             fix: self.variant.fix.is_some(),
-            comparisons: samples.iter().copied().map(from).collect(),
-            readings,
+            comparisons: samples.values().copied().map(from).collect(),
+            readings: samples.into_keys().collect(),
             cells,
             snapshots,
             unexpected,

@@ -18,17 +18,17 @@ mod views;
 
 use std::path::PathBuf;
 
+use itertools::{Itertools, chain};
 use minijinja::value::Serde;
 use minijinja::{UndefinedBehavior, Value};
 
 use crate::query::history::{History, date};
-use article::{Article, cut};
 use base::support::{Error, Result, count, printable};
 use columns::Columns;
-use given::Given;
-use known::Known;
-use matrix::Line;
-use paste::Pieces;
+use given::GivenRuns;
+use known::ScenarioRecord;
+use matrix::VariantLine;
+use paste::ScriptPieces;
 use suite::pipeline::build::{HEADER, HEADER_NAME};
 use suite::store::{Entry, Suite, shards};
 
@@ -59,7 +59,7 @@ const SCRIPT: [&str; 8] = [
     include_str!("page/main.js"),
 ];
 
-pub struct Report {
+pub struct HtmlReport {
     pub html: String,
     /// Whether no shard is missing or unfinished.
     pub is_whole: bool,
@@ -92,17 +92,14 @@ fn render(page: serde_json::Value, data: &serde_json::Value) -> Result<String, m
 }
 
 /// The page for `entries`, from their snapshots with the result files at `paths` laid over them.
-pub fn report(suite: &Suite, entries: &[Entry], paths: &[PathBuf]) -> Result<Report> {
+pub fn report(suite: &Suite, entries: &[Entry], paths: &[PathBuf]) -> Result<HtmlReport> {
     let mut history = History::of(suite);
-    let given = Given::read(paths, &mut history)?;
-    let mut errors = std::mem::take(&mut history.errors);
-    let mut known = Vec::new();
-    for entry in entries {
-        match Known::load(suite, entry, &given.of(&entry.id)) {
-            Ok(one) => known.push(one),
-            Err(error) => errors.push(error),
-        }
-    }
+    let given = GivenRuns::read(paths, &mut history)?;
+    let loaded = entries
+        .iter()
+        .map(|entry| ScenarioRecord::load(suite, entry, &given));
+    let (known, unread): (Vec<_>, _) = loaded.partition_result();
+    let errors = [std::mem::take(&mut history.errors), unread].concat();
 
     let mut warnings = shards::gaps(&given.extents);
     let is_whole = warnings.is_empty();
@@ -114,48 +111,43 @@ pub fn report(suite: &Suite, entries: &[Entry], paths: &[PathBuf]) -> Result<Rep
             count(left_out, "result")
         ));
     }
-    warnings.extend(
-        given
-            .errors
-            .iter()
-            .map(|why| format!("a run met an error: {}", cut(why))),
-    );
+    let met = given.errors.iter().map(|why| article::cut(why));
+    warnings.extend(met.map(|why| format!("a run met an error: {why}")));
 
     let columns = Columns::of(known.iter().flat_map(|one| one.latest.environments()));
-    let (mut articles, mut rows, mut pieces) = (Vec::new(), Vec::new(), Pieces::default());
+    let (mut articles, mut rows, mut pieces) = (Vec::new(), Vec::new(), ScriptPieces::default());
     for one in &known {
         let variants = one.scenario.variants.iter();
-        let lines = Vec::from_iter(variants.map(|variant| Line::new(one, variant, &columns)));
-        articles.push(Article::new(one, &lines, &history, &mut pieces));
-        rows.push(Vec::from_iter(lines.iter().map(Line::row)));
+        let lines =
+            Vec::from_iter(variants.map(|variant| VariantLine::new(one, variant, &columns)));
+        articles.push(article::of(one, &lines, &history, &mut pieces));
+        rows.push(Vec::from_iter(lines.iter().map(VariantLine::row)));
     }
     let given_on = known.iter().flat_map(|one| &one.results);
     let data = serde_json::json!({
         "platforms": columns.platforms(),
         "replaceable": columns.replaceable_parts(),
-        "columns": columns.headings(),
+        "columns": columns.0.iter().map(|it| columns.heading(it)).collect_vec(),
         "views": views::of(&columns, given_on.map(|result| &result.environment)),
         "rows": rows,
         "pieces": pieces,
     });
 
-    let notices = warnings.iter().cloned();
-    let page = serde_json::json!({
+    let notices = chain(warnings.clone(), errors.iter().map(Error::to_string));
+    let environments = count(columns.0.len(), "environment");
+    let mut page = serde_json::json!({
         "version": env!("CARGO_PKG_VERSION"),
-        "notices": notices.chain(errors.iter().map(Error::to_string)).collect::<Vec<_>>(),
-        "summary": format!(
-            "{} in {}",
-            count(articles.len(), "scenario"),
-            count(columns.all().len(), "environment")
-        ),
+        "notices": notices.collect_vec(),
+        "summary": format!("{} in {environments}", count(articles.len(), "scenario")),
         "newest": given.started.map(date),
         "gpus": given.gpus,
-        "is_empty": columns.all().is_empty(),
+        "is_empty": columns.0.is_empty(),
         "header": { "name": HEADER_NAME, "text": HEADER },
-        "scenarios": articles,
     });
+    // Moved, since `json!` would copy what is most of the page.
+    page["scenarios"] = articles.into();
     let html = render(page, &data).map_err(|error| Error::machine(NotDrawn(error)))?;
-    Ok(Report {
+    Ok(HtmlReport {
         html,
         is_whole,
         warnings,

@@ -2,39 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use itertools::Itertools;
+use serde_json::{Value, json};
 
 use super::columns::platform_parts;
-use super::matrix::{Line, Slot};
-use crate::query::history::{Sightings, date};
-use base::support::join;
-use suite::model::{Environment, Fact};
-
-/// Neighbouring toolkits with the same result and facts.
-#[derive(Serialize)]
-struct Era {
-    toolkits: String,
-    class: &'static str,
-    result: String,
-    /// Against the era before, or, in the first, all that it has.
-    facts: Vec<String>,
-    seen: Option<String>,
-}
-
-/// An environment in which the runs have not all agreed.
-#[derive(Serialize)]
-struct Drift {
-    on: String,
-    varies: bool,
-    /// The dates, and the result.
-    results: Vec<(String, String)>,
-}
-
-#[derive(Serialize)]
-pub struct Timeline {
-    platforms: Vec<(String, Vec<Era>)>,
-    drifts: Vec<Drift>,
-}
+use super::matrix::{Slot, VariantLine};
+use crate::query::history::{Sighting, Sightings, date};
+use suite::model::Environment;
 
 fn period(first: jiff::Timestamp, last: jiff::Timestamp) -> String {
     match (date(first), date(last)) {
@@ -47,17 +21,18 @@ fn period(first: jiff::Timestamp, last: jiff::Timestamp) -> String {
 fn toolkits(slots: &[Slot<'_>]) -> String {
     match slots {
         [first, .., last] => format!("{} to {}", first.on.toolkit, last.on.toolkit),
-        _ => join(slots.iter().map(|slot| &slot.on.toolkit), ""),
+        _ => slots.iter().map(|slot| &slot.on.toolkit).join(""),
     }
 }
 
+/// Neighbouring toolkits with the same result and facts are one era.
 fn alike(a: &Slot<'_>, b: &Slot<'_>) -> bool {
     a.cell.as_ref().zip(b.cell.as_ref()).is_some_and(|(a, b)| {
         (&a.results, &a.build_facts, &a.run_facts) == (&b.results, &b.build_facts, &b.run_facts)
     })
 }
 
-pub fn of(line: &Line<'_>, past: Option<&BTreeMap<Environment, Sightings>>) -> Timeline {
+pub fn of(line: &VariantLine<'_>, past: Option<&BTreeMap<Environment, Sightings>>) -> Value {
     let seen = |slots: &[Slot<'_>]| {
         let mut times = Vec::new();
         for cell in slots.iter().flat_map(|slot| &slot.cell) {
@@ -75,42 +50,30 @@ pub fn of(line: &Line<'_>, past: Option<&BTreeMap<Environment, Sightings>>) -> T
             let Some(cell) = &slots[0].cell else {
                 continue;
             };
-            let signed = |sign, facts: Vec<Fact>| {
-                facts.into_iter().map(move |fact| format!("{sign} {fact}"))
+            // Against the era before, or, in the first, all that it has.
+            let facts = match before.replace(cell).map(|it| it.signed_facts(cell)) {
+                Some(signed) => signed.map(|(sign, it)| format!("{sign} {it}")).join("\n"),
+                None => cell.build_facts.union(&cell.run_facts).join("\n"),
             };
             let (class, result) = line.reading(cell);
-            eras.push(Era {
-                toolkits: toolkits(slots),
-                facts: match before.replace(cell) {
-                    Some(before) => signed('-', before.facts_beyond(cell))
-                        .chain(signed('+', cell.facts_beyond(before)))
-                        .collect(),
-                    None => cell
-                        .build_facts
-                        .union(&cell.run_facts)
-                        .map(Fact::to_string)
-                        .collect(),
-                },
-                seen: seen(slots),
-                class,
-                result,
-            });
+            eras.push(json!({
+                "toolkits": toolkits(slots),
+                "class": class,
+                "result": result,
+                "facts": facts,
+                "seen": seen(slots),
+            }));
         }
         if !eras.is_empty() {
             platforms.push((platform_parts(slots[0].on).join(", "), eras));
         }
     }
-    let drift = |(on, sightings): (&Environment, &Sightings)| Drift {
-        on: on.to_string(),
-        varies: sightings.varies(),
-        results: (sightings.0.iter())
-            .map(|seen| (period(seen.first, seen.last), seen.result.to_string()))
-            .collect(),
-    };
-    let drifted = past.into_iter().flatten();
-    let drifted = drifted.filter(|(_, sightings)| sightings.0.len() > 1);
-    Timeline {
-        platforms,
-        drifts: drifted.map(drift).collect(),
-    }
+    // The environments in which the runs have not all agreed.
+    let drifted = past.into_iter().flatten().filter(|it| it.1.0.len() > 1);
+    let drifts = drifted.map(|(on, sightings)| {
+        let dated = |it: &Sighting| (period(it.first, it.last), it.result.to_string());
+        let results = sightings.0.iter().map(dated).collect_vec();
+        json!({ "on": on.to_string(), "varies": sightings.varies(), "results": results })
+    });
+    json!({ "platforms": platforms, "drifts": drifts.collect_vec() })
 }
