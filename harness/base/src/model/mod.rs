@@ -9,7 +9,6 @@ mod program;
 #[cfg(any(test, feature = "testing"))]
 #[allow(clippy::unwrap_used, clippy::panic, reason = "it fails as a test does")]
 pub mod testing;
-mod wording;
 
 pub use axis::{Axis, AxisScope, Environment, what_differs};
 pub use environment::KnownEnvironment;
@@ -17,4 +16,3 @@ pub use fact::{Fact, FactKind};
 pub use observation::{Observation, Observed, Stage, Subject, Summary};
 pub use outcome::{ErrorCode, Outcome};
 pub use program::{Compiler, Host, Linker, Pinned};
-pub use wording::linker_says;

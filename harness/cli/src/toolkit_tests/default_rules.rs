@@ -29,7 +29,7 @@ fn objection(rule: PitfallId, variant: &Variant, measured: &Measurement) -> Opti
     // A lane may cure the mistake, or refuse to build it.
     let goes_wrong = |clause: &&Clause| {
         let averted = |it: &Outcome| *it == Outcome::Success || it.is_build_failure();
-        clause.finds.iter().any(|name| *name == rule) || !clause.outcomes.iter().all(averted)
+        clause.finds.contains(&rule) || !clause.outcomes.iter().all(averted)
     };
     let expectation = Expectation::of(variant);
     let broken = expectation.clauses(measured.known()).iter().any(goes_wrong);

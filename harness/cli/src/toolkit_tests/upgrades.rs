@@ -100,7 +100,7 @@ fn each_change_happens_where_the_snapshots_have_it() {
                 .iter()
                 .filter(|it| it.scenario == change.scenarios[0])
         };
-        let base = own().next().expect(change.name());
+        let base = own().next().unwrap();
         // The releases that have the change, by the snapshots, are those for which `has` is true.
         let is_true =
             |history: &History, has: &dyn Fn(Release) -> bool, shows: &dyn Fn(&Cell) -> bool| {

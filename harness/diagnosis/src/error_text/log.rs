@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use memchr::memmem;
 
+use super::linkers::in_lds_words;
 use base::support::{pattern, without_colour};
 
 // Cargo passes on all that a build script's compiler prints as a warning of its own.
@@ -17,36 +18,11 @@ pattern!(
     ERROR = r"(?-u)(?:error|exception|fatal)(?: #?[\w-]+|\[\w+\])? ?[:\]]|\berror (?:at|in|while) |\bfail(?:ed|ure)\b|\[e\]|^[ef]\d{4} |undefined (?:reference|symbol)|multiple definition|cannot (?:find|open)|segmentation fault|core dumped|panicked|\*\*\* "
 );
 
-// How gold, lld, mold and rustc put what GNU ld says.
-pattern!(
-    UNDEFINED =
-        r"(?-u)((?:ld|mold)[\w.]*: error: )undefined (?:hidden |protected )?(?:symbol|reference):"
-);
-const REWORDINGS: [(&str, &str); 5] = [
-    ("duplicate symbol:", "multiple definition of"),
-    ("unable to find library -l", "cannot find -l"),
-    ("fatal: library not found: ", "fatal: cannot find -l"),
-    ("could not find native static library ", "cannot find -l"),
-    ("nvlink error: ", "nvlink error : "),
-];
-
 /// In lower case, with single spaces and no quotes, since tools and pasting vary all three.
 pub fn fold(text: &str) -> String {
     let text = text.to_lowercase();
     let text = text.replace(['\'', '"', '`', '‘', '’', '“', '”', '\u{feff}'], "");
     base::support::one_line(&text)
-}
-
-fn in_lds_words(line: &str) -> String {
-    let mut line = UNDEFINED
-        .replace(line, "${1}undefined reference to")
-        .into_owned();
-    for (theirs, lds) in REWORDINGS {
-        if line.contains(theirs) {
-            line = line.replace(theirs, lds);
-        }
-    }
-    line
 }
 
 pub struct Line {

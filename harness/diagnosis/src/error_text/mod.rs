@@ -1,11 +1,17 @@
 //! The one reader of what tools and programs print when CUDA fails.
 //!
 //! `log` puts a text into one spelling, `codes` finds CUDA's own errors in a line, and `known` finds
-//! the texts that the pitfalls' records have.
+//! the texts that the pitfalls' records have. `complaint` cuts any tool's errors down to what is the
+//! same from build to build.
 
 pub mod codes;
+mod complaint;
 pub(crate) mod known;
+mod linkers;
 pub mod log;
+
+pub use complaint::{complaints, stable_start};
+pub use linkers::linker_says;
 
 use itertools::Itertools;
 

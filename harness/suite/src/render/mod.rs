@@ -1,4 +1,5 @@
 //! Results in words and as JUnit XML. Starts no process.
 
+mod hint;
 pub mod junit;
 pub mod results;

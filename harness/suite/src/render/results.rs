@@ -2,14 +2,13 @@
 
 use std::sync::{Arc, LazyLock};
 
-use diagnosis::Standing;
 use indexmap::IndexMap;
 use itertools::{Itertools, chain};
 
-use crate::explain::{self, AnswerKind, Cause, Example, Query};
+use crate::explain::Example;
 use crate::model::{Outcome, Status, VariantResult};
 use base::support::process::Ending;
-use base::support::{Role, Styled, abridge, one_line, shell_line};
+use base::support::{Role, Styled, abridge, shell_line};
 
 const MOST_OUTPUT_LINES: usize = 40;
 
@@ -33,67 +32,6 @@ pub type Examples = LazyLock<Vec<Example>, Box<dyn FnOnce() -> Vec<Example> + Se
 impl Rerun {
     pub fn accept(&self) -> String {
         shell_line(&self.accept)
-    }
-
-    /// The cause of an unexpected result, as `explain` would give it, and whether one of the
-    /// scenario's fixes among `others` has cured it.
-    fn hint(
-        &self,
-        result: &VariantResult,
-        others: &[VariantResult],
-    ) -> Option<(&'static str, Styled)> {
-        let measured = Some(&result.measured).filter(|_| result.verdict.unexpected)?;
-        let mut observed = measured.last_phase()?.observed.iter();
-        let bad = observed.find(|it| !it.outcome.is_good())?;
-        let own = self
-            .examples
-            .iter()
-            .find(|it| it.scenario.id == measured.scenario);
-        let cures = others.iter().map(|it| &it.measured).filter_map(|other| {
-            let fix = own?.scenario.variant(&other.variant)?.fix.as_ref()?;
-            let is_alike =
-                other.scenario == measured.scenario && other.environment == measured.environment;
-            let works = other
-                .run
-                .as_ref()?
-                .observed
-                .iter()
-                .all(|it| it.outcome.is_good());
-            (is_alike && works).then_some((other, fix))
-        });
-        let cure = |rule| {
-            cures
-                .clone()
-                .find(|(other, _)| other.findings.iter().all(|it| it.rule != rule))
-        };
-
-        let mut query = Query::new(&format!("{}\n{}", bad.outcome, bad.diagnostic));
-        let evidence = &mut query.reading.evidence;
-        evidence.signs.extend(explain::signs_of(&bad.outcome));
-        let rules = measured.findings.iter().map(|it| it.rule);
-        evidence.cured = rules.filter(|it| cure(*it).is_some()).collect();
-        let answer = explain::answer(&self.examples, &query, Some(&measured.findings));
-        let is_telling = |it: &&Cause<'_>| it.pitfall.is_some() || it.name != measured.scenario;
-        let cause = answer
-            .causes
-            .iter()
-            .find(is_telling)
-            .filter(|_| answer.kind != AnswerKind::Unknown)?;
-        let page = cause.pitfall.filter(|_| cause.name == measured.scenario);
-        let command = shell_line([
-            "linkpit",
-            "explain",
-            page.map_or(cause.name, |it| it.name()),
-        ]);
-        let mut text = Styled::new();
-        text.paragraph(one_line(cause.title)).line(command).whole();
-        let cured = cause.findings.first().and_then(|it| cure(it.rule));
-        if let (Standing::Proved, Some((other, fix))) = (cause.standing, cured) {
-            let (variant, fix) = (&other.variant, one_line(fix));
-            text.paragraph(format!("The variant `{variant}` fixes it: {fix}"));
-        }
-        let is_unrelated = cause.standing == Standing::Unrelated;
-        Some((if is_unrelated { "may be" } else { "cause" }, text))
     }
 
     fn of(&self, result: &VariantResult) -> String {
@@ -182,7 +120,9 @@ pub fn failure(result: &VariantResult, others: &[VariantResult], rerun: &Rerun) 
     }
     let findings = measured.findings.iter().map(|it| it.styled());
     field("check", &findings.collect());
-    if let Some((name, hint)) = rerun.hint(result, others) {
+    if verdict.unexpected
+        && let Some((name, hint)) = super::hint::hint(&rerun.examples, measured, others)
+    {
         field(name, &hint);
     }
     if let Some(folder) = &result.kept {

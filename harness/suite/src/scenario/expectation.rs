@@ -82,7 +82,7 @@ impl Expectation {
 /// Whether the output has `message`, which for a link may be in another linker's words.
 pub fn says(observed: &Observed, message: &str) -> bool {
     match observed.outcome {
-        Outcome::HostLinkError => crate::model::linker_says(&observed.diagnostic, message),
+        Outcome::HostLinkError => diagnosis::error_text::linker_says(&observed.diagnostic, message),
         _ => observed.diagnostic.contains(message),
     }
 }

@@ -7,8 +7,8 @@ use itertools::Itertools;
 use super::program::TRYING;
 use super::seed_of;
 use base::support::pattern;
+use diagnosis::error_text::complaints;
 use suite::model::{Measurement, Observed, Outcome, Severity};
-use suite::pipeline::classify::complaints;
 
 // What tells one generated name from another of its kind.
 pattern!(NUMBER = r"\d+");

@@ -4,8 +4,8 @@ use itertools::{Itertools, chain};
 
 use super::{Export, folder_of};
 use base::support::shell_line;
+use diagnosis::error_text::complaints;
 use suite::model::{KnownEnvironment, Outcome};
-use suite::pipeline::classify::complaints;
 use suite::scenario::{Clause, Expectation, Variant};
 
 pub const NAME: &str = "interesting.sh";

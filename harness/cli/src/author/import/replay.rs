@@ -1,9 +1,9 @@
 //! Builds and runs an imported variant, and compares that with what the user's own build did.
 
 use base::support::{Result, abridge};
+use diagnosis::error_text::complaints;
 use suite::model::{Observed, Outcome, Stage, Stop};
 use suite::pipeline::Machine;
-use suite::pipeline::classify::complaints;
 use suite::scenario::{Clause, Variant};
 use suite::toolchain::Toolchain;
 

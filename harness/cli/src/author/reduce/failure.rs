@@ -7,8 +7,8 @@ use itertools::Itertools;
 
 use base::support::pattern;
 use binary::demangle;
+use diagnosis::error_text::{complaints, stable_start};
 use suite::model::{Finding, Measurement, Observed, Outcome, PitfallId, Severity, Summary};
-use suite::pipeline::classify::{complaints, stable_start};
 use suite::scenario::{Clause, says};
 
 // The name that a linker or the loader lacks, without its namespace.

@@ -18,7 +18,7 @@ use crate::pipeline::classify;
 use crate::pipeline::plan::{Argv, Tools};
 use crate::scenario::{FileName, Step, StepKind, Variant};
 use base::support::process::{Command, Finished, Trouble, machine_trouble};
-use base::support::{Error, IoContext, Result, files, pattern};
+use base::support::{Error, IoContext, Result, files};
 use cache::StepResult;
 
 #[derive(Debug, thiserror::Error)]
@@ -53,7 +53,17 @@ const OFFLINE: [(&str, &str); 5] = [
 ];
 
 const BUILD_SYSTEMS: [&str; 3] = ["cargo", "meson", "python3"];
-pattern!(HEAVY_HEADER = r"#\s*include\s*<(thrust|cub)/");
+const HEAVY_HEADERS: [&str; 2] = ["thrust/", "cub/"];
+
+fn has_heavy_header(source: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(source);
+    let mut included = base::cxx::includes(&text).into_iter();
+    included.any(|it| {
+        HEAVY_HEADERS
+            .iter()
+            .any(|start| it.header.starts_with(start))
+    })
+}
 
 /// Whether a variant is likely to take several times as long to build as most do.
 pub fn is_slow(variant: &Variant) -> bool {
@@ -64,7 +74,7 @@ pub fn is_slow(variant: &Variant) -> bool {
             .iter()
             .any(|it| BUILD_SYSTEMS.contains(&it.as_str()))
         || requires.libraries.iter().any(|it| it.ends_with("_static"))
-        || sources.any(|(_, source)| HEAVY_HEADER.is_match(&String::from_utf8_lossy(&source.bytes)))
+        || sources.any(|(_, source)| has_heavy_header(&source.bytes))
 }
 
 /// Builds until a step fails. An `Err` is the machine's fault, never the scenario's.

@@ -3,12 +3,10 @@
 mod build;
 #[cfg(test)]
 mod captured;
-mod complaint;
 mod normalise;
 mod printed;
 mod run;
 
 pub use build::{build_failure, build_signs, lacks_download, may_not_recur};
-pub use complaint::{complaints, stable_start};
 pub use normalise::diagnostics;
 pub use run::{classify_run, is_load_error, run_signs, swallowed_error};

@@ -1,8 +1,10 @@
-//! What each host linker says for one fault, so that an expected `message` is true under all of them.
+//! What each host linker says for one fault, so that one text stands for all of them.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
+
+use base::support::pattern;
 
 /// Each row is one fault. `{}` is the name that the linker gives, and `*` is any text.
 const FAULTS: &[&[&str]] = &[
@@ -62,6 +64,32 @@ pub fn linker_says(output: &str, message: &str) -> bool {
         })
     };
     output.contains(message) || output.lines().any(reworded)
+}
+
+// How gold, lld, mold and rustc put what GNU ld says.
+pattern!(
+    UNDEFINED =
+        r"(?-u)((?:ld|mold)[\w.]*: error: )undefined (?:hidden |protected )?(?:symbol|reference):"
+);
+const REWORDINGS: [(&str, &str); 5] = [
+    ("duplicate symbol:", "multiple definition of"),
+    ("unable to find library -l", "cannot find -l"),
+    ("fatal: library not found: ", "fatal: cannot find -l"),
+    ("could not find native static library ", "cannot find -l"),
+    ("nvlink error: ", "nvlink error : "),
+];
+
+/// A folded line as GNU ld would have put it.
+pub fn in_lds_words(line: &str) -> String {
+    let mut line = UNDEFINED
+        .replace(line, "${1}undefined reference to")
+        .into_owned();
+    for (theirs, lds) in REWORDINGS {
+        if line.contains(theirs) {
+            line = line.replace(theirs, lds);
+        }
+    }
+    line
 }
 
 #[cfg(test)]
