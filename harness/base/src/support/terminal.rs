@@ -96,7 +96,8 @@ impl Screen {
         let row = |row: &str| {
             let (lead, row) = (std::mem::take(&mut lead), self.paint(text.0, row));
             let whole = format!("{lead}{row}");
-            let too_narrow = |width: &usize| *wrap != Wrap::Never && *width < display_width(&whole);
+            let can_wrap = *wrap != Wrap::Never && !row.trim().is_empty();
+            let too_narrow = |width: &usize| can_wrap && *width < display_width(&whole);
             let Some(width) = self.width.filter(too_narrow) else {
                 return whole;
             };
