@@ -8,7 +8,7 @@ use crate::support::{CHECKOUT, Fixture, write};
 #[track_caller]
 fn assert_fresh(file: &str, made: &str) {
     let path = Path::new(CHECKOUT).join(file);
-    if std::env::var("INSTA_UPDATE").is_ok_and(|it| it == "always") {
+    if std::env::var("INSTA_UPDATE").is_ok_and(|it| it == "always") && !made.is_empty() {
         write(&path, made);
     }
     let kept = std::fs::read_to_string(path).unwrap_or_default();
@@ -46,9 +46,9 @@ fn what_each_rule_says_of_its_scenario() {
     let ran = fixture.linkpit(&line).exits(0).json();
     for (rule, scenario) in &rules {
         let results = ran["results"].as_array().unwrap().iter();
-        let results = results.filter(|it| it["scenario"] == **scenario);
-        let findings = results.filter_map(|it| it["findings"].as_array()).flatten();
-        let said = findings.filter(|it| it["rule"] == **rule);
+        let results = Vec::from_iter(results.filter(|it| it["scenario"] == **scenario));
+        let findings = results.iter().filter_map(|it| it["findings"].as_array());
+        let said = findings.flatten().filter(|it| it["rule"] == **rule);
         let said = said.map(|it| {
             format!(
                 "{}[{rule}]: {}\n",
@@ -57,15 +57,9 @@ fn what_each_rule_says_of_its_scenario() {
             )
         });
         let said = String::from_iter(BTreeSet::from_iter(said));
-        // With none, its scenario needs more than a plain toolkit.
-        let is_skipped =
-            |it: &&serde_json::Value| it["scenario"] == **scenario && it["status"] == "skipped";
-        let has_skips = ran["results"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .any(|it| is_skipped(&it));
-        if !(said.is_empty() && has_skips) {
+        // A rule has no file if its scenario fails only with another toolkit, or needs more than one.
+        let is_skipped = results.iter().any(|it| it["status"] == "skipped");
+        if !(said.is_empty() && is_skipped) {
             assert_fresh(&format!("harness/tests/cli/findings/{rule}.txt"), &said);
         }
     }
