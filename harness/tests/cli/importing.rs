@@ -165,9 +165,11 @@ fn what_cannot_be_imported_or_replayed_is_said() {
         "#include <stdlib.h>\nint main() { return getenv(\"HOME\") ? 3 : 0; }\n",
     );
     import(&fixture, "", "true").exits(2).says("up to date");
-    import(&fixture, "", "g++ -c main.cpp; false")
-        .exits(2)
-        .says("no compiler, archiver or linker did");
+    for earlier in ["g++ -c main.cpp", "g++ --no-such-option"] {
+        import(&fixture, "", &format!("{earlier}; false"))
+            .exits(2)
+            .says("no compiler, archiver or linker did");
+    }
     fixture
         .linkpit("import bug -- no-such-make")
         .exits(2)

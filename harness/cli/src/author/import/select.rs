@@ -25,7 +25,9 @@ pub struct SelectedCalls {
 fn is_probe(call: &ToolCall<'_>) -> bool {
     let files = call.files().map(|it| call.path(it));
     let mut paths = files.take(1).chain(call.output.clone());
-    call.output.is_none() || paths.any(|it| PROBE.is_match(&it.to_string_lossy()))
+    // CMake asks nvcc for its folders by giving it nothing that it can compile.
+    let is_a_question = call.failed() && call.files().next().is_none();
+    call.output.is_none() || is_a_question || paths.any(|it| PROBE.is_match(&it.to_string_lossy()))
 }
 
 /// `roots`, and all that they were made of.
