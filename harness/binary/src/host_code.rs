@@ -17,7 +17,7 @@ use super::bytes::{Budget, Bytes, number};
 use super::names::as_nvcc_names_it;
 use super::symbols::{Sections, allocated, dynamic_relocations, has_locals};
 use super::uses::{Use, Uses};
-use super::{Malformed, x86};
+use super::{Malformed, Outline, x86};
 
 /// The sections that may have pointers to functions.
 const DATA: [&str; 6] = [
@@ -59,7 +59,7 @@ pub struct Item {
     pub weak: bool,
     /// Of one with internal linkage: its source, as a position in [`HostCode::sources`].
     source: Option<u32>,
-    pub(super) address: u64,
+    pub address: u64,
     pub size: u64,
 }
 
@@ -244,8 +244,12 @@ impl HostCode {
         Ok(dynamic_items)
     }
 
+    pub fn outline(&self) -> Option<Outline> {
+        Outline::read(self, self.file.as_ref()?)
+    }
+
     /// The item at an address, and whether that is only a slot which leads to it.
-    pub(super) fn item_at(&self, address: u64) -> Option<(usize, bool)> {
+    pub fn item_at(&self, address: u64) -> Option<(usize, bool)> {
         let direct = self.at.get(&address).map(|&item| (item, false));
         direct.or_else(|| self.slots.get(&address).map(|&item| (item, true)))
     }
@@ -394,7 +398,7 @@ impl HostCode {
         found
     }
 
-    fn bytes_at(&self, address: u64, most: u64) -> &[u8] {
+    pub(super) fn bytes_at(&self, address: u64, most: u64) -> &[u8] {
         let before = &self.loaded[..self.loaded.partition_point(|it| it.0 <= address)];
         let rest = before
             .last()

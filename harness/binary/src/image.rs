@@ -14,7 +14,7 @@ use object::read::elf::{FileHeader, Rela, SectionHeader};
 use super::bytes::{Budget, Bytes, number};
 use super::dynamic::Dynamic;
 use super::symbols::{self, Sections};
-use super::{HostCode, Layouts, Malformed, Module, Role, Symbol, fatbin};
+use super::{HostCode, Initialisers, Layouts, Malformed, Module, Role, Symbol, fatbin};
 use base::support::files;
 
 /// `__fatBinC_Wrapper_t` of fatbinary_section.h: magic, version, fatbin, prelinked fatbins.
@@ -287,6 +287,11 @@ impl Image {
             .then(|| Layouts::read(&self.bytes))?;
         self.release();
         layouts
+    }
+
+    /// `None` unless it is an object.
+    pub fn initialisers(&self) -> Option<Initialisers> {
+        (self.kind == ImageKind::Object).then(|| Initialisers::read(&self.bytes))?
     }
 
     pub fn is_x86(&self) -> bool {

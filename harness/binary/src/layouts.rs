@@ -23,6 +23,8 @@ pub struct Source {
     pub name: String,
     /// Of the structs that other files can name too, by qualified name. `None` where a name has two.
     sizes: HashMap<String, Option<u64>>,
+    /// Their members, each with where it starts.
+    offsets: HashMap<String, Vec<(String, u64)>>,
     /// By symbol, the functions that it defines, with the structs that their parameters lead to.
     functions: HashMap<String, Vec<String>>,
 }
@@ -30,6 +32,12 @@ pub struct Source {
 impl Source {
     pub fn size_of(&self, name: &str) -> Option<u64> {
         *self.sizes.get(name)?
+    }
+
+    /// Whether its struct is the `other`'s with more members at the end.
+    pub fn extends(&self, other: &Self, name: &str) -> bool {
+        let both = self.offsets.get(name).zip(other.offsets.get(name));
+        both.is_some_and(|(own, its)| own.len() > its.len() && own.starts_with(its))
     }
 
     pub fn functions(&self) -> impl Iterator<Item = (&str, &[String])> {
@@ -116,12 +124,14 @@ fn is_struct(tag: DwTag) -> bool {
 fn read_source(unit: gimli::UnitRef<'_, Slice<'_>>, work: &mut Work) -> Option<Source> {
     let mut source = Source::default();
     let (mut structs, mut leads_to) = (HashMap::new(), HashMap::new());
-    let mut unnamed = HashMap::new();
+    let (mut unnamed, mut parents) = (HashMap::new(), Vec::new());
+    let mut offsets: HashMap<UnitOffset, Vec<(String, u64)>> = HashMap::new();
     let mut functions: HashMap<UnitOffset, Function> = HashMap::new();
     let (mut entries, mut scopes) = (unit.entries(), Vec::new());
     while let Some(entry) = entries.next_dfs().ok()? {
         work.spend(1 + entry.attrs().len())?;
         scopes.truncate(entry.depth().try_into().ok()?);
+        parents.truncate(scopes.len());
         let mut text = |name| {
             let bytes = unit.attr_string(entry.attr_value(name)?).ok()?;
             work.spend(bytes.len())?;
@@ -160,9 +170,19 @@ fn read_source(unit: gimli::UnitRef<'_, Slice<'_>>, work: &mut Work) -> Option<S
                     _ => {}
                 }
             }
+            dw::DW_TAG_member => {
+                let offset = entry.attr_value(dw::DW_AT_data_member_location);
+                let own = offsets.entry(*parents.last()?).or_default();
+                let name = text(dw::DW_AT_name).unwrap_or_default();
+                own.extend(offset.and_then(|it| Some((name, it.udata_value()?))));
+            }
             // `typedef struct { ... } name` gives the struct its name.
             dw::DW_TAG_typedef => match target.and_then(|it| unnamed.remove(&it)) {
-                Some(size) => structs.extend(qualified().map(|name| (at, (name, size)))),
+                Some(size) => {
+                    structs.extend(qualified().map(|name| (at, (name, size))));
+                    let members = target.and_then(|it| offsets.remove(&it));
+                    offsets.extend(members.map(|it| (at, it)));
+                }
                 None => leads_to.extend(target.map(|it| (at, it))),
             },
             dw::DW_TAG_pointer_type
@@ -194,6 +214,7 @@ fn read_source(unit: gimli::UnitRef<'_, Slice<'_>>, work: &mut Work) -> Option<S
             work.spend(name.len())?;
         }
         scopes.push(scope);
+        parents.push(at);
     }
     let struct_behind = |start: &UnitOffset| {
         let chain = std::iter::successors(Some(start), |it| leads_to.get(*it));
@@ -217,7 +238,9 @@ fn read_source(unit: gimli::UnitRef<'_, Slice<'_>>, work: &mut Work) -> Option<S
             .functions
             .insert(symbol.clone(), types.into_iter().cloned().collect());
     }
-    for (name, size) in structs.into_values() {
+    for (at, (name, size)) in structs {
+        let members = offsets.remove(&at);
+        source.offsets.extend(members.map(|it| (name.clone(), it)));
         let known = source.sizes.entry(name).or_insert(Some(size));
         *known = known.filter(|it| *it == size);
     }

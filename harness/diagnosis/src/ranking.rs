@@ -143,7 +143,16 @@ pub fn rank(evidence: &Evidence, findings: &[Finding]) -> Ranking {
     for fit in fits.iter_mut().filter(|it| follows(it)) {
         fit.standing = Standing::Unrelated;
     }
-    fits.sort_by_cached_key(|it| (it.strength(), follows(it), it.tie, place(it.pitfall)));
+    fits.sort_by_cached_key(|it| {
+        let is_only_there = !it.finding.is_borne_out;
+        (
+            it.strength(),
+            follows(it),
+            is_only_there,
+            it.tie,
+            place(it.pitfall),
+        )
+    });
 
     let mut candidates: Vec<Candidate> = Vec::new();
     for Fit {

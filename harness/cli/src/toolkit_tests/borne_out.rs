@@ -75,6 +75,7 @@ fn borne_out(
             all: upload.into_iter().chain([launch]).collect(),
             is_whole: true,
         },
+        failure: Some(Default::default()),
         ..ObservedProcess::default()
     };
     let request = CheckRequest {

@@ -11,8 +11,8 @@ use itertools::Itertools;
 use super::CheckError;
 use super::target::release_of;
 use binary::{
-    DeviceCode, DeviceSymbol, HostCode, Image, ImageKind, Layouts, Module, Role, Runtime, Symbol,
-    is_runtime_library, without_module_id,
+    DeviceCode, DeviceSymbol, HostCode, Image, ImageKind, Layouts, Module, Outline, Role, Runtime,
+    Symbol, is_runtime_library, without_module_id,
 };
 
 pub struct File {
@@ -28,6 +28,7 @@ pub struct File {
     soname: String,
     runtime_major: OnceLock<Option<u32>>,
     host_code: OnceLock<Option<HostCode>>,
+    outline: OnceLock<Option<Outline>>,
     layouts: OnceLock<Option<Layouts>>,
 }
 
@@ -60,6 +61,7 @@ impl File {
             kernels,
             is_nvidias,
             host_code: OnceLock::new(),
+            outline: OnceLock::new(),
             layouts: OnceLock::new(),
         }))
     }
@@ -184,6 +186,12 @@ impl File {
         self.host_code
             .get_or_init(|| self.image.host_code().ok().flatten())
             .as_ref()
+    }
+
+    /// The host code with its outline, which takes as long again to read.
+    pub fn outline(&self) -> Option<(&HostCode, &Outline)> {
+        let code = self.host_code()?;
+        Some((code, self.outline.get_or_init(|| code.outline()).as_ref()?))
     }
 
     /// `None` without debug information.

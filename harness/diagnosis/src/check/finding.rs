@@ -147,12 +147,19 @@ impl Hit {
         self
     }
 
-    /// The same, if one of its symbols is a kernel that the member launched.
+    pub fn borne_out_by(self, seen: Option<String>) -> Self {
+        match seen {
+            Some(seen) => self.borne_out(&seen),
+            None => self,
+        }
+    }
+
+    /// The same, if one of its symbols is a kernel that the member launched, or a function that one calls.
     pub fn if_launched(self, process: &Process, member: usize) -> Option<Self> {
-        let kernels = process.file(member).kernels.iter();
-        let launched = kernels.filter(|it| process.ran.has_launched(member, it));
-        let names = Names::of(launched.filter(|it| self.symbols.contains(&demangle(it))))?;
-        Some(self.borne_out(&format!("This run launched {names}.")))
+        let modules = process.file(member).final_code();
+        let run = modules.flat_map(|it| process.device_code_run(member, it));
+        let names = Names::of(run.filter(|it| self.symbols.contains(&demangle(it))))?;
+        Some(self.borne_out(&format!("This run came to {names}.")))
     }
 
     pub fn with_fix(mut self, fix: String) -> Self {

@@ -6,11 +6,14 @@ use std::sync::Arc;
 
 pub use super::process::{is_cuda_library, is_driver};
 use super::ran::{Idle, Uses};
-use super::{CheckReport, CheckRequest, Files, Inputs, check_file, check_process, loader};
+use super::{CheckReport, CheckRequest, Files, Inputs, apply, check_file, check_process, loader};
 use crate::Finding;
+use crate::pitfall::{Detector, PitfallId};
 use base::support::{on_all_cores, pattern};
 
-pattern!(INSTALLED = r"/(site|dist)-packages/|^(/usr(/local)?)?/lib(64)?/|^/(usr/local|opt)/cuda");
+pattern!(
+    INSTALLED = r"/(site|dist)-packages/|^(/usr(/local)?)?/lib(64)?/|^/(usr/local|opt)/cuda|/linkpit-calls\.so$"
+);
 
 /// What one process loaded. Libraries are named by their position in `libraries`.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -28,6 +31,17 @@ pub struct ObservedProcess {
     pub folder: PathBuf,
     pub library_path: Vec<PathBuf>,
     pub uses: Uses,
+    pub failure: Option<Circumstances>,
+}
+
+/// What else is known of a process that failed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Circumstances {
+    pub has_crashed: bool,
+    /// The words of the command's arguments.
+    pub words: Vec<String>,
+    /// The programs, libraries, archives and objects that its build has left beside it.
+    pub neighbours: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -36,6 +50,8 @@ pub struct Library {
     pub asked_by: Option<usize>,
     /// Its file has been changed or removed since.
     pub is_gone: bool,
+    /// `dlclose` removed it.
+    pub is_closed: bool,
     /// Symbols that it was seen to get from another library.
     pub bound: HashMap<String, usize>,
     /// Its symbols that `dlsym` was seen to give.
@@ -65,7 +81,7 @@ pub struct ProcessFindings {
     pub unread: Vec<String>,
 }
 
-/// Whether the file came with a Python or conda package, a toolkit or the system.
+/// Whether the file came with a Python or conda package, a toolkit, the system, or `trace` itself.
 pub fn is_installed(path: &Path) -> bool {
     INSTALLED.is_match(&path.to_string_lossy())
         || (path.ancestors().skip(1)).any(|it| it.join("conda-meta").is_dir())
@@ -83,6 +99,13 @@ pub fn check_observed(
         let mut unread = Vec::new();
         let mut process = loader::replay(observation, &files, &mut unread);
         let mut found = check_process(&mut process, &request.target, &rules);
+        if observation.failure.is_some() {
+            let all = Vec::from_iter(PitfallId::all());
+            found.extend(apply(&all, &request.target, |it| match it {
+                Detector::Run(check) => check(&process, &request.target),
+                _ => Vec::new(),
+            }));
+        }
         let loaded = process.members.iter().map(|member| &member.file);
         let loaded = Vec::from_iter(loaded.chain(&process.device_code));
         found.extend(on_all_cores(loaded, |it| check_file(it, &inputs, request, &rules)).concat());

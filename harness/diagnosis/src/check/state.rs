@@ -90,11 +90,15 @@ pub fn variables(code: &HostCode) -> impl Iterator<Item = (usize, Identity<'_>)>
     })
 }
 
+/// Whether the name is the standard library's, nvcc's or one of NVIDIA's libraries'.
+pub fn is_foreign_symbol(name: &str) -> bool {
+    FOREIGN.is_match(name) || is_runtime_function(name) || library_of_function(name).is_some()
+}
+
 fn is_foreign(file: &super::File, function: &str) -> bool {
-    FOREIGN.is_match(function)
+    is_foreign_symbol(function)
         || is_registration(function)
         || is_initialiser(function)
-        || library_of_function(function).is_some()
         || file.kernel_of_stub(function).is_some()
 }
 

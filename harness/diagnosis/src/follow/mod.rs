@@ -14,7 +14,7 @@ mod log;
 mod name;
 mod ninja;
 pub(crate) mod places;
-mod project;
+pub(crate) mod project;
 mod resolve;
 mod scene;
 pub(crate) mod sources;

@@ -126,6 +126,8 @@ pub(crate) enum Detector {
     Member(fn(&Process, usize, &File) -> Option<Hit>),
     /// The same for those that use CUDA, which may have a finding with each other member.
     CudaMember(fn(&Process, usize, &File) -> Vec<Hit>),
+    /// A traced process that failed, with what it did and what lies beside it.
+    Run(fn(&Process, &GpuTarget) -> Vec<Hit>),
     /// The objects and archives, as the inputs of a link.
     Objects(fn(&Inputs) -> Vec<Hit>),
     /// Each thing that is wrong with the packages of an environment.

@@ -27,6 +27,8 @@ pub enum Remedy {
     OneCopy,
     /// Link all the CUDA code of the process into one library or program.
     OneImage,
+    /// Give `-Xnvlink --ignore-host-info` to a device link whose objects may have equal constant tables.
+    KeepConstants,
     /// Make an archive a shared library.
     SharedLayer,
     /// Make a shared library an archive.
@@ -73,4 +75,8 @@ pub enum Remedy {
 pub type Advice = &'static [Remedy];
 
 /// One copy of each object, and one runtime that all of them are registered with.
-pub const ONE_COPY: Advice = &[Remedy::OneCopy, Remedy::SharedRuntime];
+pub const ONE_COPY: Advice = &[
+    Remedy::OneCopy,
+    Remedy::SharedRuntime,
+    Remedy::KeepConstants,
+];

@@ -18,7 +18,7 @@ uses CUDA.",
     ],
     can_give: &[Wrong, Status("cudaErrorInvalidValue")],
     sees_less_without: &[Need::X86HostCode, Need::SymbolTable],
-    detectors: &[Detector::Member(check), Detector::Process(in_a_run)],
+    detectors: &[Detector::Member(check), Detector::Run(in_a_run)],
     ..DEFAULT
 };
 

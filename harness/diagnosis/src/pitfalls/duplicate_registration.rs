@@ -27,7 +27,7 @@ its host stub and a runtime.",
         "device-link/archive-kernel-registered-with-another-runtime",
         "device-link/hidden-copy-of-an-archive-is-called",
     ],
-    fix: "Link the relocatable object, and all that shares device code with it, into one library or program, and link what is left to the shared runtime.",
+    fix: "Link the relocatable object, and all that shares device code with it, into one library or program, and link what is left to the shared runtime. If a header has a static __constant__ table, device-link with -Xnvlink --ignore-host-info.",
     advice: &[ONE_COPY, &[Remedy::OneImage]],
     usual_cause_of: &[
         (Status("cudaErrorInvalidDeviceFunction"), 3),

@@ -23,7 +23,7 @@ function. Whether each library is meant to have its own state cannot be told.",
         "visibility/archive-state-in-two-libraries",
         "dynamic-loading/static-library-in-two-plugins",
     ],
-    fix: "Merge the two into one, or keep the archive's host variables in one shared library that both link. Link what is left to the shared runtime.",
+    fix: "Merge the two into one, or keep the archive's host variables in one shared library that both link. Link what is left to the shared runtime. If a header has a static __constant__ table, device-link with -Xnvlink --ignore-host-info.",
     advice: &[
         ONE_COPY,
         &[Remedy::SharedLayer, Remedy::SharedRuntime],

@@ -29,7 +29,7 @@ otherwise a warning.",
     detectors: &[
         Detector::Process(check),
         Detector::CudaMember(by_address),
-        Detector::Process(in_a_run),
+        Detector::Run(in_a_run),
     ],
     ..DEFAULT
 };

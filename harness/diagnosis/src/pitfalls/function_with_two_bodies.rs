@@ -14,7 +14,7 @@ have met.",
     fix: "Build every file with the same macros, or make the function static.",
     advice: &[&[Remedy::SameOptions]],
     can_give: &[Wrong],
-    detectors: &[Detector::File(check)],
+    detectors: &[Detector::File(check), Detector::Run(in_a_run)],
     ..DEFAULT
 };
 
@@ -39,4 +39,28 @@ fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
         "The objects in {file} have different code for {names}, and the device link kept one. It will run for every caller."
     );
     Some(Hit::warning(&[file], message).about(names))
+}
+
+/// A launched kernel calls such a function, and its object is not the first to define it.
+fn in_a_run(process: &Process, gpu: &GpuTarget) -> Vec<Hit> {
+    let hit = |(member, file): (usize, &File)| {
+        let (hit, mut kept) = (check(file, gpu)?, HashMap::new());
+        let mut replaced = Vec::new();
+        for code in file.code_of(Role::Relocatable) {
+            let run = process.device_code_run(member, code);
+            for function in code
+                .defined()
+                .filter(|it| it.weak && !it.name.starts_with("__"))
+            {
+                let first = *kept.entry(&function.name).or_insert(function.digest);
+                let is_replaced = first != function.digest && run.contains(&*function.name);
+                replaced.extend(is_replaced.then_some(&function.name));
+            }
+        }
+        let names = Names::of(replaced)?;
+        Some(hit.borne_out(&format!(
+            "This run launched a kernel that was compiled with another {names}."
+        )))
+    };
+    process.launchers().filter_map(hit).collect()
 }

@@ -15,7 +15,7 @@ symbol functions, such as `cudaMemcpyToSymbol`.",
     can_give: &[Wrong],
     preview: Some("It misses once the runtime's wrappers are inlined."),
     requires: &[Need::X86HostCode, Need::SymbolTable],
-    detectors: &[Detector::File(check), Detector::Process(in_a_run)],
+    detectors: &[Detector::File(check), Detector::Run(in_a_run)],
     ..DEFAULT
 };
 

@@ -17,7 +17,7 @@ It fires when the PTX that the GPU will use has such a kernel, in code compiled 
     can_give: &[Fault],
     preview: Some("It has not been tried on real packages."),
     requires: &[Need::Gpu],
-    detectors: &[Detector::Modules(check), Detector::Process(in_a_run)],
+    detectors: &[Detector::Modules(check), Detector::Run(in_a_run)],
     ..DEFAULT
 };
 

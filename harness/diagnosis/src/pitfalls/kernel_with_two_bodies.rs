@@ -10,7 +10,10 @@ differ, one body runs for all.
 
 It fires when a merged kernel has different machine code, or comes from different
 virtual architectures, in two modules of one file or in two files that share a runtime.
-Different machine code may still do the same thing.",
+Different machine code may still do the same thing.
+
+CUDA 13 gives each file a stub of its own, but the linker still keeps one copy of an inline
+or template function that launches it. `trace` finds the stub that nothing launches any more.",
     scenarios: &["visibility/template-kernel-with-two-bodies"],
     fix: "Build every copy with the same macros and architectures, or make the difference part of the kernel's name.",
     advice: &[&[Remedy::SameOptions], &[Remedy::Architecture]],
@@ -20,7 +23,7 @@ Different machine code may still do the same thing.",
     detectors: &[
         Detector::File(within_an_image),
         Detector::CudaMember(across_images),
-        Detector::Process(in_a_run),
+        Detector::Run(in_a_run),
     ],
     ..DEFAULT
 };
@@ -97,11 +100,41 @@ fn in_a_run(process: &Process, gpu: &GpuTarget) -> Vec<Hit> {
     }
     let hits = files.iter().flat_map(|&(member, file)| {
         let within = within_an_image(file, gpu).into_iter();
-        within.chain(across_images(process, member, file))
+        (within.chain(across_images(process, member, file))).chain(behind_one_launcher(file))
     });
     let reached = |hit: Hit| {
         let mut all = launchers.iter();
         all.find_map(|it| hit.clone().if_launched(process, *it))
     };
     hits.filter_map(reached).collect()
+}
+
+/// A kernel with two stubs and two bodies, of which only one stub is still used.
+fn behind_one_launcher(file: &File) -> Option<Hit> {
+    let digests = file.final_kernels().map(|it| (&*it.name, it.digest));
+    let mut digests = digests.unique().into_group_map();
+    digests.retain(|_, all| all.len() > 1);
+    let (_, outline) = (!digests.is_empty()).then(|| file.outline())??;
+    let is_unused = |stub: u64| {
+        let inner = outline
+            .mentioned_by(stub)
+            .filter(|it| outline.mentioned_by(*it).contains(&stub));
+        let own = inner.chain([stub]).collect_vec();
+        let users = own.iter().flat_map(|it| outline.users(*it)).unique();
+        // The one that is left registers it.
+        users.filter(|it| !own.contains(it)).count() == 1
+    };
+    let stubs = file
+        .stubs()
+        .into_iter()
+        .filter(|it| digests.contains_key(it.name));
+    let stubs = stubs
+        .map(|it| (it.name, is_unused(it.address)))
+        .into_group_map();
+    let merged = stubs.into_iter().filter(|it| !it.1.iter().all_equal());
+    let names = Names::of(merged.map(|it| it.0))?;
+    let message = format!(
+        "{file} has two modules with different code for {names}, and the linker kept only one of the host functions that launch it. One body will run for both."
+    );
+    Some(Hit::warning(&[file], message).about(names))
 }

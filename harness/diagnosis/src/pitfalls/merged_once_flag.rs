@@ -20,7 +20,7 @@ calls `cudaMemcpyToSymbol`, `cudaFuncSetAttribute` or `cudaFuncGetAttributes`.",
     preview: Some("It fires on PyTorch or JAX, which work."),
     requires: &[Need::X86HostCode],
     sees_less_without: &[Need::SymbolTable],
-    detectors: &[Detector::CudaMember(check), Detector::Process(in_a_run)],
+    detectors: &[Detector::CudaMember(check), Detector::Run(in_a_run)],
     ..DEFAULT
 };
 

@@ -13,7 +13,7 @@ version than its virtual architecture, as with `arch=compute_80,code=sm_90`.",
     fix: "Raise the arch= half of -gencode along with the code= half.",
     advice: &[&[Remedy::Architecture]],
     can_give: &[Wrong],
-    detectors: &[Detector::Modules(check), Detector::Process(in_a_run)],
+    detectors: &[Detector::Modules(check), Detector::Run(in_a_run)],
     ..DEFAULT
 };
 

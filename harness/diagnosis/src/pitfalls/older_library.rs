@@ -19,7 +19,10 @@ its own, give that with `--library-path`.
 
 In an environment it names the package that is too old, or the entry of
 `LD_LIBRARY_PATH` that hides a package's library. Another copy of one of CUDA's libraries
-there draws a warning even if it lacks no symbol.",
+there draws a warning even if it lacks no symbol.
+
+`trace` also finds a library of yours that launched a kernel which is different in a newer file of the
+same name, later on the search path.",
     when: "There are two copies of the library, and `LD_DEBUG=libs` or `-Wl,--trace` shows the wrong one.",
     scenarios: &["mixed-versions/older-runtime-found-first"],
     fix: "Take the other copy's folder out of LD_LIBRARY_PATH, where a system toolkit hides pip's libraries, or install the version that the program was built with.",
@@ -43,11 +46,12 @@ there draws a warning even if it lacks no symbol.",
         (Status("CUBLAS_STATUS_EXECUTION_FAILED"), 2),
         (LIBRARY_FAILS, 2),
     ],
-    can_give: &[Load],
+    can_give: &[Load, Wrong],
     outranks: &[MissingDeviceLink, UndefinedSymbol],
     worst: Severity::Error,
     detectors: &[
         Detector::Process(check),
+        Detector::Run(in_a_run),
         Detector::Installed(stale_package),
         Detector::Installed(hidden_package),
         Detector::Undefined(Closeness::OtherCopy, shadowed),
@@ -56,6 +60,33 @@ there draws a warning even if it lacks no symbol.",
     ],
     ..DEFAULT
 };
+
+fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
+    let time = |file: &File| file.path.metadata().and_then(|it| it.modified()).ok();
+    let hit = |(member, library): (usize, &File)| {
+        let mut copies = process.members.iter().flat_map(|it| &it.lookups.copies);
+        let newer =
+            copies.find(|it| it.soname() == library.soname() && time(it) > time(library))?;
+        let launched = library
+            .kernels
+            .iter()
+            .filter(|it| process.ran.has_launched(member, it));
+        let names = Names::of(launched.filter(|it| library.is_alone_with(it, newer)))?;
+        let [taken, hidden] = [library, newer].map(|it| it.path.display());
+        let message = format!(
+            "The loader took {taken}, and not the newer {hidden}, which comes later on the search path."
+        );
+        let fix = "Delete the old file, or put the new one's folder first. An RPATH comes before LD_LIBRARY_PATH, and a RUNPATH after it.";
+        let seen =
+            format!("This run launched {names}, which the newer one does not have in that form.");
+        Some(
+            Hit::warning(&[library, newer], message)
+                .with_fix(fix.to_owned())
+                .borne_out(&seen),
+        )
+    };
+    process.launchers().filter_map(hit).collect()
+}
 
 /// What a member asks of a library.
 #[derive(Clone, Copy)]

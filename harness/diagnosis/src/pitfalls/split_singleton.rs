@@ -1,7 +1,7 @@
 use super::prelude::*;
 use crate::check::nvidia::is_from_nvidias_headers;
 use crate::check::state::{SEEN_UNSET, copies, launched_without};
-use binary::demangle;
+use binary::{Access, demangle};
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "A header's state hidden inside a library.",
@@ -11,14 +11,17 @@ header-only libraries keep what the whole process should share.
 
 It fires when a library with kernels hides such a variable, and a file that links it has
 the variable too. Those of CUB, Thrust, libcu++ and NVTX are caches and error
-categories, of which any copy will do, and are not reported.",
+categories, of which any copy will do, and are not reported.
+
+`trace` also finds a library's global variable of which the program has a copy (a copy
+relocation), while `-Bsymbolic` or protected visibility keeps the library with its own.",
     scenarios: &["visibility/singleton-split-by-hidden-visibility"],
     fix: "Give the function that contains the state default visibility.",
     advice: &[&[Remedy::DropOption], &[Remedy::OneImage]],
     can_give: &[Wrong],
     preview: Some("It fires on PyTorch or JAX, which work."),
     requires: &[Need::X86HostCode, Need::SymbolTable],
-    detectors: &[Detector::CudaMember(check)],
+    detectors: &[Detector::CudaMember(check), Detector::Run(copied)],
     ..DEFAULT
 };
 
@@ -78,4 +81,32 @@ fn in_a_run<'a>(process: &Process, [a, b]: [usize; 2], split: &[&'a str]) -> Opt
     Some(Vec::from_iter(
         split.iter().copied().filter(|it| is_seen(it) == Some(true)),
     ))
+}
+
+/// The program set its copy of a library's variable, and the library launched a kernel with the original.
+fn copied(process: &Process, _: &GpuTarget) -> Vec<Hit> {
+    let hit = |(member, library): (usize, &File)| {
+        let program = Some(process.file(0)).filter(|_| member > 0 && process.has_program())?;
+        let (ours, theirs) = (program.host_code()?, library.host_code()?);
+        let launching = process.launching(member);
+        let is_split = |name: &str| {
+            let (copy, own) = (ours.named(name)?, theirs.named(name)?);
+            let is_kept = library.image.dynamic.symbolic || !library.image.export(name)?.relocated;
+            let mut setters = process.functions_that(0, copy, &[Access::Write]);
+            let mut readers = process.functions_that(member, own, &[Access::Read, Access::Test]);
+            Some(is_kept && setters.next().is_some() && readers.any(|it| launching.contains(&it)))
+        };
+        let variables = program.image.imports().filter(|it| !it.function);
+        let names = Names::of(
+            variables
+                .map(|it| &it.name)
+                .filter(|it| is_split(it) == Some(true)),
+        )?;
+        let message =
+            format!("{program} sets its own copy of {names}, and {library} keeps to the original.");
+        let fix = format!("Link {library} without -Bsymbolic, or compile {program} with -fPIC.");
+        let hit = Hit::warning(&[program, library], message).about(names);
+        Some(hit.with_fix(fix).borne_out(SEEN_UNSET))
+    };
+    process.launchers().filter_map(hit).collect()
 }

@@ -17,6 +17,7 @@ in the same file. It is silent under `-dlto`, which generates the code afresh.",
     can_give: &[Wrong],
     detectors: &[
         Detector::File(check),
+        Detector::Run(in_a_run),
         Detector::Undefined(Closeness::Namesake, followed),
     ],
     ..DEFAULT
@@ -36,6 +37,11 @@ fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
         "In {file}, the device link's code for {names} is not its object's. The GPU will run the old code."
     );
     Some(Hit::warning(&[file], message).about(names))
+}
+
+fn in_a_run(process: &Process, gpu: &GpuTarget) -> Vec<Hit> {
+    let hit = |(member, file)| check(file, gpu)?.if_launched(process, member);
+    process.launchers().filter_map(hit).collect()
 }
 
 fn followed(trail: &Trail) -> Option<Clue> {

@@ -5,6 +5,7 @@ pub const PITFALL: Pitfall = Pitfall {
     explanation: "The call was given a pointer, such as `&variable`, and not the variable itself. In C++ it takes its argument by reference, so it saw the address of that pointer, which is no device variable.",
     scenarios: &["driver-api/symbol-given-by-its-address"],
     fix: "Pass the variable itself, without `&` or a cast.",
+    is_link_problem: false,
     can_give: &[Status("cudaErrorInvalidSymbol")],
     worst: Severity::Error,
     detectors: &[Detector::Call(is_given_away)],

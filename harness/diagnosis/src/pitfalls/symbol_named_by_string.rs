@@ -13,9 +13,10 @@ a device variable's name as a string but not its address.",
     when: "The call is given a string or an address, and not the variable itself.",
     scenarios: &["driver-api/symbol-named-by-a-string"],
     fix: "Pass the variable itself, without quotes.",
+    is_link_problem: false,
     usual_cause_of: &[(Status("cudaErrorInvalidSymbol"), 2)],
     requires: &[Need::X86HostCode, Need::SymbolTable],
-    detectors: &[Detector::File(check)],
+    detectors: &[Detector::File(check), Detector::Run(in_a_run)],
     ..DEFAULT
 };
 
@@ -37,4 +38,27 @@ fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
         "{file} seems to give the runtime the name of {names} as a string. The call will fail with cudaErrorInvalidSymbol."
     );
     Some(Hit::warning(&[file], message).about(names))
+}
+
+fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
+    let hit = |call: &crate::check::ran::Use| {
+        let (place, function) = (call.subject?, &call.function);
+        let file = process.file(place.file);
+        let text = file.host_code()?.string(place.address)?;
+        let variables = file.final_variables().map(|it| &it.name);
+        let names = Names::of(variables.filter(|it| demangle(it) == text))?;
+        let message = format!("{file} gives the runtime the name of {names} as a string.");
+        Some(
+            Hit::warning(&[file], message)
+                .about(names)
+                .borne_out(&format!("In this run {function} failed with it.")),
+        )
+    };
+    let failed = process
+        .ran
+        .uses
+        .all
+        .iter()
+        .filter(|it| it.has_failed && takes_a_symbol(&it.function));
+    failed.filter_map(hit).collect()
 }

@@ -40,7 +40,7 @@ debug information that is compressed, in another file, or over 64 MiB.",
         Detector::File(symbol_copies),
         Detector::Process(across_files),
         Detector::Process(calls),
-        Detector::Process(in_a_run),
+        Detector::Run(in_a_run),
     ],
     ..DEFAULT
 };
@@ -303,7 +303,10 @@ fn disagreement(process: &Process, file: &File, caller: &Source, taker: &Taker) 
     let function = owner.host_code().and_then(|it| it.named(taker.symbol));
     let reached = process.reached();
     Some(
-        match function.is_some_and(|it| reached.contains(&(taker.member, it))) {
+        // Members that only the caller has, after all the others, move nothing.
+        match function.is_some_and(|it| reached.contains(&(taker.member, it)))
+            && !caller.extends(taker.source, taken)
+        {
             true => hit.borne_out("This run reached the code that makes that call."),
             false => hit,
         },

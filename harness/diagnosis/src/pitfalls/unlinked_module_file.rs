@@ -2,9 +2,9 @@ use super::prelude::*;
 use binary::Format;
 
 pub const PITFALL: Pitfall = Pitfall {
-    summary: "A cubin or fatbin that is loaded but still needs a device link.",
+    summary: "A cubin, fatbin or PTX file that is loaded but still needs a device link.",
     explanation: "\
-The driver loads a cubin or a fatbin as it is, and links nothing.
+The driver loads a cubin, a fatbin or PTX as it is, and links nothing.
 
 It fires on one that has undefined symbols or contains only LTO-IR, when it is named on
 the command line with a program that calls `cuModuleLoad` or `cuLibraryLoad` functions
@@ -13,6 +13,7 @@ and uses neither `cuLink` nor nvJitLink.",
     fix: "Device-link it first, with nvcc -dlink, and -dlto for LTO-IR.",
     can_give: &[
         Status("cudaErrorSymbolNotFound"),
+        Status("cudaErrorInvalidPtx"),
         Status("cudaErrorNoKernelImageForDevice"),
     ],
     detectors: &[Detector::Process(check)],
@@ -34,7 +35,8 @@ fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let hit = |file: &File| {
         let only_ir =
             file.image.entries().map(|it| it.format).all_equal_value() == Ok(Format::LtoIr);
-        let unlinked = file.final_code().filter(|code| code.relocatable);
+        let is_ptx = file.image.entries().all(|it| it.format == Format::Ptx);
+        let unlinked = file.final_code().filter(|code| code.relocatable || is_ptx);
         let undefined = unlinked.flat_map(|it| &it.symbols).filter(|it| !it.defined);
         // The driver supplies these itself.
         let supplied =

@@ -11,11 +11,11 @@ objects are the same. What one library stores in it, the other does not see.
 It fires when two files in a process device-link a common object, and both have a device
 variable that is not `static` and starts as zero.",
     scenarios: &["device-link/state-split-between-device-links"],
-    fix: "Put all the users of the variable in one device link, and link what is left to the shared runtime.",
+    fix: "Put all the users of the variable in one device link, and link what is left to the shared runtime. If a header has a static __constant__ table, device-link with -Xnvlink --ignore-host-info.",
     advice: &[ONE_COPY, &[Remedy::OneImage]],
     can_give: &[Wrong],
     preview: Some("It fires on many of `explore`'s programs that work."),
-    detectors: &[Detector::Process(check), Detector::Process(in_a_run)],
+    detectors: &[Detector::Process(check), Detector::Run(in_a_run)],
     ..DEFAULT
 };
 

@@ -17,7 +17,7 @@ counts.",
     advice: &[&[Remedy::Relocatable]],
     can_give: &[Wrong],
     sees_less_without: &[Need::X86HostCode, Need::SymbolTable],
-    detectors: &[Detector::File(check), Detector::Process(in_a_run)],
+    detectors: &[Detector::File(check), Detector::Run(in_a_run)],
     ..DEFAULT
 };
 

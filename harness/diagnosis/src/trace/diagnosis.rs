@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::Options;
 use super::calls::Call;
+use super::circumstances::Surroundings;
 use super::failure::{Case, Failure, Lead, Verdict};
 use super::log::{Kind, Log};
 use super::run::{Cupti, Run};
@@ -104,6 +105,7 @@ pub struct Binding {
 
 pub struct Command {
     pub program: Option<PathBuf>,
+    pub arguments: Vec<String>,
     pub pid: u32,
     pub ending: Ending,
     /// Why the module that watches calls was left out.
@@ -153,7 +155,11 @@ impl Diagnosis {
             command.ending != Ending::Exit(0) && run.driver.is_some()
                 || run.calls.iter().any(Call::is_serious)
         };
+        let mut surroundings = Surroundings::default();
         for run in &mut runs {
+            if has_failed(run) || command.ending != Ending::Exit(0) && !run.ended_well {
+                notes.extend(surroundings.add_to(&mut run.observation, &command));
+            }
             run.observation.uses.is_whole &= !log.has_overflowed();
             // With no failure to weigh, processes that loaded the same are checked as one.
             if !has_failed(run) && run.driver.is_some() {
@@ -282,6 +288,7 @@ fn choose(streams: &[Stream<'_>], command: &Command, notes: &mut BTreeSet<Note>)
             &streams::inherited(streams, stream),
             &stream.records,
         );
+        run.ended_well = stream.ended_well;
         run.failed_lookup.take_if(|_| stream.ended_well);
         run
     };

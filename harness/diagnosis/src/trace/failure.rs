@@ -90,6 +90,15 @@ pub struct Case<'a> {
     pub preview: bool,
 }
 
+pub fn is_a_crash(ending: Ending) -> bool {
+    // A shell adds 128 to the signal of a child.
+    matches!(
+        ending,
+        Ending::Signal(libc::SIGSEGV | libc::SIGABRT | libc::SIGBUS | libc::SIGILL)
+            | Ending::Exit(132 | 134 | 135 | 139)
+    )
+}
+
 impl Case<'_> {
     pub fn lead(&self) -> Option<Lead> {
         let of_start = [
@@ -144,12 +153,7 @@ impl Case<'_> {
     }
 
     fn has_crashed(&self) -> bool {
-        // A shell adds 128 to the signal of a child.
-        matches!(
-            self.ending,
-            Ending::Signal(libc::SIGSEGV | libc::SIGABRT | libc::SIGBUS | libc::SIGILL)
-                | Ending::Exit(132 | 134 | 135 | 139)
-        )
+        is_a_crash(self.ending)
     }
 
     fn was_read(&self, call: &Call) -> bool {
@@ -319,8 +323,15 @@ impl Case<'_> {
         let may_be_unseen = is_wild && !call.fails_with("cudaErrorLaunchTimeout");
         let is_everyday = status.is_some_and(Sign::is_everyday);
         let is_own_bug = is_telling && is_everyday && !may_be_unseen || is_starved;
+        let is_of_source = (ranking.causes().next()).is_some_and(|it| !it.pitfall.is_link_problem);
+        // Its modules were read, and have nothing like that name.
+        let is_misspelt = call.lacks_kernel(|_| true)
+            && !self.run.observation.device_code.is_empty()
+            && ranking.findings().next().is_none();
         let verdict = match gravity {
+            Gravity::Explained if is_of_source => Verdict::NotLink,
             Gravity::Explained => Verdict::Link,
+            _ if is_misspelt => Verdict::Unknown,
             _ if is_of_links && call.is_serious() => Verdict::Link,
             _ if is_explained || is_of_links && is_telling || call.api == Api::JitLink => {
                 Verdict::PossibleLink

@@ -6,6 +6,7 @@
 
 mod build;
 mod calls;
+mod circumstances;
 mod diagnosis;
 mod failure;
 mod json;
@@ -98,6 +99,7 @@ pub fn trace(program: &OsStr, arguments: &[OsString], options: &Options) -> Resu
     let log = Log::read(log).doing("read", &path)?;
     let command = diagnosis::Command {
         program: which::which(program).ok(),
+        arguments: Vec::from_iter(arguments.iter().map(|it| it.display().to_string())),
         unwatched: note,
         tools,
         pid,

@@ -55,6 +55,7 @@ pub struct LoadFailure {
 #[derive(Default)]
 pub struct Run {
     pub pid: u32,
+    pub ended_well: bool,
     pub observation: ObservedProcess,
     /// The last one. A program has survived any before it.
     pub load_failure: Option<LoadFailure>,
@@ -246,8 +247,9 @@ impl<'a> Reader<'a> {
             Kind::Close => {
                 let closed = first.filter(|&at| self.is_programs_own(self.asker(at)));
                 // They are in the order of the libraries.
-                if let Some(mapping) = closed.and_then(|at| self.mappings.get_mut(at)) {
-                    mapping.until = Some(record.offset);
+                if let Some(at) = closed {
+                    self.mappings[at].until = Some(record.offset);
+                    self.run.observation.libraries[at].is_closed = true;
                 }
             }
             Kind::Launched => self.last_launched = record.number(0),

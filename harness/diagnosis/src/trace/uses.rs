@@ -31,11 +31,13 @@ fn one(record: &Record<'_>, mappings: &[Mapping]) -> Use {
         function: calls::function(record),
         has_failed: record.kind == Kind::Call,
         kernel: String::new(),
+        sought: String::new(),
         subject: place(record.number(ADDRESS)),
         stack: stack.filter(|it| !mappings[it.file].is_between()).collect(),
     };
-    if found.is_launch() {
-        found.kernel = record.text(1);
+    match found.is_launch() {
+        true => found.kernel = record.text(1),
+        false => found.sought = record.text(1),
     }
     found
 }

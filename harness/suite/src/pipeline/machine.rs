@@ -185,7 +185,8 @@ impl Machine {
     /// steps are otherwise run in turn.
     pub fn warm(&self, id: &str, variant: &Variant, toolchain: &Toolchain) {
         let is_first = |step: &&Step| {
-            step.kind == StepKind::Object && step.files().all(|it| variant.sources.has(it))
+            matches!(step.kind, StepKind::Object | StepKind::Command)
+                && step.files().all(|it| variant.sources.has(it))
         };
         let (jobs, steps) = (self.options.jobs, variant.steps.iter().filter(is_first));
         let share = |first| Vec::from_iter(steps.clone().skip(first).step_by(jobs).cloned());

@@ -237,6 +237,9 @@ impl Edit {
                 self.set_architecture(step)
             }
             Remedy::SameArchitectures if device_links => match_objects(variant, step),
+            Remedy::KeepConstants if device_links && may_have_equal_constants(variant, step) => {
+                options::give(step, &["-Xnvlink=--ignore-host-info".to_owned()])
+            }
             Remedy::PositionIndependent if !step.pic => {
                 step.pic = true;
                 drop_options(step, options::is_against_pic);

@@ -12,6 +12,7 @@ use base::support::{files, pattern};
 use suite::scenario::{Cudart, Step, StepKind, Tool, Variant};
 
 pattern!(MAIN = r"\bmain\s*\(");
+pattern!(PRIVATE_CONSTANT = r"\bstatic\b[\w ]*\b__constant__\b|\b__constant__\b[\w ]*\bstatic\b");
 
 pub fn short(name: &str) -> &str {
     files::name_of(Path::new(name))
@@ -106,6 +107,16 @@ pub fn has_cuda(variant: &Variant, link: &Step) -> bool {
 
 pub fn has_rdc(variant: &Variant, step: &Step) -> bool {
     step.rdc || objects(variant, step).iter().any(|it| it.rdc)
+}
+
+/// Whether it links several relocatable objects, to each of which a header may give the same table.
+pub fn may_have_equal_constants(variant: &Variant, link: &Step) -> bool {
+    let mut headers = variant
+        .sources
+        .texts()
+        .filter(|it| !is_source(it.0.as_str()));
+    objects(variant, link).iter().filter(|it| it.rdc).count() > 1
+        && headers.any(|(_, text)| PRIVATE_CONSTANT.is_match(&text))
 }
 
 /// Whether the source `file`, or one of the object `file`, seems to define `main`.

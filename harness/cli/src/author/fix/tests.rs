@@ -133,3 +133,16 @@ fn a_merge_leaves_no_object_in_two_images() {
         );
     }
 }
+
+#[test]
+fn a_merge_keeps_equal_constants_only_if_a_header_has_a_private_table() {
+    let guard = |header: &str| {
+        let text = format!(
+            "title: t\nsources: {{ a.cu: a, b.cu: b, core.cu: c, main.cpp: m, t.h: '{header}' }}\nbuild:\n{TWICE}\nexpect: success"
+        );
+        let changes = told(ONE_COPY, &scenario(&text).variants[0]);
+        changes.iter().any(|it| it.contains("--ignore-host-info"))
+    };
+    assert!(guard("static const __constant__ int table[] = {1};"));
+    assert!(!guard("extern __constant__ int table[];"));
+}

@@ -29,6 +29,7 @@ fn phrase(edit: &Edit) -> String {
             "link everything that has a copy of the same object into one library or program".into()
         }
         Remedy::OneImage => "link all the CUDA code into one library or program".into(),
+        Remedy::KeepConstants => "device-link with -Xnvlink --ignore-host-info".into(),
         Remedy::SharedLayer if step.is_empty() => "build shared libraries".into(),
         Remedy::StaticLayer if step.is_empty() => "build static libraries".into(),
         Remedy::SharedLayer if words.is_empty() => format!("make {step} a shared library"),

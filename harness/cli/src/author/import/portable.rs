@@ -37,7 +37,10 @@ struct PathRewriter<'a> {
 }
 
 pub fn is_dropped(argument: &Argument) -> bool {
-    DROPPED.is_match(argument.parts().0)
+    match argument.parts() {
+        ("-Xlinker", value) => value.starts_with("--dependency-file="),
+        (option, _) => DROPPED.is_match(option),
+    }
 }
 
 /// The arguments with every path as the scenario has it, and the steps that must come first.

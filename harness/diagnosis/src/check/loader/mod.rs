@@ -167,9 +167,10 @@ impl<'a> Loader<'a> {
         namesake.is_none_or(is_opened_by_path) && !self.members.contains_key(&Arc::as_ptr(library))
     }
 
-    fn copies(&self, member: usize) -> Vec<Arc<File>> {
+    fn copies(&self, member: usize, has_failed: bool) -> Vec<Arc<File>> {
         let process = &self.process;
-        let lacks_symbols = process.unresolved(member).next().is_some()
+        let lacks_symbols = has_failed
+            || process.unresolved(member).next().is_some()
             || process.missing_versions(member).next().is_some();
         let needs = process.needs(member).filter(|_| lacks_symbols);
         let copies = needs.flat_map(|(_, library)| self.candidates(member, library.soname()));
@@ -189,7 +190,7 @@ impl<'a> Loader<'a> {
         let neighbours = named.into_iter().flatten().filter(unfound);
         let open = |name, asks: bool| asks.then(|| self.open(member, name))?;
         Lookups {
-            copies: self.copies(member),
+            copies: self.copies(member, false),
             driver: open("libcuda.so.1", file.image.embeds_runtime()),
             unversioned_driver: open("libcuda.so", member == 0 && opens),
             unfound_neighbours: neighbours.map(str::to_owned).collect(),

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{Loader, Search};
 use crate::check::observed::{Library, Load, ObservedProcess};
 use crate::check::process::{Lookups, MissingLibrary, Process, SeenBindings};
-use crate::check::ran::Ran;
+use crate::check::ran::{Ran, is_users};
 use crate::check::{File, Files};
 
 /// `unread` is told of each file that has to be left out.
@@ -33,6 +33,12 @@ pub fn replay(observation: &ObservedProcess, files: &Files, unread: &mut Vec<Str
     replay.loader.process.device_code = device_code.collect();
     replay.loader.process.ran =
         Ran::new(&observation.uses, &replay.members, &replay.loader.process);
+    if let Some(failure) = &observation.failure {
+        let ran = &mut replay.loader.process.ran;
+        let read = failure.neighbours.iter().map(|it| files.read(it));
+        ran.neighbours = read.flatten().flatten().collect();
+        (ran.has_crashed, ran.words) = (failure.has_crashed, failure.words.clone());
+    }
     replay.loader.process
 }
 
@@ -143,6 +149,7 @@ impl Replay<'_> {
             self.loader.process.members[member].seen = Some(SeenBindings {
                 bound: bound.collect(),
                 looked_up: self.observation.libraries[*at].looked_up.clone(),
+                is_closed: self.observation.libraries[*at].is_closed,
                 scope: Arc::clone(&scope),
                 late_scope: match load.has_failed {
                     true => Arc::default(),
@@ -164,7 +171,8 @@ impl Replay<'_> {
                 || self.loader.process.members[driver].loaded_by == Some(member)
         });
         Lookups {
-            copies: self.loader.copies(member),
+            copies: (self.loader)
+                .copies(member, self.observation.failure.is_some() && is_users(file)),
             driver: driver.map(|&it| Arc::clone(&self.loader.process.members[it].file)),
             unversioned_driver: None,
             unfound_neighbours: unfound.map(|(_, name)| name.clone()).collect(),

@@ -57,6 +57,7 @@ pub struct SeenBindings {
     pub bound: HashMap<String, usize>,
     /// Its own symbols that `dlsym` gave, which may be called whoever else has their names.
     pub looked_up: HashSet<String>,
+    pub is_closed: bool,
 }
 
 /// A `DT_NEEDED` entry that came to nothing.
@@ -83,7 +84,7 @@ impl MissingLibrary {
 /// What a member would get by asking the loader for libraries that it has not loaded.
 #[derive(Default)]
 pub struct Lookups {
-    /// If it lacks a symbol or a version, every copy of its libraries that is on its search path.
+    /// If it lacks a symbol or a version, or was seen to fail, every copy of its libraries that is on its search path.
     pub copies: Vec<Arc<File>>,
     /// If it has the runtime inside, the `libcuda.so.1` which that opens.
     pub driver: Option<Arc<File>>,

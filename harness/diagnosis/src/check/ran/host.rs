@@ -1,11 +1,11 @@
 //! The host functions that a run came to. Only the innermost frames of first calls are logged, so
 //! the rest is read from who calls whom.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::{Place, is_users};
 use crate::check::Process;
-use binary::HostCode;
+use binary::{Access, HostCode};
 
 /// A member, and an item of its host code.
 pub type Function = (usize, usize);
@@ -68,6 +68,26 @@ impl Process {
             }
         }
         self.with_callees(found)
+    }
+
+    /// A member's functions that do one of these things to one of its variables.
+    pub fn functions_that(
+        &self,
+        member: usize,
+        variable: usize,
+        accesses: &[Access],
+    ) -> impl Iterator<Item = Function> {
+        self.users_code(member).into_iter().flat_map(move |code| {
+            let does = move |function: &usize| {
+                let touches = code.touches(*function, &HashMap::new());
+                touches
+                    .iter()
+                    .any(|it| it.variable == variable && accesses.contains(&it.access))
+            };
+            code.users(variable)
+                .filter(does)
+                .map(move |it| (member, it))
+        })
     }
 
     fn with_callees(&self, mut found: HashSet<Function>) -> HashSet<Function> {

@@ -3,10 +3,12 @@
 
 mod host;
 mod idle;
+mod kernels;
+mod neighbours;
 pub mod variables;
 
 use std::collections::{HashMap, HashSet};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
 
@@ -31,6 +33,8 @@ pub struct Use {
     pub has_failed: bool,
     /// Of a launch: the kernel as the device code has it, or nothing if that is not known.
     pub kernel: String,
+    /// The name that a failed call was given.
+    pub sought: String,
     /// The host's stand-in for the kernel or variable that it was given.
     pub subject: Option<Place>,
     /// Its callers outside the runtime and the driver, the innermost first.
@@ -59,6 +63,11 @@ pub struct Uses {
 #[derive(Default)]
 pub struct Ran {
     pub uses: Uses,
+    pub has_crashed: bool,
+    /// Of the command's arguments.
+    pub words: Vec<String>,
+    /// What its build has left beside it. An archive is there as its members.
+    pub neighbours: Vec<Arc<File>>,
     /// The kernels that each member launched, by their host names.
     launched: HashMap<usize, HashSet<String>>,
     unset_reads: OnceLock<Vec<UnsetRead>>,
@@ -89,7 +98,7 @@ impl Ran {
         Self {
             uses: Uses { all, is_whole },
             launched,
-            unset_reads: OnceLock::new(),
+            ..Self::default()
         }
     }
 
@@ -119,6 +128,10 @@ pub fn is_users(file: &File) -> bool {
 }
 
 impl Process {
+    pub fn users_files(&self) -> impl Iterator<Item = (usize, &File)> {
+        self.files().filter(|it| is_users(it.1))
+    }
+
     /// The user's own files that launched kernels of their own.
     pub fn launchers(&self) -> impl Iterator<Item = (usize, &File)> {
         let has_launched = |member| self.ran.launched.contains_key(&member);

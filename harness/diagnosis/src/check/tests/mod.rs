@@ -5,11 +5,14 @@ mod architectures;
 mod false_alarms;
 mod host_state;
 mod layouts;
+mod left_out;
 mod loading;
 mod noise;
 mod pointers;
 mod ran;
 mod registration;
+#[cfg(target_arch = "x86_64")]
+mod traced;
 
 use std::fs;
 use std::path::Path;

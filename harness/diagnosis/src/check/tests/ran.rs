@@ -1,125 +1,12 @@
 //! What the calls of a traced run bear out, and what they rule out.
 #![cfg(target_arch = "x86_64")]
 
+use super::traced::Traced;
 use super::*;
-use crate::check::observed::{Library, Load, ObservedProcess, ProcessFindings, check_observed};
-use crate::check::ran::{Place, Use, Uses};
-use binary::{Argument, Contents};
+use crate::check::ran::Use;
 
 const READS: &str = "ld.global.u32 %r1, [v]; st.global.u32 [%rd1], %r1;";
 const WRITES: &str = "st.global.u32 [v], %r1;";
-const PRELUDE: &str = "void tell(void *, void *, const char *), upload(void *), launch(void);";
-
-/// A program and its libraries, of which the first file is the program.
-struct Traced {
-    folder: Folder,
-    files: Vec<&'static str>,
-}
-
-impl Traced {
-    fn new(files: &[&'static str]) -> Self {
-        let (folder, files) = (Folder::new(), files.to_vec());
-        Self { folder, files }
-    }
-
-    /// Writes `<name>.c` as nvcc would for one kernel and a variable `v`, and then `host`.
-    fn source(&self, name: &str, arch: u64, kernel: &str, body: &str, host: &str) {
-        let ptx = format!(
-            ".version 8.0\n.target sm_{arch}\n.global .u32 v;\n.visible .entry {kernel}(\n)\n{{\n\t{body}\n\tret;\n}}\n"
-        );
-        self.folder
-            .modules(name, [entry(1, arch, LZ4, ptx.as_bytes())]);
-        let host = format!(
-            r#"{PRELUDE} static int v_{name}; static void stub(void) {{}}
-            __attribute__((constructor)) static void start(void) {{ tell(0, stub, "{kernel}"); tell(0, &v_{name}, "v"); }}
-            {host}"#
-        );
-        let file = format!("{name}.c");
-        self.folder
-            .write(&file, [self.folder.read(&file), host.into()].concat());
-    }
-
-    fn link(&self, arguments: &str) {
-        self.folder
-            .cc(&format!("{arguments} -Wl,--unresolved-symbols=ignore-all"));
-    }
-
-    fn place(&self, file: usize, name: &str) -> Place {
-        let Ok(Contents::Image(image)) = binary::read(&self.folder.join(self.files[file])) else {
-            panic!("{name} is in no image");
-        };
-        let code = image.host_code().unwrap().unwrap();
-        let item = Argument::Item(code.named(name).unwrap(), false);
-        let address = code.address_of(item).unwrap();
-        Place { file, address }
-    }
-
-    fn call(&self, function: &str, file: usize, from: &str) -> Use {
-        Use {
-            function: function.to_owned(),
-            stack: vec![self.place(file, from)],
-            ..Use::default()
-        }
-    }
-
-    fn launch(&self, kernel: &str, file: usize, from: &str) -> Use {
-        let kernel = kernel.to_owned();
-        Use {
-            kernel,
-            ..self.call("cudaLaunchKernel", file, from)
-        }
-    }
-
-    fn upload(&self, file: usize, variable: &str, from: &str) -> Use {
-        let subject = Some(self.place(file, variable));
-        Use {
-            subject,
-            ..self.call("cudaMemcpyToSymbol", file, from)
-        }
-    }
-
-    fn check(&self, all: &[Use], is_whole: bool) -> ProcessFindings {
-        let library = |name: &&str| Library {
-            path: self.folder.join(name),
-            ..Library::default()
-        };
-        let order = Vec::from_iter(0..self.files.len());
-        let found = self
-            .files
-            .iter()
-            .map(|it| (it.to_string(), self.folder.join(it)));
-        let load = Load {
-            global: order.clone().into(),
-            libraries: order,
-            found: found.collect(),
-            ..Load::default()
-        };
-        let observation = ObservedProcess {
-            libraries: self.files.iter().map(library).collect(),
-            global: load.global.clone(),
-            loads: vec![load],
-            uses: Uses {
-                all: all.to_vec(),
-                is_whole,
-            },
-            ..ObservedProcess::default()
-        };
-        let request = CheckRequest {
-            target: target(90, ""),
-            preview: true,
-            ..CheckRequest::default()
-        };
-        check_observed(&[&observation], &request).remove(0)
-    }
-
-    fn borne_out(&self, all: &[Use]) -> Vec<&'static str> {
-        let findings = self.check(all, true).findings.into_iter();
-        findings
-            .filter(|it| it.is_borne_out)
-            .map(|it| it.rule.name())
-            .collect()
-    }
-}
 
 #[test]
 fn a_copy_is_unset_only_if_a_launched_kernel_reads_it_and_nothing_may_have_written_it() {

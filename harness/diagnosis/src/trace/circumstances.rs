@@ -1,0 +1,97 @@
+//! Gathers what lies around a process that failed: a mistake of the link often shows only in what it left out.
+
+use std::collections::HashMap;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+
+use super::diagnosis::{Command, Note};
+use super::failure::is_a_crash;
+use crate::check::observed::{Circumstances, ObservedProcess, is_cuda_library, is_installed};
+use crate::follow::project::Project;
+use base::support::{files, pattern};
+use binary::Contents;
+
+/// Their device code is decompressed, which past this takes longer than all the rest.
+const MOST_BYTES: u64 = 512 << 20;
+
+pattern!(SYSTEMS_PROGRAM = r"^(/usr(/local)?)?/(s?bin|libexec)/");
+pattern!(LINKED = r"\.(a|so(\.[\d.]+)?)$");
+pattern!(DEVICE_CODE = r"\.(cubin|fatbin|ptx)$");
+
+/// The files around each folder, which many processes share.
+#[derive(Default)]
+pub struct Surroundings(HashMap<PathBuf, Project>);
+
+fn is_program(path: &Path) -> bool {
+    let mode = path.metadata().map_or(0, |it| it.permissions().mode());
+    mode & 0o111 != 0 && binary::may_be_binary(path)
+}
+
+impl Surroundings {
+    /// The note says that there was too much to read.
+    pub fn add_to(&mut self, process: &mut ObservedProcess, command: &Command) -> Option<Note> {
+        let loaded = process.libraries.iter().map(|it| &*it.path);
+        let own = loaded.filter(|it| !is_installed(it) && !is_cuda_library(files::name_of(it)));
+        let own = own
+            .filter(|it| !SYSTEMS_PROGRAM.is_match(&it.to_string_lossy()))
+            .collect_vec();
+        let folders = own
+            .iter()
+            .filter_map(|it| it.parent())
+            .unique()
+            .collect_vec();
+        for &folder in &folders {
+            let project = || Project::around(folder, &[]);
+            self.0.entry(folder.to_owned()).or_insert_with(project);
+        }
+        let all = folders.iter().flat_map(|it| self.0[*it].files());
+        let all = all
+            .filter(|it| !is_installed(it) && !own.contains(&Path::new(it)))
+            .unique()
+            .collect_vec();
+
+        let words = command
+            .arguments
+            .iter()
+            .flat_map(|it| it.split(['/', '=', ',', ' ']));
+        let words = words.map(str::to_owned).collect_vec();
+        // The driver is not told the name of a file that the program reads for it.
+        let is_named = |name: &str| {
+            let has_it = |file: &&Path| matches!(binary::read(file), Ok(Contents::Image(it)) if it.has_constant(name.as_bytes()));
+            words.iter().any(|it| it == name) || own.iter().any(has_it)
+        };
+        let is_read = |name: &str| DEVICE_CODE.is_match(name) && is_named(name);
+        let takes_images = process.uses.all.iter().any(|it| {
+            it.has_failed
+                && ["Module", "Library"]
+                    .iter()
+                    .any(|part| it.function.contains(part))
+        });
+        let read = all
+            .iter()
+            .filter(|it| takes_images && is_read(files::name_of(it)));
+        let read = read.map(|it| it.to_path_buf()).collect_vec();
+        if process.device_code.is_empty() {
+            process.device_code = read;
+        }
+
+        let is_linked = |it: &&PathBuf| LINKED.is_match(files::name_of(it)) || is_program(it);
+        let mut neighbours = all.into_iter().filter(is_linked).cloned().collect_vec();
+        let sizes = neighbours.iter().filter_map(|it| it.metadata().ok());
+        let is_too_much = sizes.map(|it| it.len()).sum::<u64>() > MOST_BYTES;
+        neighbours.retain(|_| !is_too_much);
+        process.failure = Some(Circumstances {
+            has_crashed: is_a_crash(command.ending),
+            words,
+            neighbours,
+        });
+        is_too_much.then(|| {
+            Note::Unread(format!(
+                "the archives and libraries beside the program, which take over {} MiB",
+                MOST_BYTES >> 20
+            ))
+        })
+    }
+}
