@@ -105,3 +105,21 @@ fn a_wheel_gets_what_the_rpath_of_python_names_before_the_library_path() {
         assert_eq!(found.is_empty(), loads, "{found:?}");
     }
 }
+
+#[test]
+fn an_older_file_that_no_package_lists_is_blamed_on_the_package_that_is_gone() {
+    let fixture = with_conda();
+    library(&fixture, SUPPORT, &["base_old"], &[], "");
+    fixture.shell("rm env/conda-meta/support.json");
+    let cure = "error unmet-requirement in support: conda install --prefix env support";
+    assert_eq!(findings(&fixture, "env"), [cure]);
+}
+
+#[test]
+fn a_link_into_a_package_that_is_gone_is_blamed_on_that_package() {
+    let fixture = with_conda();
+    record(&fixture, "support", &["openbase"], &["lib/libbase.so.1"]);
+    fixture.shell("ln -sf libopenbase.so env/lib/libbase.so.1");
+    let cure = "error unmet-requirement in openbase: conda install --prefix env openbase";
+    assert_eq!(findings(&fixture, "env"), [cure]);
+}

@@ -183,3 +183,47 @@ fn a_string_table_may_end_past_its_segment_as_patchelf_leaves_it() {
     assert!(opens(&fixture, &["ext/_C.so"]));
     fixture.linkpit("check env").exits(0);
 }
+
+#[test]
+fn a_library_that_alone_has_a_modules_symbol_is_needed_for_the_import() {
+    for (calls, severity) in [(&["step"][..], "error"), (&[], "warning")] {
+        let fixture = with_environment();
+        library(&fixture, NCCL, &["ncclGroupEnd"], &[], "");
+        library(
+            &fixture,
+            "sim/libgpu.so",
+            &["step"],
+            &["ncclGroupEnd"],
+            &format!("{NCCL} {TO_NCCL}"),
+        );
+        library(&fixture, "sim/_C.so", &["PyInit__C"], calls, "");
+        install(
+            &fixture,
+            "sim 1",
+            &["nvidia-nccl-cu12"],
+            &["sim/libgpu.so", "sim/_C.so"],
+        );
+        fixture.shell(&format!("rm {SITE}/{NCCL}"));
+        let found = findings(&fixture, "env");
+        assert!(
+            found[0].starts_with(&format!("{severity} unmet-requirement")),
+            "{found:?}"
+        );
+    }
+}
+
+#[test]
+fn a_wheel_that_is_gone_is_one_finding_for_all_that_used_it() {
+    let fixture = with_framework();
+    library(
+        &fixture,
+        "ext/_C.so",
+        &["PyInit__C"],
+        &["ncclGroupEnd"],
+        NCCL,
+    );
+    install(&fixture, "ext 1", &[], &["ext/_C.so"]);
+    fixture.shell(&format!("rm -r {SITE}/nvidia*"));
+    let cure = "error unmet-requirement in nvidia-nccl-cu12: pip install nvidia-nccl-cu12==2.27";
+    assert_eq!(findings(&fixture, "env"), [cure]);
+}

@@ -4,10 +4,11 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use indexmap::IndexSet;
 use itertools::{Itertools, chain};
 
 use super::marker::{self, Platform};
-use super::naming::{is_cuda_package, major_of_library, major_of_package, provides};
+use super::naming::{is_cuda_package, is_named_for, major_of_library, major_of_package, provides};
 use super::records::{Distribution, PackageManager, text_of};
 use super::requirement::Requirement;
 use crate::check::package::kind::is_named_library;
@@ -49,8 +50,9 @@ pub struct Environment {
     /// The folder of a package that has all the files below it, whatever it lists.
     pub whole: Option<(PathBuf, usize)>,
     pub needs: Vec<Need>,
-    /// For each package, its positions in `needs`.
+    /// For each package, the positions in `needs` of what it requires, and of what requires it.
     needs_by: Vec<Vec<usize>>,
+    needs_on: Vec<Vec<usize>>,
     owners: HashMap<PathBuf, Vec<usize>>,
     libraries: HashMap<String, Vec<(PathBuf, usize)>>,
     platform: Platform,
@@ -63,6 +65,19 @@ fn sites_below(prefix: &Path) -> Vec<PathBuf> {
     let sites = pythons.flat_map(|it| ["site-packages", "dist-packages"].map(|site| it.join(site)));
     let real = sites.filter_map(|it| it.canonicalize().ok());
     real.filter(|it| it.starts_with(prefix)).unique().collect()
+}
+
+/// The nearest first.
+fn reachable<I: Iterator<Item = usize>>(
+    first: impl IntoIterator<Item = usize>,
+    step: impl Fn(usize) -> I,
+) -> IndexSet<usize> {
+    let (mut found, mut next) = (IndexSet::from_iter(first), 0);
+    while let Some(&package) = found.get_index(next) {
+        found.extend(step(package));
+        next += 1;
+    }
+    found
 }
 
 impl Environment {
@@ -157,8 +172,12 @@ impl Environment {
         self.platform.machine = machine.or(Some(std::env::consts::ARCH.to_owned()));
         self.needs = self.all_needs();
         self.needs_by = vec![Vec::new(); self.packages.len()];
+        self.needs_on = self.needs_by.clone();
         for (at, need) in self.needs.iter().enumerate() {
             self.needs_by[need.by].push(at);
+            if let Some(installed) = need.installed {
+                self.needs_on[installed].push(at);
+            }
         }
         self
     }
@@ -262,50 +281,38 @@ impl Environment {
     }
 
     pub fn needs_for(&self, package: usize) -> impl Iterator<Item = &Need> + Clone {
-        self.needs
-            .iter()
-            .filter(move |it| it.installed == Some(package))
+        self.needs_on[package].iter().map(|it| &self.needs[*it])
     }
 
     /// These packages, and then all that they depend on, the nearest first.
-    pub fn closure(&self, packages: impl IntoIterator<Item = usize>) -> indexmap::IndexSet<usize> {
-        let (mut found, mut next) = (indexmap::IndexSet::from_iter(packages), 0);
-        while let Some(&package) = found.get_index(next) {
-            found.extend(self.needs_of(package).filter_map(|it| it.installed));
-            next += 1;
-        }
-        found
+    pub fn closure(&self, packages: impl IntoIterator<Item = usize>) -> IndexSet<usize> {
+        reachable(packages, |it| {
+            self.needs_of(it).filter_map(|it| it.installed)
+        })
     }
 
     /// This package, and then all that depend on it.
-    pub fn users(&self, package: usize) -> indexmap::IndexSet<usize> {
-        let (mut found, mut next) = (indexmap::IndexSet::from([package]), 0);
-        while let Some(&package) = found.get_index(next) {
-            found.extend(self.needs_for(package).map(|it| it.by));
-            next += 1;
-        }
-        found
+    pub fn users(&self, package: usize) -> IndexSet<usize> {
+        reachable([package], |it| self.needs_for(it).map(|it| it.by))
     }
 
     pub fn supply(&self, package: usize, library: &str) -> Supply<'_> {
         let copies = self.libraries.get(library).map_or(&[][..], Vec::as_slice);
-        let is_named_for = |name: &str| {
-            let majors = major_of_package(name).zip(major_of_library(library));
-            provides(name, library) && majors.is_none_or(|(own, its)| own == its)
-        };
+
         let own = copies.iter().find(|it| it.1 == package);
         let closure = self.closure([package]);
         let nearness = |it: &&(PathBuf, usize)| closure.get_index_of(&it.1).unwrap_or(usize::MAX);
         let named = copies
             .iter()
-            .filter(|it| is_named_for(&self.packages[it.1].key));
+            .filter(|it| is_named_for(&self.packages[it.1].key, library));
         if let Some((path, owner)) = own.or(named.min_by_key(nearness)) {
             return Supply::Meant(path, *owner);
         }
         // Another package's private copy does not stand in for one that is required.
         let mut needs = closure.iter().flat_map(|it| self.needs_of(*it));
-        let lacking =
-            needs.find(|it| !it.is_met && !self.is_shipped && is_named_for(&it.requirement.name));
+        let lacking = needs.find(|it| {
+            !it.is_met && !self.is_shipped && is_named_for(&it.requirement.name, library)
+        });
         match (lacking, copies.iter().min_by_key(nearness)) {
             (Some(need), _) => Supply::Lacking(need),
             (None, Some((path, owner))) if closure.contains(owner) => Supply::Meant(path, *owner),

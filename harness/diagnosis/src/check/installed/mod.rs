@@ -5,6 +5,7 @@ mod blame;
 mod breaks;
 mod commands;
 mod environment;
+mod gravity;
 mod marker;
 mod mistake;
 pub mod naming;

@@ -39,6 +39,12 @@ pub fn provides(package: &str, library: &str) -> bool {
     words.next().map(family) == Some(family_of_library(library)) && words.next().is_none()
 }
 
+/// The same, and for the library's major version of CUDA.
+pub fn is_named_for(package: &str, library: &str) -> bool {
+    let majors = major_of_package(package).zip(major_of_library(library));
+    provides(package, library) && majors.is_none_or(|(own, its)| own == its)
+}
+
 /// Whether its name says that it is a part of CUDA, or a build for it.
 pub fn is_cuda_package(name: &str) -> bool {
     CUDA_PACKAGE.is_match(name)

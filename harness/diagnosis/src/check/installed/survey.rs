@@ -1,4 +1,4 @@
-//! What is wrong with one environment, and how surely that stops an import.
+//! What is wrong with one environment.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::path::Path;
@@ -10,28 +10,21 @@ use super::blame::{Blame, Cause};
 use super::breaks::{Break, Lack};
 use super::environment::{Environment, Supply};
 use super::mistake::Mistake;
-use super::naming::{is_cuda_package, provides, without_digits};
+use super::naming::{is_cuda_package, is_named_for, provides, without_digits};
 use super::pins::{self, Change};
 use super::{Installed, Owner, in_real_folder};
 use crate::check::File;
 use crate::check::package::kind::{is_flattened_link, is_named_library};
-use crate::check::process::{is_cuda_library, is_python_extension};
-use base::support::{files, grouped};
-use binary::{Contents, ImageKind};
+use crate::check::process::is_cuda_library;
+use binary::Contents;
 
 /// One environment, with the checked files of each of its packages.
 pub struct Survey<'a> {
     pub environment: Arc<Environment>,
     installed: &'a Installed,
-    files: HashMap<usize, Vec<&'a Arc<File>>>,
+    pub files: HashMap<usize, Vec<&'a Arc<File>>>,
     changes: Vec<Arc<Change>>,
     pub breaks: Vec<Break>,
-}
-
-/// What Python opens itself, as a module or as a framework's operators.
-fn is_module(file: &File) -> bool {
-    file.image.kind == ImageKind::Shared
-        && (is_python_extension(file) || !files::name_of(&file.path).starts_with("lib"))
 }
 
 impl<'a> Survey<'a> {
@@ -62,7 +55,7 @@ impl<'a> Survey<'a> {
                 .any(|it| Arc::ptr_eq(it, &self.environment))
     }
 
-    fn owner(&self, file: &File) -> Option<usize> {
+    pub(super) fn owner(&self, file: &File) -> Option<usize> {
         let own = Owner {
             environment: Arc::clone(&self.environment),
             at: 0,
@@ -70,7 +63,7 @@ impl<'a> Survey<'a> {
         own.beside(&self.installed.owner(&file.path)?)
     }
 
-    fn files_of(&self, package: usize) -> impl Iterator<Item = &Arc<File>> + Clone {
+    pub(super) fn files_of(&self, package: usize) -> impl Iterator<Item = &Arc<File>> + Clone {
         self.files.get(&package).into_iter().flatten().copied()
     }
 
@@ -130,6 +123,19 @@ impl<'a> Survey<'a> {
                     .extend(sequel.into_iter().flatten());
             }
         }
+        // One of two twins is to go, and its requirements with it.
+        let twins = causes.keys().flat_map(|it| match *it {
+            Cause::Twins(one, other) => vec![one, other],
+            _ => Vec::new(),
+        });
+        let twins = HashSet::<usize>::from_iter(twins);
+        causes.retain(|cause, breaks| match cause {
+            Cause::Unmet(at) if breaks.is_empty() => !self.changes[*at]
+                .unmet
+                .iter()
+                .all(|it| twins.contains(&it.by)),
+            _ => true,
+        });
         for (cause, breaks) in causes {
             let change = match cause {
                 Cause::Unmet(at) => Some(Arc::clone(&self.changes[at])),
@@ -227,16 +233,24 @@ impl<'a> Survey<'a> {
         })
     }
 
-    /// The change for a package of libraries that is required, and not installed. They need not be named
-    /// after it, as `libabsl_base.so` is not after `libabseil`, nor `libucp.so` after `libucx-cu12`.
-    fn change_for_absent(&self, package: usize) -> Option<Cause> {
+    /// The change for a package of libraries that this one requires, and does not have as it must. They need
+    /// not be named after it, as `libabsl_base.so` is not after `libabseil`, nor `libucp.so` after `libucx-cu12`.
+    fn change_below(&self, package: usize) -> Option<Cause> {
         let is_condas = self.environment.packages[package].is_condas();
-        let absent = self
-            .environment
-            .needs_of(package)
-            .filter(|it| it.installed.is_none());
-        let mut names = absent.map(|it| &it.requirement.name);
-        self.change_for(names.find(|it| is_condas || it.starts_with("lib"))?)
+        let unmet = self.environment.needs_of(package).filter(|it| !it.is_met);
+        let names = unmet
+            .sorted_by_key(|it| it.installed.is_some())
+            .map(|it| &it.requirement.name);
+        names
+            .filter(|it| is_condas || it.starts_with("lib"))
+            .find_map(|it| self.change_for(it))
+    }
+
+    /// The change that brings the library for the sake of any package.
+    fn change_with(&self, library: &str) -> Option<Cause> {
+        let mut unmet = self.environment.needs.iter().filter(|it| !it.is_met);
+        let need = unmet.find(|it| is_named_for(&it.requirement.name, library))?;
+        self.change_for(&need.requirement.name)
     }
 
     /// The change that installs, or replaces, a package of this name.
@@ -281,7 +295,10 @@ impl<'a> Survey<'a> {
                 let is_sound = matches!(binary::read(path), Ok(Contents::Image(_)));
                 return match is_sound && is_cuda_library(name) {
                     true => Some(Cause::OutOfReach(own)),
-                    false => self.change_of(package).or(Some(Cause::Damaged(package))),
+                    // A link may lead into a package that is gone.
+                    false => (self.change_of(package))
+                        .or_else(|| path.is_symlink().then(|| self.change_below(package))?)
+                        .or(Some(Cause::Damaged(package))),
                 };
             }
             Supply::Lacking(need) => {
@@ -316,9 +333,10 @@ impl<'a> Survey<'a> {
             .or_else(|| self.overwritten(own));
         (twins.or(changed).filter(|_| is_ours))
             .or(without_cuda.map(Cause::WithoutCuda))
+            .or_else(|| self.change_with(name))
             .or(is_cuda_library(name).then_some(Cause::Unprovided(own)))
             .or(named_after.map(|it| Cause::OtherBuild(own, it)))
-            .or_else(|| self.change_for_absent(own))
+            .or_else(|| self.change_below(own))
     }
 
     fn cause_of_symbols(&self, found: &Break, library: &File, names: &[String]) -> Option<Cause> {
@@ -327,7 +345,9 @@ impl<'a> Survey<'a> {
             .twins(&library.path)
             .or_else(|| self.twins(&found.file.path));
         let Some(other) = self.owner(library).filter(|it| *it != own) else {
-            return twins.or_else(|| self.overwritten(own));
+            let is_unlisted = self.owner(library).is_none();
+            return (twins.or_else(|| self.overwritten(own)))
+                .or_else(|| is_unlisted.then(|| self.change_below(own))?);
         };
         let is_replaced = || self.environment.packages[other].is_replaced(&library.path);
         let known = (twins.or(self.change_of(other)))
@@ -356,49 +376,5 @@ impl<'a> Survey<'a> {
             true => Some(Cause::Stale(other)),
             false => Some(Cause::OtherBuild(own, other)),
         }
-    }
-
-    /// Whether a package cannot be imported for it, and does not only lose what it opens on demand.
-    fn stops_import(&self, cause: &Cause, breaks: &[Break]) -> bool {
-        let modules = |package: usize| self.files_of(package).filter(|it| is_module(it));
-        let importable = self
-            .files
-            .keys()
-            .copied()
-            .filter(|it| modules(*it).next().is_some());
-        let serving = self.environment.closure(importable);
-        if let Cause::Damaged(package) = *cause {
-            let record = &self.environment.packages[package];
-            let was_module = |it: &Path| {
-                !files::name_of(it).starts_with("lib") && !it.iter().any(|it| it == "tests")
-            };
-            let is_all_lost = || record.lost().count() == record.libraries().count();
-            if record.lost().any(was_module) || !serving.contains(&package) && is_all_lost() {
-                return true;
-            }
-        }
-        let failing = breaks.iter().filter(|it| !matches!(it.lack, Lack::Copy(_)));
-        let failing = failing.filter_map(|it| Some((self.owner(&it.opened)?, &it.opened)));
-        // With nothing wrong in the records, a module that fails may be an optional one.
-        let is_guess = matches!(
-            cause,
-            Cause::OtherBuild(..)
-                | Cause::Unprovided(_)
-                | Cause::OutOfReach(_)
-                | Cause::WithoutCuda(_)
-        );
-        grouped(failing).into_iter().any(|(package, opened)| {
-            let opened = opened.into_iter().unique_by(|it| it.place());
-            match serving.contains(&package) {
-                true => {
-                    let count = opened.filter(|it| is_module(it)).count();
-                    count > 0 && (!is_guess || 2 * count >= modules(package).count())
-                }
-                false => {
-                    let lost = self.environment.packages[package].lost().count();
-                    !is_guess || opened.count() >= self.files_of(package).count() + lost
-                }
-            }
-        })
     }
 }
