@@ -6,10 +6,13 @@ use iced_x86::{Instruction, Mnemonic, OpKind, Register};
 use itertools::Itertools;
 
 use super::x86::{self, Flow, Value};
-use super::{Argument, HostCode};
+use super::{Argument, HostCode, Outline};
 
 /// How many instructions are searched for the use of an address.
 const REACH: usize = 8;
+
+/// How far into a struct or an array a variable without a name may be.
+const FIELD_REACH: u64 = 64;
 
 // A `const` member, a destructor, and what may as well be a namespace's function that takes a constant.
 base::support::pattern!(CHANGES_NOTHING = r"^_ZNK|D[012]Ev$|^_ZN[0-9].*E[RP]K");
@@ -50,6 +53,12 @@ fn effect(instruction: &Instruction, later: &[Instruction]) -> Access {
     }
 }
 
+/// The most bytes that it can store.
+fn reach_of_store(instruction: &Instruction) -> u64 {
+    let is_vector = (Register::XMM0..=Register::ZMM31).contains(&instruction.op1_register());
+    if is_vector { FIELD_REACH } else { 8 }
+}
+
 fn is_compared_next(register: Register, later: &[Instruction]) -> bool {
     let uses = |it: &&Instruction| {
         let mut operands = (0..it.op_count()).filter_map(|at| it.try_op_register(at).ok());
@@ -80,6 +89,57 @@ fn effect_through(register: Register, later: &[Instruction]) -> Access {
 }
 
 impl HostCode {
+    /// Whether the function at this address takes a value from a variable that has no name, starts as
+    /// zero, and that no code in the file can change.
+    pub fn reads_unset_variable(&self, outline: &Outline, function: u64) -> bool {
+        let accesses = |start: u64| {
+            let all = x86::instructions(self.bytes_at(start, outline.size_of(start)), start)
+                .collect_vec();
+            let operands = all
+                .iter()
+                .enumerate()
+                .filter(|it| it.1.is_ip_rel_memory_operand());
+            let each = operands.map(|(at, it)| {
+                (
+                    it.ip_rel_memory_address(),
+                    effect(it, &all[at + 1..]),
+                    reach_of_store(it),
+                )
+            });
+            each.collect_vec()
+        };
+        let may_change = |variable: u64| {
+            let users = outline
+                .users_within(variable.saturating_sub(FIELD_REACH)..=variable)
+                .unique()
+                .collect_vec();
+            let near = users
+                .iter()
+                .flat_map(|it| accesses(*it))
+                .filter(|it| variable.wrapping_sub(it.0) <= FIELD_REACH);
+            let near = near.collect_vec();
+            // It may be a field of what is named last before it.
+            let whole = near
+                .iter()
+                .map(|it| it.0)
+                .filter(|it| *it < variable)
+                .max()
+                .unwrap_or(variable);
+            let is_in_a_table = users.iter().any(|it| !self.is_code(*it));
+            is_in_a_table
+                || near.iter().any(|&(address, access, bytes)| match access {
+                    Access::Read | Access::Test => false,
+                    Access::Address => address >= whole,
+                    Access::Write | Access::Count => variable - address < bytes,
+                })
+        };
+        accesses(function).into_iter().any(|(address, access, _)| {
+            let is_zeroed =
+                self.bytes_at(address, 1).is_empty() && self.item_around(address).is_none();
+            access == Access::Read && is_zeroed && !may_change(address)
+        })
+    }
+
     /// The writable variables that a function uses, or uses a part of, by name or through a function
     /// that returns one's address. What it does to initialise a static local is left out.
     pub fn touches(&self, function: usize, accessors: &HashMap<usize, usize>) -> Vec<Touch> {

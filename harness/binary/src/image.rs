@@ -338,6 +338,11 @@ impl Image {
         })
     }
 
+    /// Whether it has this very C string.
+    pub fn has_string(&self, text: &str) -> bool {
+        self.constants_with(text.as_bytes()).any(|it| it == text)
+    }
+
     /// Whether the read-only data contains these bytes.
     pub fn has_constant(&self, text: &[u8]) -> bool {
         self.constants.iter().any(|constants| constants.has(text))

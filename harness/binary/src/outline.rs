@@ -2,6 +2,7 @@
 //! start, so this holds for a stripped file too.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
 
 use itertools::{Itertools, chain};
 use object::LittleEndian as LE;
@@ -111,9 +112,20 @@ impl Outline {
         own.map(|it| it.1)
     }
 
+    /// Of a function, at most.
+    pub(super) fn size_of(&self, start: u64) -> u64 {
+        let next = self
+            .starts
+            .get(self.starts.partition_point(|it| *it <= start));
+        next.unwrap_or(&u64::MAX) - start
+    }
+
     /// This goes through them all.
-    pub fn users(&self, target: u64) -> impl Iterator<Item = u64> {
-        let found = self.mentions.iter().filter(move |it| it.1 == target);
+    pub fn users_within(&self, targets: RangeInclusive<u64>) -> impl Iterator<Item = u64> {
+        let found = self
+            .mentions
+            .iter()
+            .filter(move |it| targets.contains(&it.1));
         found.map(|it| it.0)
     }
 

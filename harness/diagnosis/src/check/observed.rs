@@ -12,7 +12,7 @@ use crate::pitfall::{Detector, PitfallId};
 use base::support::{on_all_cores, pattern};
 
 pattern!(
-    INSTALLED = r"/(site|dist)-packages/|^(/usr(/local)?)?/lib(64)?/|^/(usr/local|opt)/cuda|/linkpit-calls\.so$"
+    INSTALLED = r"/(site|dist)-packages/|^(/usr(/local)?)?/lib(64)?/|^/(usr/local|opt)/(cuda|nvidia/)|/linkpit-calls\.so$"
 );
 
 /// What one process loaded. Libraries are named by their position in `libraries`.

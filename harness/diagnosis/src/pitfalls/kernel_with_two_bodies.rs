@@ -120,7 +120,10 @@ fn behind_one_launcher(file: &File) -> Option<Hit> {
             .mentioned_by(stub)
             .filter(|it| outline.mentioned_by(*it).contains(&stub));
         let own = inner.chain([stub]).collect_vec();
-        let users = own.iter().flat_map(|it| outline.users(*it)).unique();
+        let users = own
+            .iter()
+            .flat_map(|it| outline.users_within(*it..=*it))
+            .unique();
         // The one that is left registers it.
         users.filter(|it| !own.contains(it)).count() == 1
     };

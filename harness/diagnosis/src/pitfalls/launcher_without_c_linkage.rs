@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::check::ran::plugins::IdlePlugin;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: r#"A function in a .cu file called from C, without extern "C"."#,
@@ -7,7 +8,11 @@ pub const PITFALL: Pitfall = Pitfall {
     fix: r#"Define the function as extern "C"."#,
     advice: &[&[Remedy::Define]],
     usual_cause_of: &[(UNDEFINED_REFERENCE, 2)],
-    detectors: &[Detector::Undefined(Closeness::Spelling, followed)],
+    can_give: &[Wrong, Crash],
+    detectors: &[
+        Detector::Undefined(Closeness::Spelling, followed),
+        Detector::Run(in_a_run),
+    ],
     ..DEFAULT
 };
 
@@ -27,4 +32,26 @@ fn followed(trail: &Trail) -> Option<Clue> {
         ),
     };
     Some(Clue::new(format!("{message}, {how}."), fix).of([&unit.path]))
+}
+
+fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
+    let hit = |plugin: IdlePlugin| {
+        let IdlePlugin { library, opener } = plugin;
+        let is_meant = |symbol: &&String| {
+            let demangled = binary::demangle(symbol);
+            demangled
+                .split_once('(')
+                .is_some_and(|it| plugin.is_asked_for(it.0))
+        };
+        let names = Names::of(library.image.exports().map(|it| &it.name).filter(is_meant))?;
+        let message = format!(
+            "{opener} has the plain name of {names}, which {library} exports only under its mangled one."
+        );
+        Some(
+            Hit::warning(&[library, opener], message)
+                .about(names)
+                .borne_out("This run opened it, and dlsym found nothing there."),
+        )
+    };
+    process.idle_plugins().filter_map(hit).collect()
 }

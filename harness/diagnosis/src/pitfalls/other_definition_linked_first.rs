@@ -54,9 +54,18 @@ fn taken_instead(
         let code = file.host_code()?;
         Some((file, Some(&code.items[code.named(function)?])))
     });
-    // Of a stripped program, only the archives tell.
+    // Of a stripped program, only the archives tell, or that it uses the GPU with no kernel.
     let stripped = || {
-        let mut all = process.users_files().filter(|_| rival.is_some());
+        let is_idle = || {
+            let registers = member
+                .image
+                .initialisers()
+                .is_some_and(|it| it.symbols.iter().any(|it| !is_foreign_symbol(it)));
+            !registers && !process.has_own_kernels() && !process.ran.uses.all.is_empty()
+        };
+        let mut all = process
+            .users_files()
+            .filter(|_| rival.is_some() || is_idle());
         Some((all.find(|it| !it.1.image.has_local_symbols)?.1, None))
     };
     let (file, item) = named.or_else(stripped)?;

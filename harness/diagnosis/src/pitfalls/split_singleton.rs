@@ -14,14 +14,19 @@ the variable too. Those of CUB, Thrust, libcu++ and NVTX are caches and error
 categories, of which any copy will do, and are not reported.
 
 `trace` also finds a library's global variable of which the program has a copy (a copy
-relocation), while `-Bsymbolic` or protected visibility keeps the library with its own.",
+relocation), while `-Bsymbolic` or protected visibility keeps the library with its own. In a
+stripped library it finds a launch that reads a hidden variable which nothing there can set.",
     scenarios: &["visibility/singleton-split-by-hidden-visibility"],
     fix: "Give the function that contains the state default visibility.",
     advice: &[&[Remedy::DropOption], &[Remedy::OneImage]],
     can_give: &[Wrong],
     preview: Some("It fires on PyTorch or JAX, which work."),
     requires: &[Need::X86HostCode, Need::SymbolTable],
-    detectors: &[Detector::CudaMember(check), Detector::Run(copied)],
+    detectors: &[
+        Detector::CudaMember(check),
+        Detector::Run(copied),
+        Detector::Run(stripped),
+    ],
     ..DEFAULT
 };
 
@@ -107,6 +112,35 @@ fn copied(process: &Process, _: &GpuTarget) -> Vec<Hit> {
         let fix = format!("Link {library} without -Bsymbolic, or compile {program} with -fPIC.");
         let hit = Hit::warning(&[program, library], message).about(names);
         Some(hit.with_fix(fix).borne_out(SEEN_UNSET))
+    };
+    process.launchers().filter_map(hit).collect()
+}
+
+/// The compiler would have folded a `static` that is never set, so this one is meant to be set from outside.
+fn stripped(process: &Process, _: &GpuTarget) -> Vec<Hit> {
+    let hit = |(member, library): (usize, &File)| {
+        let is_stripped =
+            library.image.kind == ImageKind::Shared && !library.image.has_local_symbols;
+        let (code, outline) = is_stripped.then(|| library.outline())??;
+        let launches = process.ran.uses.all.iter().filter(|it| it.is_launch());
+        let frames = launches
+            .flat_map(|it| &it.stack)
+            .filter(|it| it.file == member);
+        // Those with no name may be the static runtime's.
+        let exported = frames
+            .filter_map(|it| code.function_around(it.address))
+            .unique();
+        let readers =
+            exported.filter(|it| code.reads_unset_variable(outline, code.items[*it].address));
+        let names = Names::of(readers.map(|it| code.name(it)))?;
+        let message = format!(
+            "In {library}, {names} reads a hidden variable that nothing there sets. If another file sets it, that file has a copy of its own."
+        );
+        Some(
+            Hit::warning(&[library], message)
+                .about(names)
+                .borne_out(SEEN_UNSET),
+        )
     };
     process.launchers().filter_map(hit).collect()
 }

@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::check::ran::plugins::IdlePlugin;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "A file defines the symbol, and keeps it to itself.",
@@ -9,13 +10,49 @@ source file, has no symbol that another file can use.",
     scenarios: &["visibility/launcher-not-exported"],
     fix: r#"Declare it with __attribute__((visibility("default"))), and not static or inline."#,
     advice: &[&[Remedy::DropOption]],
+    can_give: &[Wrong, Crash],
     detectors: &[
+        Detector::Run(in_a_run),
         Detector::Undefined(Closeness::OutOfReach, hidden),
         Detector::Undefined(Closeness::Spelling, internal),
         Detector::Undefined(Closeness::InSource, inlined),
     ],
     ..DEFAULT
 };
+
+/// A plugin in which nothing that can be called from outside leads to a kernel.
+fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
+    let hit = |IdlePlugin { library, opener }| {
+        let ((code, outline), stubs) = (library.outline()?, library.stubs());
+        let exports = library
+            .image
+            .exports()
+            .filter_map(|it| code.named(&it.name));
+        // nvcc's constructor has each stub too, with its kernel's name.
+        let registers = |it: &u64| {
+            outline.mentioned_by(*it).any(|it| {
+                code.string(it)
+                    .is_some_and(|it| stubs.iter().any(|stub| stub.name == it))
+            })
+        };
+        let constructors = outline
+            .constructors
+            .iter()
+            .copied()
+            .filter(|it| !registers(it));
+        let behind = outline.behind(exports.map(|it| code.items[it].address).chain(constructors));
+        let is_sealed = !stubs.iter().any(|it| behind.contains(&it.address));
+        let names = Names::of(stubs.iter().map(|it| it.name).filter(|_| is_sealed))?;
+        let message = format!("{library} exports nothing that leads to {names}.");
+        let seen = format!("In this run {opener} opened it, and dlsym found nothing there.");
+        Some(
+            Hit::warning(&[library, opener], message)
+                .about(names)
+                .borne_out(&seen),
+        )
+    };
+    process.idle_plugins().filter_map(hit).collect()
+}
 
 fn hidden(trail: &Trail) -> Option<Clue> {
     let (scene, need) = (trail.scene, trail.need());

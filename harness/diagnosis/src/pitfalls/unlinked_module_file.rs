@@ -8,17 +8,64 @@ The driver loads a cubin, a fatbin or PTX as it is, and links nothing.
 
 It fires on one that has undefined symbols or contains only LTO-IR, when it is named on
 the command line with a program that calls `cuModuleLoad` or `cuLibraryLoad` functions
-and uses neither `cuLink` nor nvJitLink.",
+and uses neither `cuLink` nor nvJitLink. `trace` also finds one that is given to a link
+which fails, without the file that defines those symbols.",
     scenarios: &["driver-api/relocatable-image-not-linked"],
     fix: "Device-link it first, with nvcc -dlink, and -dlto for LTO-IR.",
     can_give: &[
         Status("cudaErrorSymbolNotFound"),
         Status("cudaErrorInvalidPtx"),
+        Status("cudaErrorInvalidSource"),
+        Status("cudaErrorUnknown"),
         Status("cudaErrorNoKernelImageForDevice"),
     ],
-    detectors: &[Detector::Process(check)],
+    detectors: &[Detector::Process(check), Detector::Run(in_a_run)],
     ..DEFAULT
 };
+
+fn undefined(file: &File) -> impl Iterator<Item = &str> {
+    let is_ptx = file.image.entries().all(|it| it.format == Format::Ptx);
+    let unlinked = file
+        .final_code()
+        .filter(move |code| code.relocatable || is_ptx);
+    let undefined = unlinked.flat_map(|it| &it.symbols).filter(|it| !it.defined);
+    // The driver supplies these itself.
+    let supplied =
+        |name: &str| ["vprintf", "malloc", "free"].contains(&name) || name.starts_with("__");
+    undefined
+        .map(|it| &*it.name)
+        .filter(move |it| !supplied(it))
+}
+
+fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
+    let mut calls = process.ran.uses.all.iter();
+    let Some(call) = calls.find(|it| it.has_failed && it.function.ends_with("LinkComplete")) else {
+        return Vec::new();
+    };
+    let all = process.device_code.iter().flat_map(|it| it.final_code());
+    let defined: HashSet<_> = all
+        .flat_map(DeviceCode::defined)
+        .map(|it| &*it.name)
+        .collect();
+    let hit = |file: &File| {
+        let (names, caller) = (
+            Names::of(undefined(file).filter(|it| !defined.contains(it)))?,
+            process.file(call.caller()?),
+        );
+        let message = format!(
+            "{file} leaves {names} undefined, and no other file that {caller} names defines it."
+        );
+        let hit = Hit::warning(&[file, caller], message).about(names);
+        let hit =
+            hit.with_fix("Add the PTX, cubin or library that defines it to the link.".to_owned());
+        Some(hit.borne_out(&format!("In this run {} failed.", call.function)))
+    };
+    process
+        .device_code
+        .iter()
+        .filter_map(|it| hit(it))
+        .collect()
+}
 
 fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     if process.device_code.is_empty() {
@@ -35,13 +82,7 @@ fn check(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let hit = |file: &File| {
         let only_ir =
             file.image.entries().map(|it| it.format).all_equal_value() == Ok(Format::LtoIr);
-        let is_ptx = file.image.entries().all(|it| it.format == Format::Ptx);
-        let unlinked = file.final_code().filter(|code| code.relocatable || is_ptx);
-        let undefined = unlinked.flat_map(|it| &it.symbols).filter(|it| !it.defined);
-        // The driver supplies these itself.
-        let supplied =
-            |name: &str| ["vprintf", "malloc", "free"].contains(&name) || name.starts_with("__");
-        let names = Names::of(undefined.map(|it| &it.name).filter(|it| !supplied(it)));
+        let names = Names::of(undefined(file));
         let what = match &names {
             Some(names) => format!("leaves {names} undefined"),
             None if only_ir => "contains only LTO-IR".to_owned(),

@@ -16,7 +16,8 @@ use binary::Contents;
 /// Their device code is decompressed, which past this takes longer than all the rest.
 const MOST_BYTES: u64 = 512 << 20;
 
-pattern!(SYSTEMS_PROGRAM = r"^(/usr(/local)?)?/(s?bin|libexec)/");
+// The system's programs, and the driver wherever it is mounted.
+pattern!(NOT_BUILT = r"^(/usr(/local)?)?/(s?bin|libexec)/|/lib(cuda\.so|nvidia-)[^/]*$");
 pattern!(LINKED = r"\.(a|so(\.[\d.]+)?)$");
 pattern!(DEVICE_CODE = r"\.(cubin|fatbin|ptx)$");
 
@@ -35,7 +36,7 @@ impl Surroundings {
         let loaded = process.libraries.iter().map(|it| &*it.path);
         let own = loaded.filter(|it| !is_installed(it) && !is_cuda_library(files::name_of(it)));
         let own = own
-            .filter(|it| !SYSTEMS_PROGRAM.is_match(&it.to_string_lossy()))
+            .filter(|it| !NOT_BUILT.is_match(&it.to_string_lossy()))
             .collect_vec();
         let folders = own
             .iter()
@@ -65,7 +66,7 @@ impl Surroundings {
         let is_read = |name: &str| DEVICE_CODE.is_match(name) && is_named(name);
         let takes_images = process.uses.all.iter().any(|it| {
             it.has_failed
-                && ["Module", "Library"]
+                && ["Module", "Library", "Link"]
                     .iter()
                     .any(|part| it.function.contains(part))
         });

@@ -5,6 +5,7 @@ mod host;
 mod idle;
 mod kernels;
 mod neighbours;
+pub mod plugins;
 pub mod variables;
 
 use std::collections::{HashMap, HashSet};

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use itertools::{Itertools, chain};
+use itertools::chain;
 
 use crate::check::{File, Process};
 use base::support::files::name_of;
@@ -60,7 +60,7 @@ impl Process {
         let is_in = |file: &File, name: &str| {
             // The optimiser may keep a short string in instructions, and the runtime has many words.
             let may_be_anywhere = name.len() >= SHORTEST_WORD && !file.image.embeds_runtime();
-            file.image.constants_with(name.as_bytes()).contains(&name)
+            file.image.has_string(name)
                 || may_be_anywhere && !name.contains("cuda") && file.image.mentions(name.as_bytes())
         };
         let is_a_word =

@@ -211,3 +211,41 @@ fn a_damaged_object_or_library_gives_no_more_than_its_size_allows() {
         });
     }
 }
+
+#[test]
+fn a_stripped_library_that_cannot_set_what_it_reads_has_a_copy_of_its_own() {
+    for (setter, wanted) in [
+        ("", &["split-singleton"][..]),
+        ("void set(void *it) { buffer = it; }", &[]),
+    ] {
+        let it = Traced::new(&["app", "liba.so"]);
+        let host = format!(
+            "__attribute__((visibility(\"hidden\"), aligned(256))) void *buffer; {setter} void a(void) {{ upload(buffer); launch(); }}"
+        );
+        it.source("a", 90, "fill", "", &host);
+        it.link("-O2 -shared a.c -Wl,-z,norelro -s -o liba.so");
+        it.link("main.c -la -o app");
+        assert_eq!(it.borne_out(&[it.launch("fill", 1, "a")]), wanted);
+    }
+}
+
+#[test]
+fn a_plugin_that_gave_nothing_is_the_cause_if_its_entry_is_hidden_or_mangled() {
+    for (name, flags, wanted) in [
+        (
+            "run",
+            "-fvisibility=hidden -s",
+            &["symbol-not-exported"][..],
+        ),
+        ("_Z3runv", "", &["launcher-without-c-linkage"]),
+        ("run", "", &[]),
+    ] {
+        let mut it = Traced::new(&["app", "liba.so"]);
+        it.source("a", 90, "fill", "", &launcher(name));
+        it.link(&format!("-O2 -shared a.c {flags} -o liba.so"));
+        it.folder.write("asks.c", "const char *entry = \"run\";");
+        it.link("main.c asks.c -o app");
+        it.opens_the_last = true;
+        assert_eq!(it.borne_out(&[]), wanted, "{name}");
+    }
+}

@@ -15,6 +15,8 @@ pub struct Traced {
     files: Vec<&'static str>,
     /// The files beside them.
     pub neighbours: Vec<&'static str>,
+    /// The program got its last file by `dlopen`.
+    pub opens_the_last: bool,
 }
 
 impl Traced {
@@ -24,6 +26,7 @@ impl Traced {
             folder,
             files,
             neighbours: Vec::new(),
+            opens_the_last: false,
         }
     }
 
@@ -86,9 +89,11 @@ impl Traced {
     pub fn check(&self, all: &[Use], is_whole: bool) -> ProcessFindings {
         let library = |name: &&str| Library {
             path: self.folder.join(name),
+            asked_by: (*name != self.files[0]).then_some(0),
             ..Library::default()
         };
-        let order = Vec::from_iter(0..self.files.len());
+        let linked = self.files.len() - usize::from(self.opens_the_last);
+        let order = Vec::from_iter(0..linked);
         let found = self
             .files
             .iter()
@@ -99,10 +104,14 @@ impl Traced {
             found: found.collect(),
             ..Load::default()
         };
+        let opened = self.opens_the_last.then(|| Load {
+            libraries: vec![linked],
+            ..load.clone()
+        });
         let observation = ObservedProcess {
             libraries: self.files.iter().map(library).collect(),
             global: load.global.clone(),
-            loads: vec![load],
+            loads: [load].into_iter().chain(opened).collect(),
             uses: Uses {
                 all: all.to_vec(),
                 is_whole,
