@@ -37,6 +37,7 @@ pub struct ObservedProcess {
 /// What else is known of a process that failed.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Circumstances {
+    /// By a bad access, and not by `abort`.
     pub has_crashed: bool,
     /// The words of the command's arguments.
     pub words: Vec<String>,

@@ -1,5 +1,6 @@
 use super::prelude::*;
 use super::self_registering_member_dropped::missed_in_a_run;
+use crate::check::described::is_initialiser;
 use crate::check::state::is_foreign_symbol;
 
 pub const PITFALL: Pitfall = Pitfall {
@@ -36,7 +37,23 @@ fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
                 && !is_foreign_symbol(name)
                 && process.has_definition(name)
         };
-        let used = outline.constructors.iter().flat_map(used).collect_vec();
+        // Unoptimised, a constructor only calls the initialiser of its file.
+        let is_inner = |it: &u64| {
+            code.item_at(*it)
+                .is_some_and(|it| is_initialiser(code.name(it.0)))
+        };
+        let inner = outline
+            .constructors
+            .iter()
+            .flat_map(used)
+            .filter(is_inner)
+            .collect_vec();
+        let used = outline
+            .constructors
+            .iter()
+            .chain(&inner)
+            .flat_map(used)
+            .collect_vec();
         let items = used.iter().filter_map(|it| code.item_at(*it));
         let names = Names::of(items.map(|it| code.name(it.0)).filter(is_a_registry))?;
         let message = format!(

@@ -39,7 +39,13 @@ fn undefined(file: &File) -> impl Iterator<Item = &str> {
 
 fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let mut calls = process.ran.uses.all.iter();
-    let Some(call) = calls.find(|it| it.has_failed && it.function.ends_with("LinkComplete")) else {
+    // What NVRTC compiles is in no file.
+    let has_only_files = process
+        .files()
+        .all(|it| !it.1.soname().starts_with("libnvrtc"));
+    let Some(call) =
+        calls.find(|it| has_only_files && it.has_failed && it.function.ends_with("LinkComplete"))
+    else {
         return Vec::new();
     };
     let all = process.device_code.iter().flat_map(|it| it.final_code());

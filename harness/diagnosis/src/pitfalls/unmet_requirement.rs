@@ -62,7 +62,23 @@ fn check(mistake: &Mistake) -> Option<Hit> {
         let more = sentences.drain(2..).count();
         sentences.push(format!("{more} more requirements are not met."));
     }
-    let cure = mistake.command(asker, &[Step::Install(change.wanted.clone())]);
+    // An extension in C++ loads only with the release that it was built with, which is the least that it admits.
+    let as_built = |text: &String| {
+        let mut open = change
+            .unmet
+            .iter()
+            .filter(|it| !it.requirement.is_capped() && mistake.lacks_cxx_symbols(it));
+        let own = &open
+            .find(|it| it.requirement.to_string() == *text)?
+            .requirement;
+        Some(format!("{}=={}", own.name, own.examples().next()?))
+    };
+    let wanted = change
+        .wanted
+        .iter()
+        .map(|it| as_built(it).unwrap_or(it.clone()))
+        .collect();
+    let cure = mistake.command(asker, &[Step::Install(wanted)]);
     let record = [mistake
         .record(change.culprit.unwrap_or(first.by))
         .place

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::diagnosis::{Command, Note};
-use super::failure::is_a_crash;
+use super::failure::is_a_bad_access;
 use crate::check::observed::{Circumstances, ObservedProcess, is_cuda_library, is_installed};
 use crate::follow::project::Project;
 use base::support::{files, pattern};
@@ -84,7 +84,7 @@ impl Surroundings {
         let is_too_much = sizes.map(|it| it.len()).sum::<u64>() > MOST_BYTES;
         neighbours.retain(|_| !is_too_much);
         process.failure = Some(Circumstances {
-            has_crashed: is_a_crash(command.ending),
+            has_crashed: is_a_bad_access(command.ending),
             words,
             neighbours,
         });

@@ -90,12 +90,11 @@ pub struct Case<'a> {
     pub preview: bool,
 }
 
-pub fn is_a_crash(ending: Ending) -> bool {
-    // A shell adds 128 to the signal of a child.
+/// Whether the processor ended it. A shell adds 128 to the signal of a child.
+pub fn is_a_bad_access(ending: Ending) -> bool {
     matches!(
         ending,
-        Ending::Signal(libc::SIGSEGV | libc::SIGABRT | libc::SIGBUS | libc::SIGILL)
-            | Ending::Exit(132 | 134 | 135 | 139)
+        Ending::Signal(libc::SIGSEGV | libc::SIGBUS | libc::SIGILL) | Ending::Exit(132 | 135 | 139)
     )
 }
 
@@ -153,7 +152,11 @@ impl Case<'_> {
     }
 
     fn has_crashed(&self) -> bool {
-        is_a_crash(self.ending)
+        is_a_bad_access(self.ending)
+            || matches!(
+                self.ending,
+                Ending::Signal(libc::SIGABRT) | Ending::Exit(134)
+            )
     }
 
     fn was_read(&self, call: &Call) -> bool {
@@ -357,7 +360,8 @@ impl Case<'_> {
             (Sign::Start, has_failed && !is_watched),
             (Sign::Silent, has_gpu && (is_watched || !has_failed)),
             (Sign::Crash, self.has_crashed()),
-            (Sign::Wrong, has_failed && !self.has_crashed()),
+            // A failed assert and an uncaught exception abort.
+            (Sign::Wrong, has_failed && !is_a_bad_access(self.ending)),
             (Sign::Unwatched, !is_watched && (has_failed || has_gpu)),
         ];
         let signs = signs

@@ -129,6 +129,15 @@ fn with_no_failing_call_only_a_mistake_that_gives_none_fits() {
 }
 
 #[test]
+fn an_abort_may_be_a_failed_check_of_a_result_and_a_bad_access_is_not() {
+    let mut findings = [finding(Warning, "variable-per-file", "a.so")];
+    findings[0].is_borne_out = true;
+    let shown = Some((Verdict::Link, "variable-per-file".to_owned()));
+    assert_eq!(judged(Ending::Signal(libc::SIGABRT), &[], &findings), shown);
+    assert_eq!(judged(Ending::Signal(libc::SIGSEGV), &[], &findings), None);
+}
+
+#[test]
 fn a_rule_in_preview_is_a_lead_only_in_the_users_own_files_and_after_a_failure() {
     let rules = ["call-after-shutdown", "unbounded-stack", "split-singleton"];
     let judged = |ending, status: Option<i64>, file| {

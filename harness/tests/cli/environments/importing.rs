@@ -227,3 +227,53 @@ fn a_wheel_that_is_gone_is_one_finding_for_all_that_used_it() {
     let cure = "error unmet-requirement in nvidia-nccl-cu12: pip install nvidia-nccl-cu12==2.27";
     assert_eq!(findings(&fixture, "env"), [cure]);
 }
+
+#[test]
+fn an_extension_for_a_newer_framework_gets_the_least_that_it_admits() {
+    let fixture = with_framework();
+    library(
+        &fixture,
+        "ext/_C.so",
+        &["PyInit__C"],
+        &["_ZN2fw5newerEv"],
+        "fw/libfw.so",
+    );
+    install(&fixture, "ext 1", &["fw>=2.5"], &["ext/_C.so"]);
+    assert_eq!(
+        findings(&fixture, "env"),
+        ["error unmet-requirement in fw: pip install fw==2.5"]
+    );
+}
+
+#[test]
+fn a_library_for_a_package_that_was_written_over_stops_no_import() {
+    let fixture = with_environment();
+    library(
+        &fixture,
+        "gone/libcurand.so.10",
+        &["curandGenerate"],
+        &[],
+        "",
+    );
+    library(
+        &fixture,
+        "solver/libsolver.so",
+        &["solve"],
+        &[],
+        "gone/libcurand.so.10",
+    );
+    install(&fixture, "solver-cu12 1", &[], &["solver/libsolver.so"]);
+    fixture.shell(&format!("rm -r {SITE}/gone"));
+    for (package, requires, defines) in [
+        ("sim-gpu 1", &["solver-cu12"][..], &["PyInit__C", "gpu"][..]),
+        ("sim 1", &[], &["PyInit__C"]),
+    ] {
+        library(&fixture, "sim/_C.so", defines, &[], "");
+        install(&fixture, package, requires, &["sim/_C.so"]);
+        let found = findings(&fixture, "env");
+        assert!(
+            !found.is_empty() && found.iter().all(|it| it.starts_with("warning")),
+            "{found:?}"
+        );
+    }
+}

@@ -43,7 +43,16 @@ impl Survey<'_> {
             .keys()
             .copied()
             .filter(|it| modules(*it).next().is_some());
-        let serving = self.environment.closure(importable);
+        // One whose modules another has written over is still there to be served.
+        let environment = &self.environment;
+        let has_lost_modules = |it: &usize| {
+            let mut listed = environment.packages[*it].libraries();
+            listed.any(|it| {
+                !files::name_of(&it.0).starts_with("lib") && environment.owners_of(&it.0).len() > 1
+            })
+        };
+        let overwritten = (0..environment.packages.len()).filter(has_lost_modules);
+        let serving = environment.closure(importable.chain(overwritten));
         if let Cause::Damaged(package) = *cause {
             let record = &self.environment.packages[package];
             let was_module = |it: &Path| {

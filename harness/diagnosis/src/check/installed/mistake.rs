@@ -7,7 +7,8 @@ use itertools::Itertools;
 
 use super::blame::Cause;
 use super::breaks::{Break, Lack};
-use super::environment::Environment;
+use super::environment::{Environment, Need};
+use super::in_real_folder;
 use super::pins::Change;
 use super::records::{Distribution, Package};
 use crate::Severity;
@@ -96,6 +97,24 @@ impl Mistake {
             _ => None,
         });
         names.unique().collect()
+    }
+
+    /// Whether the package that has this need lacks C++ symbols of the one that it needs.
+    pub fn lacks_cxx_symbols(&self, need: &Need) -> bool {
+        self.breaks.iter().any(|it| match &it.lack {
+            Lack::Symbols(library, names) => {
+                let owners =
+                    in_real_folder(&library.path).map(|it| self.environment.owners_of(&it));
+                let is_its = owners
+                    .zip(need.installed)
+                    .is_some_and(|(all, own)| all.contains(&own));
+                it.owner.at == need.by
+                    && is_its
+                    && names.iter().any(|it| it.starts_with("_Z"))
+                    && library.image.dynamic.versions.is_empty()
+            }
+            _ => false,
+        })
     }
 
     /// The file that fails for the most others comes first.
