@@ -7,7 +7,7 @@ why: >
 references:
   - https://github.com/HazyResearch/Megakernels/pull/10
   - https://github.com/HazyResearch/ThunderKittens/pull/126
-requires: { sm: "=90" }
+requires: { sm: "=90", toolkit: ">=12" }
 
 sources:
   main.cu: |

@@ -35,9 +35,13 @@ variants:
     build:
       dlink.o: { flags: --cudadevrt none }
     expect:
-      outcome: device-link-error
-      at: dlink.o
-      message: Undefined reference to '__cudaCDP2GetParameterBufferV2'
+      - when: { toolkit: "<12" }
+        outcome: device-link-error
+        at: dlink.o
+        message: Undefined reference to 'cudaGetParameterBufferV2'
+      - outcome: device-link-error
+        at: dlink.o
+        message: Undefined reference to '__cudaCDP2GetParameterBufferV2'
   link-cudadevrt:
     fix: Add -lcudadevrt to the host link.
     build:

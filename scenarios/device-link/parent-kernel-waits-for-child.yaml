@@ -43,6 +43,7 @@ variants:
     expect: *refused
   tail-launch:
     fix: Move the rest of the parent into a kernel launched on cudaStreamTailLaunch.
+    requires: { toolkit: ">=12" }
     sources:
       parent.cuh: |
         __global__ void finish() { result *= 2; }

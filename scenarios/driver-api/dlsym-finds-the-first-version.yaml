@@ -6,6 +6,8 @@ why: >
 references:
   - https://github.com/pytorch/tensorpipe/pull/252
   - https://docs.nvidia.com/cuda/cuda-programming-guide/04-special-topics/driver-entry-point-access.html
+# Before CUDA 12, cudaSetDevice makes no context.
+requires: { toolkit: ">=12" }
 
 sources:
   open.h: |

@@ -6,7 +6,7 @@ why: >
   device number, and reads device 0 as an invalid kind of location.
 references:
   - https://docs.nvidia.com/cuda/cuda-programming-guide/04-special-topics/driver-entry-point-access.html
-requires: { libraries: [cuda], driver-cuda: ">=12.2" }
+requires: { libraries: [cuda], toolkit: ">=12", driver-cuda: ">=12.2" }
 
 sources:
   version.h: |

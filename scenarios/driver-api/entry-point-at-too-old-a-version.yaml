@@ -6,7 +6,7 @@ why: >
 references:
   - https://docs.nvidia.com/cuda/archive/12.0.1/cuda-driver-api/group__CUDA__DRIVER__ENTRY__POINT.html
   - https://docs.nvidia.com/cuda/cuda-programming-guide/04-special-topics/driver-entry-point-access.html
-requires: { libraries: [cuda] }
+requires: { libraries: [cuda], toolkit: ">=12" }
 
 sources:
   main.cpp: |

@@ -6,7 +6,8 @@ why: >
 references:
   - https://docs.nvidia.com/cuda/archive/13.0.1/cuda-runtime-api/group__CUDART__DRIVER.html
   - https://docs.nvidia.com/cuda/archive/13.0.0/cuda-driver-api/group__CUDA__LIBRARY.html
-requires: { libraries: [cuda] }
+# Before CUDA 12, cudaSetDevice makes no context.
+requires: { libraries: [cuda], toolkit: ">=12" }
 
 sources:
   compute.cu: |

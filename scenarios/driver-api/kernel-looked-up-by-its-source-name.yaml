@@ -4,7 +4,8 @@ why: >
   there as _Z7computePi. The driver compares strings and does no demangling.
 references:
   - https://github.com/nlesc-recruit/cudawrappers/issues/281
-requires: { libraries: [cuda] }
+# Before CUDA 12, cudaSetDevice makes no context.
+requires: { libraries: [cuda], toolkit: ">=12" }
 
 sources:
   compute.cu: |

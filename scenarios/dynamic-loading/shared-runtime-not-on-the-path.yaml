@@ -29,6 +29,9 @@ build:
 run: { program: ld.so, args: [--inhibit-cache, ./app], library-path: [] }
 
 expect:
+  - when: { toolkit: "<12" }
+    outcome: load-error
+    message: "libcudart.so.11.0: cannot open shared object file"
   - when: { toolkit: "<13" }
     outcome: load-error
     message: "libcudart.so.12: cannot open shared object file"

@@ -2,9 +2,9 @@ title: The stub libcuda on the program's run path
 why: >
   The toolkit's libcuda is a stub for linking on machines with no driver. Build machines often
   give it the real name, libcuda.so.1, and a build system that records link folders in DT_RPATH
-  then makes the loader prefer it to the driver, and to LD_LIBRARY_PATH. From CUDA 12.2 the
-  runtime says that it found a stub. Older runtimes say that the driver is too old, although the
-  driver was never loaded.
+  then makes the loader prefer it to the driver, and to LD_LIBRARY_PATH. Most runtimes
+  say that they found a stub. Those of CUDA 12.0 and 12.1 say that the driver is too old, although
+  the driver was never loaded.
 references:
   - https://github.com/pytorch/pytorch/issues/52137
 requires: { libraries: [cuda] }
@@ -35,7 +35,7 @@ build:
 run: { library-path: [] }
 
 expect:
-  - when: { toolkit: "<12.2" }
+  - when: { toolkit: ">=12, <12.2" }
     outcome: cudaErrorInsufficientDriver
     at: launch
     finds: stub-driver

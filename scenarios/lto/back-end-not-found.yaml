@@ -6,7 +6,8 @@ why: >
   folder stands in for such a package here.
 references:
   - https://github.com/Cytnx-dev/Cytnx/pull/876
-requires: { libraries: [cuda] }
+# Before CUDA 12, cudaSetDevice makes no context.
+requires: { libraries: [cuda], toolkit: ">=12" }
 
 sources:
   compute.cu: |

@@ -5,7 +5,8 @@ why: >
 references:
   - https://developer.nvidia.com/blog/cuda-12-0-compiler-support-for-runtime-lto-using-nvjitlink-library/
   - https://github.com/NVIDIA/cuda-python/issues/712
-requires: { libraries: [cuda] }
+# Before CUDA 12, cudaSetDevice makes no context.
+requires: { libraries: [cuda], toolkit: ">=12" }
 
 sources:
   compute.cu: |

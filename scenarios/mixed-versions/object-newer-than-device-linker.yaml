@@ -27,6 +27,10 @@ build:
   app:    { kind: executable, inputs: [main.o], toolkit: "12.4" }
 
 expect:
+  - when: { toolkit: "<12" }
+    outcome: device-link-error
+    at: app
+    message: must be recompiled with toolkit >= Cuda 12.0
   - when: { toolkit: "<=12.4" }
     outcome: success
   - when: { toolkit: "<13" }

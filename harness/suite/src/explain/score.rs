@@ -129,7 +129,9 @@ impl Scorer<'_> {
                 let in_order = terms.len() == 1 || self.shared(terms).any(|it| words::is_pair(it));
                 let worth = self.total(self.shared(terms)) * (best + share(terms)) / 2.0;
                 // Snapshots also have what follows any failure, such as "final link failed".
-                let tells = (own || symptom.expected) && worth >= LEAST_OF_SAME;
+                let is_whole_text =
+                    terms.len() > 1 && self.shared(terms).count() == self.query.terms.len();
+                let tells = (own || symptom.expected) && (worth >= LEAST_OF_SAME || is_whole_text);
                 let likeness = match tells && best >= SAME_MESSAGE {
                     true => Likeness::SameMessage,
                     false => Likeness::Alike,

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::model::Environment;
 use crate::scenario::{Applies, Cudart, Step, Variant};
-use crate::toolchain::{Extra, Toolchain, Toolkit};
+use crate::toolchain::{Extra, Toolchain, Toolkit, releases};
 use base::support::process::Command;
 
 const PYTHON_HAS: &str = "import importlib.util, os, sys, sysconfig
@@ -65,7 +65,10 @@ fn python_has(name: &str) -> bool {
 
 /// How to install the library or program `name`, as the end of a sentence. Empty if linkpit cannot.
 fn remedy(toolkit: &Toolkit, name: &str) -> String {
-    match Extra::providing(name) {
+    let can_be_installed = releases()
+        .iter()
+        .any(|it| it.version().release() == toolkit.version.release());
+    match Extra::providing(name).filter(|_| can_be_installed) {
         // Static cuFFT is packaged for only some releases.
         Some(Extra::Cufft) if toolkit.has_library("cufft") => {
             ": linkpit toolkit install 12.9 --with cufft has it, and this toolkit's cuFFT does not"
