@@ -219,6 +219,7 @@ impl<'a> Cubin<'a> {
                 found.calls_indirectly = summary.calls_indirectly;
                 found.reads_constants = summary.reads_constants;
                 found.only_exits = summary.only_exits;
+                found.always_traps = summary.always_traps;
             }
         }
         Ok(Some(found))

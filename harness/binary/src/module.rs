@@ -80,6 +80,8 @@ pub struct DeviceSymbol {
     pub reads_constants: bool,
     /// Of a kernel: its machine code does nothing.
     pub only_exits: bool,
+    /// Of a kernel: its machine code can end only in a trap.
+    pub always_traps: bool,
     /// Of a function: it keeps something on the stack.
     pub has_frame: bool,
     pub registers: u16,

@@ -10,6 +10,8 @@ const OPCODE: u128 = 0xfff;
 /// `CALL.REL` through a register: how an optimised whole program calls by pointer.
 const CALL_THROUGH_REGISTER: u128 = 0x344;
 const EXIT: u128 = 0x94d;
+/// `BPT.TRAP`.
+const TRAP: u128 = 0x95c;
 /// The predicate that guards an instruction, and its value when that always runs.
 const GUARD: u128 = 0xf000;
 const ALWAYS: u128 = 0x7000;
@@ -30,6 +32,8 @@ pub struct Summary {
     pub calls_indirectly: bool,
     pub reads_constants: bool,
     pub only_exits: bool,
+    /// It has a trap, and no other way to end.
+    pub always_traps: bool,
 }
 
 fn has_constant_operand(instruction: u128) -> bool {
@@ -60,6 +64,8 @@ pub fn summarise(text: &[u8]) -> Summary {
         digest: (digest >> 64) as u64 ^ digest as u64,
         calls_indirectly,
         reads_constants,
+        always_traps: instructions(text).all(|it| it & OPCODE != EXIT)
+            && instructions(text).any(|it| it & (GUARD | OPCODE) == ALWAYS | TRAP),
         // Every kernel starts by setting its stack pointer.
         only_exits: (instructions(text).take(2)).any(|it| it & (GUARD | OPCODE) == ALWAYS | EXIT),
     }
@@ -73,4 +79,20 @@ pub fn differs(object: &Body<'_>, linked: &Body<'_>) -> bool {
     object.text.len() != linked.text.len()
         || pairs
             .any(|((before, after), offset)| before != after && !object.relocated.contains(&offset))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kernel_always_traps_only_if_it_cannot_exit() {
+        // As nvcc 13.0 makes them for sm_90.
+        let [start, trap, guarded_exit] = [0x0a00_ff01_7b82_u128, 0x0004_0000_795c, 0x094d];
+        let always_traps = |all: &[u128]| {
+            summarise(&Vec::from_iter(all.iter().flat_map(|it| it.to_le_bytes()))).always_traps
+        };
+        assert!(always_traps(&[start, trap]));
+        assert!(!always_traps(&[start, guarded_exit, trap]) && !always_traps(&[start]));
+    }
 }

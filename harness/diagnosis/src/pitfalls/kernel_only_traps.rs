@@ -8,7 +8,9 @@ A kernel that is written for newer ones often has only a trap there, and host co
 goes by the GPU's compute capability launches it all the same.
 
 It fires when the PTX that the GPU will use has such a kernel, in code compiled without
-`-rdc=true`. Host code may instead go by what was compiled, and never launch it.",
+`-rdc=true`. Host code may instead go by what was compiled, and never launch it. `trace`
+also finds a launched kernel whose machine code can only trap, as where it needs sm_90a
+and was built for sm_90.",
     scenarios: &["architectures/host-picks-path-that-default-arch-lacks"],
     fix: "Build for the GPU's architecture, with -arch=native or -gencode arch=compute_NN,code=sm_NN.",
     advice: &[&[Remedy::Architecture]],
@@ -41,8 +43,31 @@ fn check(file: &File, target: &GpuTarget) -> Vec<Hit> {
 
 fn in_a_run(process: &Process, target: &GpuTarget) -> Vec<Hit> {
     let hits = process.launchers().flat_map(|(member, file)| {
-        let found = check(file, target).into_iter();
+        let found = check(file, target)
+            .into_iter()
+            .chain(in_machine_code(process, member, file));
         found.filter_map(move |it| it.if_launched(process, member))
     });
     hits.collect()
+}
+
+fn in_machine_code(process: &Process, member: usize, file: &File) -> Option<Hit> {
+    let bodies = file.final_kernels().into_group_map_by(|it| &*it.name);
+    let trapping = bodies
+        .into_iter()
+        .filter(|(_, all)| all.iter().all(|it| it.always_traps));
+    let names = Names::of(
+        trapping
+            .map(|it| it.0)
+            .filter(|it| process.ran.has_launched(member, it)),
+    )?;
+    let message = format!(
+        "In {file}, the machine code of {names} can only trap. Its body seems to be guarded for another architecture."
+    );
+    let fix = "Build it for the architecture that its #if tests, such as sm_90a in place of sm_90.";
+    Some(
+        Hit::warning(&[file], message)
+            .about(names)
+            .with_fix(fix.to_owned()),
+    )
 }

@@ -17,7 +17,7 @@ file, or in a file and a library that it links.",
     can_give: &[Status("cudaErrorStreamCaptureImplicit")],
     preview: Some("It fires on one of its own fixes."),
     sees_less_without: &[Need::X86HostCode, Need::SymbolTable],
-    detectors: &[Detector::Member(check)],
+    detectors: &[Detector::Member(check), Detector::Run(in_a_run)],
     ..DEFAULT
 };
 
@@ -37,4 +37,28 @@ fn check(process: &Process, member: usize, file: &File) -> Option<Hit> {
         "Code in {new} uses the per-thread default stream, and code in {old} launches on the legacy one. Stream 0 passed between them changes its meaning."
     );
     Some(Hit::warning(&[new, old], message))
+}
+
+/// The calls show this in a stripped file too.
+fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
+    let hit = || {
+        let mut calls = process
+            .ran
+            .uses
+            .all
+            .iter()
+            .filter(|it| it.function.starts_with("cuda"));
+        let capture = calls.find(|it| it.function == "cudaStreamBeginCapture_ptsz")?;
+        let launch =
+            calls.find(|it| it.has_failed && it.is_launch() && !it.function.ends_with("_ptsz"))?;
+        let (new, old) = (
+            process.file(capture.caller()?),
+            process.file(launch.caller()?),
+        );
+        let message = format!(
+            "Code in {new} began a capture with the per-thread default stream, and code in {old} was built for the legacy one."
+        );
+        Some(Hit::warning(&[new, old], message).borne_out("In this run its launch failed."))
+    };
+    hit().into_iter().collect()
 }

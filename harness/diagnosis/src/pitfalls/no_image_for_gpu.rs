@@ -45,7 +45,7 @@ it that does load.",
     worst: Severity::Error,
     requires: &[Need::Gpu],
     sees_less_without: &[Need::Driver],
-    detectors: &[Detector::FileAmong(check)],
+    detectors: &[Detector::FileAmong(check), Detector::Run(in_a_run)],
     ..DEFAULT
 };
 
@@ -65,6 +65,36 @@ fn check(file: &File, inputs: &Inputs, target: &GpuTarget) -> Vec<Hit> {
             unloadable.subject()
         );
         Some(unloadable.hit(file, message))
+    };
+    hit().into_iter().collect()
+}
+
+/// The load of a module failed, and none of the files that the program loads fits the GPU.
+fn in_a_run(process: &Process, target: &GpuTarget) -> Vec<Hit> {
+    let hit = || {
+        let is_load = |name: &str| name.contains("ModuleLoad") || name.contains("LibraryLoad");
+        // A program that goes on to a launch had other code to fall back on.
+        let since_a_launch = process.ran.uses.all.iter().rev();
+        let mut since_a_launch = since_a_launch.take_while(|it| it.has_failed || !it.is_launch());
+        let call = since_a_launch.find(|it| it.has_failed && is_load(&it.function))?;
+        // What NVRTC compiles is in no file.
+        let has_only_files = process
+            .files()
+            .all(|it| !it.1.soname().starts_with("libnvrtc"));
+        let fits_none = process
+            .device_code
+            .iter()
+            .all(|it| Unloadable::has_any(&it.image, target));
+        let file = process
+            .device_code
+            .last()
+            .filter(|_| has_only_files && fits_none)?;
+        let (caller, sm) = (process.file(call.caller()?), target.sm?);
+        let message = format!("{caller} loads {file}, which has no code that sm_{sm} can use.");
+        Some(
+            Hit::warning(&[file, caller], message)
+                .borne_out(&format!("In this run {} failed.", call.function)),
+        )
     };
     hit().into_iter().collect()
 }

@@ -1,6 +1,6 @@
 use super::prelude::*;
 use crate::check::ran::variables::UnsetRead;
-use binary::{Module, demangle};
+use binary::{Module, demangle, without_module_id};
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "A device variable copied into each source file, where a copy is read and never set.",
@@ -116,12 +116,14 @@ fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let reads = process.unset_reads().iter().filter(|it| !it.is_linked);
     let hit = |read: &UnsetRead| {
         let own = read.set_in.iter().find(|it| **it == read.member);
-        let (file, other) = (
-            process.file(read.member),
-            process.file(*own.or(read.set_in.first())?),
-        );
+        let setter = *own.or(read.set_in.first())?;
+        let (file, other) = (process.file(read.member), process.file(setter));
         // A source that has an upload for its own copy knows that it has one, and only skipped it.
-        let is_overlooked = read.uploads(file.host_code()?).is_empty();
+        // Unless one object is in both files, and each ran only a half of it.
+        let is_split = own.is_none()
+            && !file.is_alone_with(without_module_id(&read.kernel), other)
+            && !process.ran.has_launched(setter, &read.kernel);
+        let is_overlooked = is_split || read.uploads(file.host_code()?).is_empty();
         let names = Names::of([&read.variable]).filter(|_| is_overlooked)?;
         let message = match own {
             Some(_) => format!(
@@ -131,7 +133,14 @@ fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
                 "{file} and {other} each have their own {names}, and that of {other} is set."
             ),
         };
-        read.bears_out(Hit::warning(&[file, other], message).about(names))
+        let hit = Hit::warning(&[file, other], message).about(names);
+        let fix =
+            "Put the object that both files have into one shared library, and link both to that.";
+        read.bears_out(if is_split {
+            hit.with_fix(fix.to_owned())
+        } else {
+            hit
+        })
     };
     reads.filter_map(hit).collect()
 }

@@ -11,10 +11,13 @@ use super::failure::is_a_bad_access;
 use crate::check::observed::{Circumstances, ObservedProcess, is_cuda_library, is_installed};
 use crate::follow::project::Project;
 use base::support::{files, pattern};
-use binary::Contents;
+use binary::{Contents, ImageKind};
 
 /// Their device code is decompressed, which past this takes longer than all the rest.
 const MOST_BYTES: u64 = 512 << 20;
+
+/// A larger file is taken for a module only by its name's ending.
+const MOST_UNNAMED_BYTES: u64 = 16 << 20;
 
 // The system's programs, and the driver wherever it is mounted.
 pattern!(NOT_BUILT = r"^(/usr(/local)?)?/(s?bin|libexec)/|/lib(cuda\.so|nvidia-)[^/]*$");
@@ -63,16 +66,24 @@ impl Surroundings {
             let has_it = |file: &&Path| matches!(binary::read(file), Ok(Contents::Image(it)) if it.has_constant(name.as_bytes()));
             words.iter().any(|it| it == name) || own.iter().any(has_it)
         };
-        let is_read = |name: &str| DEVICE_CODE.is_match(name) && is_named(name);
+        let is_module = |path: &Path| {
+            let is_small = path
+                .metadata()
+                .is_ok_and(|it| it.len() < MOST_UNNAMED_BYTES);
+            is_small
+                && matches!(binary::read(path), Ok(Contents::Image(it)) if it.kind == ImageKind::DeviceCode)
+        };
+        let is_read = |path: &Path| {
+            let name = files::name_of(path);
+            (DEVICE_CODE.is_match(name) || is_module(path)) && is_named(name)
+        };
         let takes_images = process.uses.all.iter().any(|it| {
             it.has_failed
                 && ["Module", "Library", "Link"]
                     .iter()
                     .any(|part| it.function.contains(part))
         });
-        let read = all
-            .iter()
-            .filter(|it| takes_images && is_read(files::name_of(it)));
+        let read = all.iter().filter(|it| takes_images && is_read(it));
         let read = read.map(|it| it.to_path_buf()).collect_vec();
         if process.device_code.is_empty() {
             process.device_code = read;

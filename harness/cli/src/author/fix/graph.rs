@@ -116,7 +116,7 @@ pub fn may_have_equal_constants(variant: &Variant, link: &Step) -> bool {
         .texts()
         .filter(|it| !is_source(it.0.as_str()));
     objects(variant, link).iter().filter(|it| it.rdc).count() > 1
-        && headers.any(|(_, text)| PRIVATE_CONSTANT.is_match(&text))
+        && headers.any(|(_, text)| PRIVATE_CONSTANT.is_match(text))
 }
 
 /// Whether the source `file`, or one of the object `file`, seems to define `main`.

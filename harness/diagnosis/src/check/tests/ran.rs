@@ -174,3 +174,66 @@ fn a_call_that_fails_under_an_early_initialiser_is_blamed_on_the_order() {
         );
     }
 }
+
+#[test]
+fn one_object_in_two_files_is_blamed_where_one_copy_is_set_and_the_other_used() {
+    let it = Traced::new(&["app", "liba.so"]);
+    it.source("a", 90, "use", READS, "void set(void) { upload(&v_a); }");
+    it.link("-shared a.c -Wl,-Bsymbolic -o liba.so");
+    it.link("main.c a.c -la -o app");
+    let (set, [own, other]) = (
+        it.upload(0, "v_a", "set"),
+        [0, 1].map(|file| it.launch("use", file, "set")),
+    );
+    assert_eq!(
+        it.borne_out(&[set.clone(), other.clone()]),
+        ["variable-per-file"]
+    );
+    assert!(it.borne_out(&[set, own, other]).is_empty());
+}
+
+#[test]
+fn a_module_for_another_gpu_is_blamed_only_for_a_load_that_failed() {
+    for (arch, has_failed, is_shown) in [(100, true, true), (100, false, false), (80, true, false)]
+    {
+        let mut it = Traced::new(&["app"]);
+        it.link("main.c -o app");
+        let ptx =
+            format!(".version 8.0\n.target sm_{arch}\n.visible .entry k(\n)\n{{\n\tret;\n}}\n");
+        it.folder.write("k.ptx", ptx);
+        it.modules.push("k.ptx");
+        let load = Use {
+            has_failed,
+            ..it.call("cuModuleLoad", 0, "main")
+        };
+        assert!(
+            it.borne_out(&[load.clone(), it.launch("other", 0, "main")])
+                .is_empty()
+        );
+        assert_eq!(
+            it.borne_out(&[load]),
+            Vec::from_iter(is_shown.then_some("no-image-for-gpu"))
+        );
+    }
+}
+
+#[test]
+fn a_launch_that_breaks_a_capture_is_blamed_on_stream_modes_only_if_they_differ() {
+    let it = Traced::new(&["app"]);
+    it.source("a", 90, "k", WRITES, "");
+    it.link("main.c a.c -o app");
+    let launch = Use {
+        has_failed: true,
+        ..it.launch("k", 0, "main")
+    };
+    for (name, wanted) in [
+        (
+            "cudaStreamBeginCapture_ptsz",
+            &["mixed-default-streams"][..],
+        ),
+        ("cudaStreamBeginCapture", &[]),
+    ] {
+        let capture = it.call(name, 0, "main");
+        assert_eq!(it.borne_out(&[capture, launch.clone()]), wanted);
+    }
+}

@@ -15,6 +15,8 @@ pub struct Traced {
     files: Vec<&'static str>,
     /// The files beside them.
     pub neighbours: Vec<&'static str>,
+    /// The cubins and PTX files that it loaded.
+    pub modules: Vec<&'static str>,
     /// The program got its last file by `dlopen`.
     pub opens_the_last: bool,
 }
@@ -26,6 +28,7 @@ impl Traced {
             folder,
             files,
             neighbours: Vec::new(),
+            modules: Vec::new(),
             opens_the_last: false,
         }
     }
@@ -111,6 +114,7 @@ impl Traced {
         let observation = ObservedProcess {
             libraries: self.files.iter().map(library).collect(),
             global: load.global.clone(),
+            device_code: self.modules.iter().map(|it| self.folder.join(it)).collect(),
             loads: [load].into_iter().chain(opened).collect(),
             uses: Uses {
                 all: all.to_vec(),
