@@ -209,3 +209,76 @@ fn a_command_keeps_its_program() {
     let small = fixture.read("small.yaml");
     assert!(small.contains("c++") && !small.contains("-O1"), "{small}");
 }
+
+/// A library of templates, in headers that include each other, with macros and dead branches.
+fn write_library(fixture: &Fixture, qualifier: &str) {
+    let config = format!(
+        "#pragma once\n#ifdef __NEVER__\n#error no\n#else\n#define API {qualifier}\n#endif\n\
+         #define GETTER(name) API int get_##name() const {{ return name; }}\n"
+    );
+    fixture.write("scenarios/lib/config.h", &config);
+    for part in 0..40 {
+        let mut text =
+            format!("\u{feff}// Part {part}.\r\n#ifndef PART_{part}\r\n#define PART_{part}\r\n");
+        text += &format!(
+            "#include \"config.h\"\n#include \"part{}.h\"\nnamespace lib {{\n",
+            (part + 1) % 40
+        );
+        for own in 0..6 {
+            text += &format!(
+                "template <class T>\nstruct Box{part}_{own} {{\n  T size;\n  GETTER(size)\n}};\n"
+            );
+        }
+        fixture.write(
+            &format!("scenarios/lib/part{part}.h"),
+            &(text + "}\n#endif\n"),
+        );
+    }
+}
+
+/// The reduced scenario, which has none of the library's files.
+fn reduce_library(fixture: &Fixture, sources: serde_json::Value, rest: &str) -> String {
+    let mut sources = sources;
+    sources["lib"] = serde_json::json!({ "file": "lib" });
+    fixture.scenario("bug", &format!("title: t\nsources: {sources}\n{rest}"));
+    let ran = fixture
+        .linkpit("reduce bug -o small.yaml --json")
+        .exits(0)
+        .json();
+    assert!(ran["before"]["lines"].as_u64() > Some(1000), "{ran}");
+    assert!(ran["after"]["lines"].as_u64() < Some(15), "{ran}");
+    assert!(ran["candidates"].as_u64() < Some(150), "{ran}");
+    fixture.linkpit("run small.yaml").exits(0);
+    fixture.read("small.yaml")
+}
+
+#[test]
+fn real_headers_go_by_their_structure_while_the_fix_still_works() {
+    let fixture = Fixture::fake_with_gpu();
+    write_library(&fixture, "inline");
+    let main = "#include \"lib/part0.h\"\n#ifdef CURED\nconst int start = 0;\n#else\nconst int start = 7;\n#endif\n\
+        int main() {\n  lib::Box9_2<int> box{start};\n  return box.get_size();\n}\n";
+    let rest = "build: { app: { kind: executable, with: host, inputs: [main.cpp] } }\nexpect: exit\n\
+        variants: { cured: { build: { app: { flags: -DCURED } }, expect: success } }";
+    let small = reduce_library(&fixture, serde_json::json!({ "main.cpp": main }), rest);
+    assert!(
+        small.contains("#ifdef CURED") && !small.contains("Box8"),
+        "{small}"
+    );
+}
+
+#[test]
+fn what_nvlink_misses_is_used_by_a_kernel_of_its_own() {
+    let fixture = Fixture::real();
+    write_library(&fixture, "__host__ __device__");
+    let main = "#include \"lib/part0.h\"\n__device__ int size(const lib::Box3_1<int>&);\n\
+        template <class F> __global__ void each(F f) { f(); }\n\
+        struct Work {\n  lib::Box3_1<int> box;\n  __device__ void operator()() { size(box); }\n};\n\
+        int main() { each<<<1, 1>>>(Work()); }\n";
+    let rest = "build: { app: { kind: executable, inputs: [main.cu], rdc: true } }\nexpect: device-link-error";
+    let small = reduce_library(&fixture, serde_json::json!({ "main.cu": main }), rest);
+    assert!(
+        small.contains("uses_it(") && !small.contains("Work"),
+        "{small}"
+    );
+}

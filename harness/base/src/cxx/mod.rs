@@ -31,7 +31,7 @@ pub fn is_name(token: &str) -> bool {
 }
 
 /// The tokens, those inside directives too, and the line breaks that no backslash takes away.
-fn pieces(text: &str) -> impl Iterator<Item = Range<usize>> {
+pub fn pieces(text: &str) -> impl Iterator<Item = Range<usize>> {
     let next = |from: usize| {
         let found = PIECE.find_at(text, from)?;
         let raw = found.as_str().split_once("R\"");

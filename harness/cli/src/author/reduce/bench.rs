@@ -1,9 +1,12 @@
 //! Measures candidates, and finds out first what the failure is and what cures it.
 
+use std::collections::HashMap;
+
 use super::ReduceError;
 use super::candidate::Candidate;
 use super::cuts::is_defined;
 use super::failure::KeptFailure;
+use super::probe::{self, Reading};
 use crate::author::trial::{expecting_anything, is_candidates_fault};
 use base::support::process::Ending;
 use base::support::{Error, Result, join, notice};
@@ -49,6 +52,69 @@ impl Bench<'_> {
         let last = self.finds.map_or(Stage::Run, |_| Stage::Build);
         let case = self.machine.measure(self.id, &variant, toolchain, last)?;
         case.trouble.map_or(Ok(case.measured), Err)
+    }
+
+    /// Builds the first steps of one candidate on all cores, for when no other is being tried.
+    pub fn warm(&self, candidate: &Candidate) {
+        self.machine
+            .warm(self.id, &candidate.failing, self.toolchain);
+    }
+
+    /// What the preprocessor does with each translation unit, in all that a candidate must build.
+    pub fn readings(&self, candidate: &Candidate) -> Result<HashMap<String, Reading>> {
+        let mut all = HashMap::new();
+        for (variant, toolchain) in self.builds(candidate) {
+            let probe = expecting_anything(&probe::probing(variant), None);
+            self.machine.warm(self.id, &probe, toolchain);
+            match self
+                .machine
+                .measure(self.id, &probe, toolchain, Stage::Build)
+            {
+                Ok(built) => built
+                    .sandbox
+                    .iter()
+                    .for_each(|it| probe::read_folder(it.path(), &mut all)),
+                Err(error) if is_candidates_fault(&error) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(all)
+    }
+
+    /// What the compilers say of a candidate that they refuse.
+    pub fn compile_errors(&self, candidate: &Candidate) -> String {
+        let build = |(variant, toolchain)| {
+            self.machine
+                .measure(
+                    self.id,
+                    &expecting_anything(variant, None),
+                    toolchain,
+                    Stage::Build,
+                )
+                .ok()?
+                .measured
+                .build
+        };
+        let mut builds = self.builds(candidate).filter_map(build);
+        let refused = builds.find(|it| {
+            it.observed
+                .iter()
+                .any(|it| it.outcome == Outcome::CompileError)
+        });
+        refused
+            .and_then(|mut it| it.commands.pop())
+            .map(|it| it.output)
+            .unwrap_or_default()
+    }
+
+    /// The failing variant first, and then what must work.
+    fn builds<'c>(
+        &'c self,
+        candidate: &'c Candidate,
+    ) -> impl Iterator<Item = (&'c Variant, &'c Toolchain)> {
+        let toolchains = [self.toolchain].into_iter().chain(self.good_toolchain);
+        let failing = toolchains.map(|it| (&candidate.failing, it));
+        failing.chain(candidate.fixed.iter().map(|it| (it, self.toolchain)))
     }
 
     /// Measures a variant as it was given, on all cores, and fails if that could not be done.
@@ -177,10 +243,8 @@ impl Bench<'_> {
         {
             return Ok(None);
         }
-        let on_good = self.good_toolchain.map(|good| (&candidate.failing, good));
         let mut is_proved = true;
-        let fixed = candidate.fixed.iter().map(|it| (it, self.toolchain));
-        for (variant, toolchain) in on_good.into_iter().chain(fixed) {
+        for (variant, toolchain) in self.builds(candidate).skip(1) {
             let measured = measure(variant, toolchain)?;
             if !failure.is_cured_in(&measured, terms.runs) {
                 return Ok(None);

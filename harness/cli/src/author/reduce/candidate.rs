@@ -148,6 +148,7 @@ impl Candidate {
         let goal = next.at.clone();
         for (before, after) in self.variants().zip(next.variants_mut()) {
             graph::drop_orphans(before, after, goal.as_deref());
+            graph::prune_requirements(after);
             after.refresh();
         }
         let has_goal = goal.is_none_or(|at| next.failing.step(&at).is_some());

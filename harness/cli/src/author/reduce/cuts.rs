@@ -21,17 +21,30 @@ pub struct Document<'a> {
     pub outline: Outline<'a>,
     guards: LoopGuards,
     is_cxx: bool,
+    /// Whether a program is made of it and run, so that no edit may make it loop for ever.
+    pub is_run: bool,
 }
 
 pub struct Cutter<'a> {
     documents: Vec<Document<'a>>,
 }
 
+pub fn is_cxx(name: &FileName) -> bool {
+    IS_CXX.is_match(name.as_str())
+}
+
 /// Whether a source that is compiled, or any header, defines `name`.
 pub fn is_defined(candidate: &Candidate, name: &str) -> bool {
-    let texts = candidate.failing.sources.texts().map(|(_, text)| text);
-    let mut outlines = texts.filter(|it| it.contains(name)).map(Outline::new);
-    outlines.any(|outline| outline.units.iter().any(|it| outline.defines(it, name)))
+    candidate
+        .failing
+        .sources
+        .texts()
+        .any(|(_, text)| defines(text, name))
+}
+
+pub fn defines(text: &str, name: &str) -> bool {
+    let outline = text.contains(name).then(|| Outline::new(text));
+    outline.is_some_and(|outline| outline.units.iter().any(|it| outline.defines(it, name)))
 }
 
 impl<'a> Document<'a> {
@@ -79,15 +92,21 @@ impl<'a> Cutter<'a> {
                 .map(|(name, text)| (name, Outline::new(text))),
         );
         let (mut declared, mut awaited) = (HashSet::new(), BTreeSet::new());
-        for (_, outline) in &outlines {
+        let is_run = candidate.variants().any(|it| it.run.is_some());
+        for (_, outline) in outlines.iter().filter(|_| is_run) {
             let outer = outline.units.iter().filter(|it| it.depth == 0);
             declared.extend(outer.filter_map(|it| outline.declared(it)));
             awaited.extend(loops::awaited(outline));
         }
         awaited.retain(|it| declared.contains(it));
         let document = |(name, outline): (&'a FileName, Outline<'a>)| Document {
-            guards: LoopGuards::new(&outline, &awaited),
-            is_cxx: IS_CXX.is_match(name.as_str()),
+            guards: if is_run {
+                LoopGuards::new(&outline, &awaited)
+            } else {
+                LoopGuards::default()
+            },
+            is_cxx: is_cxx(name),
+            is_run,
             name,
             outline,
         };
@@ -125,13 +144,23 @@ impl<'a> Cutter<'a> {
         })
     }
 
+    /// The statements that are in no block but their function's.
+    pub fn outer_statements(&self) -> Vec<Edit> {
+        self.units_where(|outline, unit| {
+            unit.function
+                .is_some_and(|it| outline.units[it].depth + 1 == unit.depth)
+        })
+    }
+
     pub fn units_at(&self, depth: Range<usize>) -> Vec<Edit> {
         self.units_where(|_, unit| depth.contains(&unit.depth))
     }
 
     fn units_where(&self, wanted: impl Fn(&Outline<'_>, &Unit) -> bool) -> Vec<Edit> {
         let units = self.units().filter(|(it, unit)| wanted(&it.outline, unit));
-        Vec::from_iter(units.filter_map(|(it, unit)| it.edit(vec![it.bytes(unit)])))
+        Vec::from_iter(
+            units.filter_map(|(it, unit)| it.edit(it.outline.balanced(unit.tokens.clone()))),
+        )
     }
 
     /// For each name, its declarations with the innermost units that use it. The first list has the

@@ -3,8 +3,10 @@
 use std::collections::BTreeSet;
 
 use indexmap::IndexSet;
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
+use super::direct;
+use super::nodes::ASSERTION;
 use base::support::pattern;
 use binary::demangle;
 use diagnosis::error_text::{complaints, stable_start};
@@ -16,6 +18,7 @@ pattern!(
     UNDEFINED = r"(?i)^(?:undefined (?:reference to|symbol:)|unresolved extern function) [`']?(?:[\w:<>, *&]*?[ :])?(\w+)(?:[(<'\[]|$)"
 );
 
+pattern!(QUOTED = r#"[`'"]([^`'"]+)"#);
 pattern!(NAMESPACE = r"\w+::");
 
 pub struct KeptFailure {
@@ -87,6 +90,32 @@ impl KeptFailure {
         let symbol = UNDEFINED.captures(complaint)?.get(1)?.as_str();
         let spelled = format!("undefined symbol: {}", demangle(symbol));
         Some(UNDEFINED.captures(&spelled)?[1].to_owned())
+    }
+
+    /// What its error or its finding names, demangled.
+    pub fn symbols(&self) -> Vec<String> {
+        let quoted = self.message.iter().flat_map(|it| QUOTED.captures_iter(it));
+        let sought = self
+            .sought
+            .iter()
+            .flat_map(|it| it.symbols.iter().map(|it| demangle(it)));
+        quoted.map(|it| demangle(&it[1])).chain(sought).collect()
+    }
+
+    /// The bare names of those.
+    pub fn names(&self) -> Vec<String> {
+        let names = self
+            .symbols()
+            .into_iter()
+            .filter_map(|it| direct::bare_name(&it));
+        let assertion = self
+            .message
+            .iter()
+            .filter(|it| it.contains(ASSERTION))
+            .map(|_| ASSERTION.to_owned());
+        chain!(names, self.undefined_name(), assertion)
+            .unique()
+            .collect()
     }
 
     /// `step` is what the failing step is now called.

@@ -279,6 +279,18 @@ pub fn drop_orphans(before: &Variant, after: &mut Variant, goal: Option<&str>) {
     }
 }
 
+/// Forgets the libraries that nothing names any longer.
+pub fn prune_requirements(variant: &mut Variant) {
+    let mut words = variant.steps.iter().flat_map(Step::words).collect_vec();
+    words.extend(variant.run.iter().flat_map(RunSpec::words));
+    let is_named = |name: &String| {
+        words.iter().any(|it| it.contains(name))
+            || variant.sources.texts().any(|it| it.1.contains(name))
+    };
+    let kept = variant.requires.libraries.iter().filter(|it| is_named(it));
+    variant.requires.libraries = kept.cloned().collect();
+}
+
 /// Whether the scenario reader would take it.
 pub fn is_whole(variant: &Variant) -> bool {
     let made: HashSet<&str> = variant.steps.iter().map(|it| it.name.as_str()).collect();

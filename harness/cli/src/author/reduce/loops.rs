@@ -24,6 +24,7 @@ struct Loop<'a> {
 }
 
 /// Each text that may be cut only together with a loop, and that loop unless it is in another function.
+#[derive(Default)]
 pub struct LoopGuards(Vec<(Range<usize>, Option<Range<usize>>)>);
 
 fn loops<'a>(outline: &Outline<'a>) -> Vec<Loop<'a>> {

@@ -4,16 +4,13 @@
 
 use std::ops::Range;
 
-use base::cxx::{self, Directive, is_name};
-use base::support::pattern;
+use itertools::chain;
+
+use super::declaration::Kind;
+use base::cxx::{self, Branching, Directive};
 
 /// Blocks nested deeper than this are not looked into.
 const MAX_DEPTH: usize = 40;
-
-// What may stand before a `(` without being the name that is declared.
-pattern!(
-    NOT_A_NAME = r"^(__attribute__|__declspec|__launch_bounds__|__align__|alignas|decltype|noexcept|static_assert|operator|void|int|float|double|char)$"
-);
 
 /// A declaration, a statement or a directive.
 #[derive(Debug)]
@@ -88,12 +85,42 @@ impl<'a> Outline<'a> {
         self.tokens[tokens.start].start..self.tokens[tokens.end - 1].end
     }
 
+    /// The text of some tokens, but for any conditional's directives that belong to one outside them.
+    pub fn balanced(&self, tokens: Range<usize>) -> Vec<Range<usize>> {
+        let (mut open, mut outer) = (Vec::<Vec<usize>>::new(), Vec::new());
+        for at in tokens.clone() {
+            match (
+                self.directive(at).and_then(Directive::branching),
+                open.last_mut(),
+            ) {
+                (None, _) => {}
+                (Some(Branching::If), _) => open.push(vec![at]),
+                (Some(_), None) => outer.push(at),
+                (Some(Branching::Else), Some(own)) => own.push(at),
+                (Some(Branching::End), _) => drop(open.pop()),
+            }
+        }
+        outer.extend(open.concat());
+        let starts = chain([tokens.start], outer.iter().map(|it| it + 1));
+        let parts = starts
+            .zip(chain(outer.clone(), [tokens.end]))
+            .filter(|(start, end)| start < end);
+        parts
+            .map(|(start, end)| self.bytes(&(start..end)))
+            .collect()
+    }
+
     /// Whether it only groups what is in it, as a namespace and `extern "C"` do.
     pub fn is_group(&self, unit: &Unit) -> bool {
         let start = unit.tokens.start;
         unit.body.is_some()
             && (self.has(start..start + 2, &["namespace"])
                 || self.word(start) == "extern" && unit.body == Some(start + 2))
+    }
+
+    /// Whether `public:` or its like begins there.
+    pub fn is_label(&self, at: usize) -> bool {
+        matches!(self.word(at), "public" | "private" | "protected") && self.word(at + 1) == ":"
     }
 
     /// The tokens before its first block, or all.
@@ -109,19 +136,7 @@ impl<'a> Outline<'a> {
         if unit.function.is_some() || self.is_group(unit) {
             return None;
         }
-        let (mut name, mut at, mut angles) = (None, unit.tokens.start, 0);
-        while at < unit.tokens.end {
-            match self.word(at) {
-                "<" => angles += 1,
-                ">" => angles -= 1,
-                "(" if name.is_some_and(|it| NOT_A_NAME.is_match(it)) => at = self.closer(at)?,
-                "(" | "[" | "{" | "=" | ";" | ":" | "," if angles <= 0 => break,
-                word if is_name(word) && angles <= 0 => name = Some(word),
-                _ => {}
-            }
-            at += 1;
-        }
-        name.filter(|it| !NOT_A_NAME.is_match(it))
+        self.declaration(&unit.tokens).name.map(|it| self.word(it))
     }
 
     /// Whether it gives `name` a body or storage.
@@ -149,7 +164,12 @@ impl<'a> Outline<'a> {
                 function: of,
             };
             let inner_depth = depth + usize::from(!self.is_group(&unit));
-            let is_function = self.has(self.head(&unit), &["("]);
+            let is_function = of.is_none()
+                && match self.declaration(&unit.tokens).kind {
+                    Kind::Function => true,
+                    Kind::Class | Kind::Enum => false,
+                    Kind::Other => self.has(self.head(&unit), &["("]),
+                };
             let function = of.or(is_function.then_some(self.units.len()));
             if self
                 .directive(start)
@@ -170,6 +190,15 @@ impl<'a> Outline<'a> {
         if self.directive(start).is_some() {
             return start + 1;
         }
+        if self.is_label(start) {
+            return limit.min(start + 2);
+        }
+        if let Some(close) = self
+            .closer(start + 1)
+            .filter(|_| self.word(start) == "_Pragma")
+        {
+            return limit.min(close + 1);
+        }
         let (mut at, mut is_type, mut open_dos) = (start, false, 0);
         while at < limit {
             let word = self.word(at);
@@ -181,8 +210,9 @@ impl<'a> Outline<'a> {
             let goes_on = matches!(next, "else" | "catch") || next == "while" && open_dos > 0;
             let is_end = match word {
                 ";" => true,
-                "{" => !is_type && !matches!(next, ";" | "," | "{" | "(" | "."),
-                _ => false,
+                "{" => !is_type && !matches!(next, ";" | "," | "{" | "(" | "." | ">" | "&" | "|"),
+                // What stands before it is a macro.
+                _ => next == "namespace" && !matches!(word, "using" | "inline"),
             };
             if is_end && !goes_on {
                 break;

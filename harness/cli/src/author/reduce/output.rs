@@ -6,19 +6,10 @@ use super::failure::KeptFailure;
 use crate::author::save::save;
 use base::support::Result;
 use suite::model::{Axis, Outcome};
-use suite::scenario::{BASE, Clause, Layout, Step, Variant};
+use suite::scenario::{BASE, Clause, Layout, Variant};
 use suite::store::outputs::REDUCED_MARK;
 
 const MOST_INLINE_BYTES: usize = 4 << 20;
-
-/// Without the libraries that no step names any longer.
-fn prune_requirements(variant: &mut Variant) {
-    let words = variant.steps.iter().flat_map(Step::words);
-    let texts = variant.sources.iter().map(|(_, it)| it.lossy_text());
-    let texts = Vec::from_iter(texts.chain(words.map(Into::into)));
-    let is_named = |name: &String| texts.iter().any(|it| it.contains(name));
-    variant.requires.libraries.retain(is_named);
-}
 
 /// `is_proved` is whether the fix has shown a right result, which it must to be called one.
 pub fn write(
@@ -55,7 +46,6 @@ pub fn write(
             fixed.name = "fixed".to_owned();
         }
     }
-    variants.iter_mut().for_each(prune_requirements);
     let scenario = reduction.scenario;
     let layout = Layout {
         title: &scenario.title,

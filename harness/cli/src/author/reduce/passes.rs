@@ -28,7 +28,11 @@ pub enum Manner {
     Repeated,
 }
 
-const fn pass(name: &'static str, manner: Manner, propose: fn(&Candidate) -> Vec<Edit>) -> Pass {
+pub const fn pass(
+    name: &'static str,
+    manner: Manner,
+    propose: fn(&Candidate) -> Vec<Edit>,
+) -> Pass {
     Pass {
         name,
         propose,
@@ -36,7 +40,7 @@ const fn pass(name: &'static str, manner: Manner, propose: fn(&Candidate) -> Vec
     }
 }
 
-const STEPS: Pass = pass("steps", Plain, |it| {
+pub const STEPS: Pass = pass("steps", Plain, |it| {
     changes(
         steps(it)
             .rev()
@@ -46,7 +50,16 @@ const STEPS: Pass = pass("steps", Plain, |it| {
 const UNUSED: Pass = pass("unused declarations", Safe, |it| {
     Cutter::new(it).names()[0].clone()
 });
-const UNNAMED_FILES: Pass = pass("files", Safe, unnamed_sources);
+pub const UNNAMED_FILES: Pass = pass("files", Safe, unnamed_sources);
+
+pub const LINK_INPUTS: Pass = pass("inputs of links", Plain, |it| {
+    let links = steps(it).filter(|it| it.kind != StepKind::Object);
+    let inputs = links.flat_map(|step| step.inputs.iter().map(move |word| (step, word)));
+    let files = inputs.filter(|it| !it.1.starts_with('-'));
+    changes(
+        files.map(|(step, word)| GraphEdit::DropWords(Some(step.name.clone()), vec![word.clone()])),
+    )
+});
 
 pub const PASSES: &[Pass] = &[
     pass("differences from the fix", Plain, differences),
@@ -81,6 +94,7 @@ pub const PASSES: &[Pass] = &[
     pass("line breaks", Safe, |it| Cutter::new(it).short_blocks()),
     pass("headers", Repeated, headers),
     pass("objects", Repeated, objects),
+    pass("bases", Plain, |it| Cutter::new(it).bases()),
     pass("flags", Plain, |it| words(it, false)),
     pass("folders", Safe, folders),
     pass("inputs and flags", Plain, |it| words(it, true)),

@@ -8,14 +8,32 @@ use base::support::{Result, in_parallel};
 /// A group of edits that fails and is no larger than this is tried one by one, and not in halves.
 const FEW: usize = 4;
 
-/// Puts the parts of a group that will not do at the front of `queue`.
-fn split<E: Clone>(group: &[E], queue: &mut VecDeque<Vec<E>>) {
-    let size = match group.len() {
-        ..=FEW => 1,
-        all => all.div_ceil(2),
-    };
-    let parts = group.chunks(size).filter(|_| group.len() > 1);
-    parts.rev().for_each(|part| queue.push_front(part.to_vec()));
+#[derive(Clone, Copy)]
+pub struct Plan {
+    /// How many edits are tried together at first.
+    pub first_size: usize,
+    pub jobs: usize,
+    /// Whether every large group is tried before any small one, since each that goes makes the rest
+    /// quicker to try.
+    pub is_largest_first: bool,
+}
+
+impl Plan {
+    /// Puts the parts of a group that will not do into `queue`.
+    fn split<E: Clone>(self, group: &[E], queue: &mut VecDeque<Vec<E>>) {
+        let size = match group.len() {
+            ..=FEW => 1,
+            all => all.div_ceil(2),
+        };
+        let parts = group
+            .chunks(size)
+            .filter(|_| group.len() > 1)
+            .map(<[E]>::to_vec);
+        match self.is_largest_first {
+            true => queue.extend(parts),
+            false => parts.rev().for_each(|part| queue.push_front(part)),
+        }
+    }
 }
 
 /// `make` is given the kept edits with some more, and gives a candidate if that is worth measuring.
@@ -23,7 +41,9 @@ fn split<E: Clone>(group: &[E], queue: &mut VecDeque<Vec<E>>) {
 /// of each result that is kept.
 pub fn search<E: Clone + Send + Sync, C: Send, T: Send>(
     edits: &[E],
-    (first_size, jobs): (usize, usize),
+    plan @ Plan {
+        first_size, jobs, ..
+    }: Plan,
     mut make: impl FnMut(&[E]) -> Option<C>,
     measure: impl Fn(C) -> Result<Option<T>> + Sync,
     mut improved: impl FnMut(T) -> Result<()>,
@@ -38,7 +58,7 @@ pub fn search<E: Clone + Send + Sync, C: Send, T: Send>(
             check_interrupt()?;
             match make(&[&kept[..], &group].concat()) {
                 Some(candidate) => wave.push((group, candidate)),
-                None => split(&group, &mut queue),
+                None => plan.split(&group, &mut queue),
             }
         }
         let (groups, wave): (Vec<_>, Vec<_>) = wave.into_iter().unzip();
@@ -62,7 +82,7 @@ pub fn search<E: Clone + Send + Sync, C: Send, T: Send>(
 
         error.map_or_else(check_interrupt, Err)?;
         for group in refused.iter().rev() {
-            split(group, &mut queue);
+            plan.split(group, &mut queue);
         }
         if !others.is_empty() {
             queue.push_front(others);
@@ -82,12 +102,12 @@ mod tests {
 
         #[test]
         fn all_goes_but_what_is_needed_and_one_of_two_that_stand_in_for_each_other(
-            needed in prop::collection::btree_set(2..40usize, 0..6), first in 1..50usize, jobs in 1..5usize,
+            needed in prop::collection::btree_set(2..40usize, 0..6), first_size in 1..50usize, jobs in 1..5usize, is_largest_first: bool,
         ) {
             let mut best = Vec::new();
             let make = |gone: &[usize]| gone.iter().all(|it| !needed.contains(it)).then(|| gone.to_vec());
             let measure = |gone: Vec<usize>| Ok(Some(gone).filter(|it| !it.contains(&0) || !it.contains(&1)));
-            search(&Vec::from_iter(0..40), (first, jobs), make, measure, |gone| { best = gone; Ok(()) }).unwrap();
+            search(&Vec::from_iter(0..40), Plan { first_size, jobs, is_largest_first }, make, measure, |gone| { best = gone; Ok(()) }).unwrap();
             prop_assert_eq!(best.len(), 39 - needed.len());
         }
     }
