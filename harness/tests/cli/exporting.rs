@@ -214,7 +214,9 @@ fn the_home_folder_is_hidden_however_it_is_named() {
     fixture.linkpit("run").exits(0);
     for (out, named) in [("slash", home.join("")), ("linked", home.join("link"))] {
         fixture.set("HOME", named);
-        fixture.linkpit(&format!("export f/a -o {out}")).exits(0);
+        fixture
+            .linkpit(&format!("export f/a --toolkit 99.0 -o {out}"))
+            .exits(0);
         assert!(
             fixture
                 .read(&format!("{out}/report.md"))
@@ -223,4 +225,48 @@ fn the_home_folder_is_hidden_however_it_is_named() {
         let build = fixture.read(&format!("{out}/build.sh"));
         assert!(build.contains(r#""${HOME-}"/toolkit-99.0.1"#), "{build}");
     }
+}
+
+#[test]
+fn no_file_has_a_path_of_this_machine_and_one_that_the_scenario_has_is_named() {
+    let fixture = Fixture::fake();
+    let script = "#compile:echo \"$(readlink -f \"$1\"): error: no\" >&2; exit 1";
+    fixture.scenario("f/a", &script_scenario(script, "expect: compile-error"));
+    fixture.linkpit("run").exits(0);
+    fixture.linkpit("export f/a").exits(0);
+    let machine = fixture.aside("").display().to_string();
+    for name in ["build.sh", "run.sh", "interesting.sh", "report.md"] {
+        let text = fixture.read(&format!("a/{name}"));
+        assert!(!text.contains(&machine), "{text}");
+    }
+    sh(&fixture, "a/build.sh").says("error: no");
+
+    let own = fixture
+        .aside("toolkit-99.0.1/include")
+        .display()
+        .to_string();
+    let yaml = script_scenario("true", "expect: success")
+        .replace("inputs", &format!("flags: -I{own} -I/usr/include, inputs"));
+    fixture.scenario("f/b", &yaml);
+    let exported = fixture.linkpit("export f/b --json").exits(0).json();
+    assert_eq!(exported["outside"], serde_json::json!([own]));
+}
+
+#[test]
+fn the_script_has_the_lane_that_was_run_or_that_the_scenario_requires() {
+    let fixture = Fixture::fake();
+    fixture.scenario("f/a", &script_scenario("true", "expect: success"));
+    fixture.linkpit("run --opt-level 2").exits(0);
+    fixture.linkpit("export f/a").exits(0);
+    assert!(fixture.read("a/build.sh").contains(" -O2 "));
+
+    let rest = "requires: { compiler: clang, linker: lld or mold }\nexpect: success";
+    fixture.scenario("f/b", &script_scenario("true", rest));
+    fixture.linkpit("export f/b").exits(0);
+    let script = fixture.read("b/build.sh");
+    let build = script.lines().last().unwrap();
+    assert!(
+        build.contains(" clang++ ") && build.contains("-fuse-ld=lld"),
+        "{build}"
+    );
 }

@@ -13,6 +13,8 @@ pub enum UsageError {
     NoHistory(PathBuf),
     #[error("no scenario that matches has a variant `{0}`")]
     NoVariant(String),
+    #[error("the scenario has no variant `{0}`; name one of these with --variant: {1}")]
+    NotAVariant(String, String),
     #[error("`{0}` matches several scenarios; name one:\n{ids}", ids = abridge(.1, 20))]
     Several(String, String),
     #[error("name one toolkit, and at most one compiler, linker and level")]

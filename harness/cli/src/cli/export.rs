@@ -12,7 +12,7 @@ use base::support::{Result, Styled};
 use suite::frontend::{Exit, Settings};
 use suite::model::{Axis, Measurement};
 use suite::pipeline::{self, Builder};
-use suite::scenario::Scenario;
+use suite::scenario::{Scenario, Variant};
 use suite::store::results::saved;
 use suite::store::{ResultFile, ScenarioRows, Suite};
 use suite::toolchain::{BuildTarget, KnownToolkits, Toolkit};
@@ -69,12 +69,14 @@ pub fn main(Settings { places, arch, .. }: &Settings, args: &Args) -> Result<Exi
         latest: &latest(&suite, &scenario),
         builder: &Builder::new(inventory, sm),
         toolchain: toolchain.as_ref(),
+        named: [args.toolkit.is_some(), host.is_some()],
+        cache: &places.cache_root()?,
     };
     export.write(&folder)?;
 
     let report = folder.join(export::REPORT).display().to_string();
     let variants = scenario.variants.iter().map(|variant| {
-        let folder = folder.join(export::folder_of(variant));
+        let folder = folder.join(export.folder_of(variant));
         json!({ "name": variant.name, "folder": folder.display().to_string() })
     });
     let sources = scenario.variants.iter().flat_map(|it| &it.sources.0);
@@ -89,10 +91,17 @@ pub fn main(Settings { places, arch, .. }: &Settings, args: &Args) -> Result<Exi
     for name in &ignored {
         text.field("left out  ", format!("{name}, which an ignore file names"));
     }
+    let foreign = export.foreign_paths();
+    for path in &foreign {
+        text.field(
+            "names     ",
+            format!("{path}, which is of this machine and was not copied"),
+        );
+    }
     text.line(format!("exported {}; the report is {report}", scenario.id));
     let fields = json!({
         "scenario": scenario.id, "report": report, "variants": Vec::from_iter(variants),
-        "sources": taken, "ignored": ignored,
+        "sources": taken, "ignored": ignored, "outside": foreign,
     });
     args.json.show(&text, fields)?;
     Ok(Exit::Success)
@@ -114,6 +123,12 @@ pub fn only_scenario(suite: &Suite, target: &str) -> Result<Scenario> {
             Err(UsageError::Several(target.to_owned(), ids).into())
         }
     }
+}
+
+pub fn variant_of<'a>(scenario: &'a Scenario, name: &str) -> Result<&'a Variant> {
+    let names = || scenario.variants.iter().map(|it| &it.name).join(", ");
+    let found = scenario.variant(name);
+    found.ok_or_else(|| UsageError::NotAVariant(name.to_owned(), names()).into())
 }
 
 /// One measurement for each different result of the base variant, in the last run that tried it as it is.

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use serde_json::json;
 
-use super::export::only_scenario;
+use super::JsonFlag;
+use super::export::{only_scenario, variant_of};
 use super::reduce::only_toolchain;
-use super::{JsonFlag, UsageError};
 use crate::author::fix::{Search, Searched, Workshop};
 use crate::author::save::output_at;
 use base::support::{Result, Role, Styled, count, process, shell_line};
@@ -78,8 +78,7 @@ fn text(searched: &Searched, file: &str) -> Styled {
 pub fn main(settings: &Settings, args: &Args) -> Result<Exit> {
     process::catch_interrupts()?;
     let scenario = only_scenario(&settings.places.suite()?, &args.scenario)?;
-    let failing = scenario.variant(&args.variant);
-    let failing = failing.ok_or_else(|| UsageError::NoVariant(args.variant.clone()))?;
+    let failing = variant_of(&scenario, &args.variant)?;
     let output = output_at(OutputKind::Fixed, &args.output, &[&scenario.path])?;
     keep_apart([Some(&output), args.json.file()])?;
 

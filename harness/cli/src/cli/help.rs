@@ -50,6 +50,7 @@ const JOBS: [(&str, &[CommandRow]); 6] = [
         ("new", &["suite"], "new my-bug main.cu kernel.cu"),
         ("validate", &[SUITE], "validate my-bug.yaml"),
         ("schema", &[], "schema > scenario.schema.json"),
+        ("cmake", &[], "cmake > cmake/Linkpit.cmake"),
         ("merge", &[SUITE], "merge --install"),
     ]),
     ("Set up", &[

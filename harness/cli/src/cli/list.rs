@@ -40,8 +40,12 @@ pub fn main(places: &Places, args: Args) -> Result<Exit> {
         shard: args.shard,
     })?;
     let loaded = on_all_cores(&entries, |it| it.load().map_err(|it| it.to_string()));
+    let readable = loaded
+        .iter()
+        .zip(&entries)
+        .filter_map(|(it, entry)| Some((it.as_ref().ok()?, entry.named)));
+    let described = readable.map(describe).collect_vec();
     let (scenarios, errors): (Vec<_>, Vec<_>) = loaded.into_iter().partition_result();
-    let described = scenarios.iter().map(describe).collect_vec();
     let fields = json!({ "scenarios": described, "errors": errors });
     match args.by_symptom {
         true => say_verbatim(crate::render::symptoms::index(&scenarios)),
@@ -62,7 +66,7 @@ fn table(scenarios: &[Scenario]) -> Styled {
     text
 }
 
-fn describe(scenario: &Scenario) -> Value {
+fn describe((scenario, is_named): (&Scenario, bool)) -> Value {
     let variant = |variant: &Variant| {
         let expect: Vec<String> = variant.expect.iter().map(ToString::to_string).collect();
         json!({ "name": variant.name, "fix": variant.fix, "fingerprint": variant.fingerprint, "expect": expect })
@@ -74,6 +78,7 @@ fn describe(scenario: &Scenario) -> Value {
         "why": scenario.why,
         "references": scenario.references,
         "opt-in": scenario.opt_in,
+        "left-out": scenario.opt_in && !is_named,
         "variants": scenario.variants.iter().map(variant).collect_vec(),
     })
 }

@@ -42,6 +42,9 @@ use error::UsageError;
 use output::JsonFlag;
 use suite::frontend::{Exit, Settings};
 
+const CMAKE_MODULE: &str =
+    include_str!("../../../runners/data/data/share/cmake/Linkpit/LinkpitConfig.cmake");
+
 /// Finds, explains and reproduces CUDA linking mistakes, and tests toolchains against them.
 #[derive(Parser)]
 #[command(name = "linkpit", version, max_term_width = 100)]
@@ -96,6 +99,8 @@ enum Cli {
     Cache(cache::Command),
     /// Print the JSON Schema of scenario files, for editors
     Schema,
+    /// Print the CMake module that runs scenarios and `check` from CTest
+    Cmake,
     /// Print a shell's completion script
     Completions {
         #[arg(ignore_case = true)]
@@ -158,6 +163,10 @@ fn dispatch(cli: Cli, settings: Settings) -> Result<Exit> {
         Cli::Cache(command) => cache::main(places, &command),
         Cli::Schema => {
             say_verbatim(format!("{:#}", suite::scenario::schema()));
+            Ok(Exit::Success)
+        }
+        Cli::Cmake => {
+            say_verbatim(CMAKE_MODULE.trim_end());
             Ok(Exit::Success)
         }
         Cli::Completions { shell } => {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use itertools::{Itertools, chain};
 use serde_json::json;
 
-use super::export::only_scenario;
+use super::export::{only_scenario, variant_of};
 use super::{JsonFlag, UsageError};
 use crate::author::reduce::{Bench, Reduction, Size};
 use crate::author::save::output_at;
@@ -60,8 +60,7 @@ pub fn main(settings: &Settings, args: &Args) -> Result<Exit> {
     process::catch_interrupts()?;
     let suite = settings.places.suite()?;
     let scenario = only_scenario(&suite, &args.scenario)?;
-    let failing = scenario.variant(&args.variant);
-    let failing = failing.ok_or_else(|| UsageError::NoVariant(args.variant.clone()))?;
+    let failing = variant_of(&scenario, &args.variant)?;
     let mut other = None;
     let fixes = match args.fix.as_ref().map(|it| (it, scenario.variant(it))) {
         Some((_, Some(variant))) => vec![variant.clone()],

@@ -6,6 +6,8 @@ use base::support::Error;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Exit {
     Success,
+    /// With the code that a test runner takes for a skip.
+    Skipped(u8),
     BadResult,
     Unusable,
     BadInput,
@@ -36,6 +38,7 @@ impl From<Exit> for std::process::ExitCode {
     fn from(exit: Exit) -> Self {
         Self::from(match exit {
             Exit::Success => 0,
+            Exit::Skipped(code) => code,
             Exit::BadResult => 1,
             Exit::BadInput => 2,
             Exit::Unusable => 3,

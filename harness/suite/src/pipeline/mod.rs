@@ -19,5 +19,5 @@ pub use builder::{Builder, DEFAULT_SM};
 pub use findings::for_program;
 pub use judge::{Strictness, judge};
 pub use machine::{BuiltVariant, Machine, MachineOptions, open_gpu};
-pub use run::{RunOptions, Unusable, blames_program};
+pub use run::{RunOptions, Unusable, blames_program, may_hang_under_another_driver};
 pub use session::{SavedRun, Session, SessionOptions, Stages};

@@ -64,6 +64,11 @@ pub fn blames_program(error: &Error) -> bool {
 /// The family whose scenarios call through invalid device function pointers. Under a
 /// forward-compatibility driver such a call can hang instead of faulting.
 const HANGING: &str = "function-pointers";
+
+pub fn may_hang_under_another_driver(scenario: &str) -> bool {
+    scenario.split('/').any(|it| it == HANGING)
+}
+
 const SANITIZER: &str = "compute-sanitizer";
 /// The driver makes one context at a time. More processes than this contend for it, which is slower
 /// than taking turns and eats into their time limits.
@@ -212,7 +217,7 @@ impl Runner {
         if self.gpu.mps && !self.options.allow_faults && outcomes.any(Outcome::may_harm_gpu) {
             return Some("it may fault the GPU, which under MPS reaches every client; --allow-faults runs it".to_owned());
         }
-        let may_hang = self.options.driver.is_some() && scenario.split('/').any(|it| it == HANGING);
+        let may_hang = self.options.driver.is_some() && may_hang_under_another_driver(scenario);
         if may_hang && !self.options.allow_faults {
             return Some(
                 "its family has hung a GPU under --driver; --allow-faults runs it".to_owned(),

@@ -12,15 +12,35 @@ use base::support::yaml::Node;
 
 pub const MAX_STEPS: usize = 4096;
 
-pub fn read(reader: &mut Reader<'_>, node: &Node, sources: &Sources) -> Option<Vec<Step>> {
+/// The `used` steps, of other scenarios, come first.
+pub fn read(
+    reader: &mut Reader<'_>,
+    node: &Node,
+    sources: &Sources,
+    used: Vec<Step>,
+) -> Option<Vec<Step>> {
     let map = reader.limited(node, MAX_STEPS, "steps")?;
     let declared = map.iter().filter(|(_, entry)| !entry.node.is_null());
-    let names: Vec<&str> = declared.map(|(name, _)| &**name).collect();
+    let used_names = Vec::from_iter(used.iter().map(|it| it.name.clone()));
+    let names = used_names.iter().map(FileName::as_str);
+    let names: Vec<&str> = names.chain(declared.map(|(name, _)| &**name)).collect();
     if map.is_empty() {
         return reader.fail(&node.span, "`build` has no steps");
     }
-    let mut steps = Vec::new();
+    let located = |step| LocatedStep {
+        step,
+        span: node.span.clone(),
+        files: Vec::new(),
+    };
+    let mut steps = Vec::from_iter(used.into_iter().map(located));
     for (name, entry) in map {
+        if used_names.iter().any(|it| it.as_str() == &**name) {
+            reader.report(
+                &entry.key_span,
+                format!("a scenario that is used has a step `{name}` too"),
+            );
+            continue;
+        }
         if entry.node.is_null() {
             reader.unknown(&entry.key_span, "step to remove", name, &names);
             continue;

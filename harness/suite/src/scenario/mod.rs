@@ -5,6 +5,7 @@ mod expect;
 mod expectation;
 mod fingerprint;
 mod graph;
+mod matrix;
 mod merge;
 mod name;
 mod placeholder;
@@ -21,6 +22,7 @@ mod step;
 pub mod testing;
 #[cfg(test)]
 mod tests;
+mod uses;
 mod when;
 mod write;
 
@@ -45,12 +47,16 @@ pub use write::{Layout, to_yaml};
 use crate::model::Subject;
 use base::support::Version;
 use base::support::yaml::{self, Node};
+use itertools::{Itertools, chain};
+use name::is_variant_name;
 use reader::Reader;
+use uses::Library;
 
 pub const FORMAT: u32 = 1;
 pub const BASE: &str = "base";
 const MAX_BYTES: usize = 16 << 20;
 const MAX_VARIANTS: usize = 64;
+const MAX_NAME: usize = 100;
 
 const TOP_KEYS: &[&str] = &[
     "format",
@@ -59,6 +65,8 @@ const TOP_KEYS: &[&str] = &[
     "references",
     "requires",
     "opt-in",
+    "matrix",
+    "uses",
     "sources",
     "build",
     "run",
@@ -67,7 +75,7 @@ const TOP_KEYS: &[&str] = &[
     "variants",
 ];
 const VARIANT_KEYS: &[&str] = &[
-    "fix", "requires", "sources", "build", "run", "expect", "exempt",
+    "fix", "requires", "matrix", "uses", "sources", "build", "run", "expect", "exempt",
 ];
 
 #[derive(Debug)]
@@ -79,7 +87,7 @@ pub struct Scenario {
     pub why: Option<String>,
     pub references: Vec<String>,
     pub opt_in: bool,
-    /// `base` first.
+    /// `base` first, or else the first choice of the matrix.
     pub variants: Vec<Variant>,
     /// What is allowed, but is unlikely to be meant. `validate` shows it.
     pub warnings: Vec<String>,
@@ -111,11 +119,20 @@ impl Scenario {
 
     /// `path` is what errors name, and what `{ file: PATH }` sources are relative to.
     pub fn parse(id: &str, path: &Path, text: &str) -> Result<Self, Invalid> {
+        Self::parse_among(id, path, text, &mut Library::default())
+    }
+
+    fn parse_among(
+        id: &str,
+        path: &Path,
+        text: &str,
+        library: &mut Library,
+    ) -> Result<Self, Invalid> {
         let text = text.trim_start_matches('\u{feff}');
-        let mut reader = Reader::new(path, text);
+        let mut reader = Reader::new(id, path, text, library);
         let scenario = match yaml::parse(text) {
             Ok(root) if root.is_null() => reader.fail(&root.span, "the file is empty"),
-            Ok(root) => read_scenario(&mut reader, id, &root),
+            Ok(root) => read_scenario(&mut reader, &root),
             Err(error) => reader.syntax_error(error),
         };
         reader.finish(scenario)
@@ -189,7 +206,7 @@ fn read_text(path: &Path) -> Result<String, String> {
     String::from_utf8(bytes).map_err(|error| format!("is not UTF-8 text: {error}"))
 }
 
-fn read_scenario(reader: &mut Reader<'_>, id: &str, root: &Node) -> Option<Scenario> {
+fn read_scenario(reader: &mut Reader<'_>, root: &Node) -> Option<Scenario> {
     // A newer file is likely to have keys that this version does not know, so say only this.
     if let Some(format) = root.as_map().and_then(|map| map.get("format"))
         && reader.number::<u32>(&format.node)? != FORMAT
@@ -204,25 +221,40 @@ fn read_scenario(reader: &mut Reader<'_>, id: &str, root: &Node) -> Option<Scena
     let references = reader.optional(&top, "references", Reader::texts);
     let opt_in = reader.optional(&top, "opt-in", Reader::switch);
 
-    let mut variants = vec![read_variant(reader, BASE, root)];
+    let mut variants = read_variants(reader, BASE, root);
     let patches = top.get("variants");
     let patches = patches.and_then(|node| reader.limited(node, MAX_VARIANTS, "variants"));
     for (name, entry) in patches.into_iter().flatten() {
-        let allowed = |c: char| c.is_alphanumeric() || "-_.+".contains(c);
-        let is_word = name.starts_with(char::is_alphanumeric) && name.chars().all(allowed);
         if **name == *BASE {
             reader.report(&entry.key_span, "`base` is the name of the top level");
-        } else if !is_word || name.len() > 100 {
+        } else if !is_variant_name(name) {
             let rule = "a variant's name is up to 100 letters, digits and `-_.+`, and starts with a letter or digit";
             reader.report(&entry.key_span, rule);
         } else if entry.node.is_null() {
             reader.report(&entry.key_span, "a variant needs its own `expect`");
         } else if reader.fields(&entry.node, VARIANT_KEYS).is_some() {
-            variants.push(read_variant(reader, name, &merge::variant(root, entry)));
+            let merged = merge::variant(reader, root, entry);
+            variants.extend(read_variants(reader, name, &merged));
+        }
+        // The base is not counted.
+        if variants.len() > MAX_VARIANTS + 1 {
+            return reader.fail(
+                &entry.key_span,
+                format!("more than {MAX_VARIANTS} variants"),
+            );
         }
     }
+    if let Some(name) = variants
+        .iter()
+        .flatten()
+        .map(|it| &it.name)
+        .duplicates()
+        .next()
+    {
+        return reader.fail(&root.span, format!("two variants are named `{name}`"));
+    }
     Some(Scenario {
-        id: id.to_owned(),
+        id: reader.id.to_owned(),
         path: reader.path.to_owned(),
         title: title?,
         why,
@@ -233,16 +265,45 @@ fn read_scenario(reader: &mut Reader<'_>, id: &str, root: &Node) -> Option<Scena
     })
 }
 
+/// One for each choice of its matrix.
+fn read_variants(reader: &mut Reader<'_>, name: &str, node: &Node) -> Vec<Option<Variant>> {
+    let matrix = reader::Fields::unchecked(node).and_then(|it| it.get("matrix"));
+    let Some(choices) = matrix::choices(reader, matrix) else {
+        return vec![None];
+    };
+    let read = |choice: &matrix::Choice| {
+        let is_named = name != BASE || choice.names().next().is_none();
+        let name = chain(is_named.then(|| name.to_owned()), choice.names()).join("+");
+        if name.len() > MAX_NAME {
+            return reader.fail(
+                &matrix?.span,
+                format!("the name `{name}` is over {MAX_NAME} letters"),
+            );
+        }
+        reader.variant.clone_from(&name);
+        let node = choice.made_in(reader, node);
+        read_variant(reader, &name, &node)
+    };
+    choices.iter().map(read).collect()
+}
+
 /// Reads every part even when one is bad, so that all of a file's problems are reported at once.
 fn read_variant(reader: &mut Reader<'_>, name: &str, node: &Node) -> Option<Variant> {
-    reader.variant = name.to_owned();
     let fields = reader::Fields::unchecked(node)?;
     let fix = reader.optional(&fields, "fix", Reader::trimmed);
     let requires = reader.optional(&fields, "requires", requires::read);
-    let requires = requires.unwrap_or_default();
-    let sources = reader.optional(&fields, "sources", sources::read);
+    let mut requires = requires.unwrap_or_default();
+    let mut sources = reader.optional(&fields, "sources", sources::read);
+    let mut used = uses::Used::default();
+    if let Some(node) = fields.get("uses") {
+        // Without it, every file that it makes would be reported as unknown.
+        used = uses::read(reader, node)?;
+        used.add_requirements_to(&mut requires);
+        let added = uses::add(&mut sources, std::mem::take(&mut used.sources));
+        reader.checked(&node.span, added)?;
+    }
     let steps = reader.required(&fields, "build");
-    let steps = steps.and_then(|node| graph::read(reader, node, &sources));
+    let steps = steps.and_then(|node| graph::read(reader, node, &sources, used.steps));
     let run = run::read(reader, &fields, &requires, &sources, steps.as_deref());
     let expect = reader.required(&fields, "expect");
     let expect = expect.and_then(|node| expect::read(reader, node, !fields.is_null("run")));

@@ -25,6 +25,14 @@ impl From<BadName> for Error {
     }
 }
 
+/// It is a part of paths and of the names of tests.
+pub fn is_variant_name(name: &str) -> bool {
+    let allowed = |c: char| c.is_alphanumeric() || "-_.+".contains(c);
+    name.starts_with(char::is_alphanumeric)
+        && name.chars().all(allowed)
+        && name.len() <= super::MAX_NAME
+}
+
 impl FromStr for FileName {
     type Err = BadName;
 

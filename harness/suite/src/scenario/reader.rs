@@ -9,6 +9,7 @@ use itertools::Itertools;
 
 use super::problem::{Invalid, Problem};
 use super::sources::SourceCache;
+use super::uses::Library;
 use super::{BASE, placeholder, slips};
 use base::support::yaml::{self, Map, Node, Span};
 use base::support::{nearest, pattern};
@@ -27,7 +28,9 @@ pattern!(
 pattern!(NO_BREAK_SPACE = r"^ *([a-zA-Z0-9_.-]+:|-)?\u{a0}");
 
 pub struct Reader<'a> {
+    pub id: &'a str,
     pub path: &'a Path,
+    pub library: &'a mut Library,
     /// Of the whole file.
     pub source: &'a str,
     /// The variant being read.
@@ -66,8 +69,10 @@ impl<'n> Fields<'n> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(path: &'a Path, text: &'a str) -> Self {
+    pub fn new(id: &'a str, path: &'a Path, text: &'a str, library: &'a mut Library) -> Self {
         Self {
+            id,
+            library,
             path,
             source: text,
             variant: BASE.to_owned(),

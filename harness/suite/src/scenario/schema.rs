@@ -3,7 +3,8 @@
 use serde_json::{Map, Value, json};
 
 use super::{
-    FORMAT, MAX_VARIANTS, TOP_KEYS, VARIANT_KEYS, expect, graph, requires, run, step, when,
+    FORMAT, MAX_VARIANTS, TOP_KEYS, VARIANT_KEYS, expect, graph, matrix, merge, requires, run,
+    step, uses, when,
 };
 use crate::model::{Axis, Outcome};
 
@@ -19,13 +20,22 @@ pub fn schema() -> Value {
     variant["required"] = json!(["expect"]);
     let mut clause = object(expect::CLAUSE_KEYS, clause);
     clause["required"] = json!(["outcome"]);
+    let by_parameter = json!({ format!("^{}", regex::escape(matrix::PREFIX)): named("texts") });
+    let mut when = object(&when::keys(|_| true), condition);
+    when["patternProperties"] = by_parameter.clone();
+    let mut step = object(step::KEYS, step);
+    step["properties"]["when"] = json!({
+        "description": "Has the step only for these values of the matrix.",
+        "type": "object", "additionalProperties": false, "patternProperties": by_parameter,
+    });
     root["definitions"] = json!({
         "variant": variant,
         "clause": clause,
-        "step": object(step::KEYS, step),
+        "step": step,
         "run": object(run::KEYS, run),
         "requires": object(&requires::keys(), condition),
-        "when": object(&when::keys(|_| true), condition),
+        "when": when,
+        "parameter": { "type": "string", "pattern": "\\$\\(matrix\\." },
         // Outcomes have too many spellings to list, so these only complete.
         "outcome": { "type": "string", "examples": Outcome::vocabulary() },
         "text": { "type": ["string", "number", "boolean"] },
@@ -37,10 +47,17 @@ pub fn schema() -> Value {
 fn object(keys: &[&str], field: fn(&str) -> Field) -> Value {
     let property = |key: &&str| {
         let (description, value) = field(key).unwrap_or(("", json!({})));
-        let property = json!({ "description": description, "anyOf": [value, { "type": "null" }] });
-        ((*key).to_owned(), property)
+        let property = json!({ "description": description, "anyOf": [value, { "type": "null" }, named("parameter")] });
+        let added = merge::is_list(key).then(|| {
+            let description = format!("In a variant, adds to the base's `{key}`.");
+            (
+                format!("{key}+"),
+                json!({ "description": description, "anyOf": [named("texts")] }),
+            )
+        });
+        [((*key).to_owned(), property)].into_iter().chain(added)
     };
-    let properties: Map<_, _> = keys.iter().map(property).collect();
+    let properties: Map<_, _> = keys.iter().flat_map(property).collect();
     json!({ "type": "object", "additionalProperties": false, "properties": properties })
 }
 
@@ -91,6 +108,17 @@ fn top(key: &str) -> Field {
         "references" => ("Public links.", named("texts")),
         "requires" => ("Skips the scenario where unmet.", named("requires")),
         "opt-in" => ("Run only when named.", switch()),
+        "matrix" => (
+            "Parameter to its values, or to their names and what each stands for. The product is the variants.",
+            map_of(
+                json!({ "anyOf": [named("texts"), map_of(named("texts"), None)] }),
+                None,
+            ),
+        ),
+        "uses" => (
+            "Scenarios whose steps are built first: an id, a .yaml file, or { scenario, variant }.",
+            one_or_many(json!({ "anyOf": [named("text"), object(uses::KEYS, used)] })),
+        ),
         "sources" => (
             "File name to its text, or to { file: PATH } for a file or folder beside this one.",
             map_of(json!({ "anyOf": [named("text"), file] }), None),
@@ -109,12 +137,20 @@ fn top(key: &str) -> Field {
             map_of(named("text"), None),
         ),
         "variants" => (
-            "Name to changes. Maps merge, lists and scalars replace, null removes.",
+            "Name to changes. Maps merge, lists and scalars replace, KEY+ adds to a list, null removes.",
             map_of(named("variant"), Some(MAX_VARIANTS)),
         ),
         "fix" => ("The cure, where this variant is one.", named("text")),
         _ => return None,
     })
+}
+
+fn used(key: &str) -> Field {
+    let description = match key {
+        "scenario" => "An id in this suite, or the path of a .yaml file from this one's folder.",
+        _ => "Default: its first.",
+    };
+    Some((description, named("text")))
 }
 
 fn step(key: &str) -> Field {
@@ -137,6 +173,7 @@ fn step(key: &str) -> Field {
         "flags" => ("More arguments: shell words, or a list.", texts),
         "libs" => ("Libraries, as -l names them.", texts),
         "toolkit" => ("Another toolkit's version.", named("text")),
+        "target" => ("For kind: cmake. Builds only these targets.", texts),
         "command" => ("For kind: command. Run with no shell.", texts),
         "env" => ("Environment variables.", map_of(named("text"), None)),
         "compiler" => (

@@ -25,6 +25,7 @@ pub const KEYS: &[&str] = &[
     "libs",
     "toolkit",
     "command",
+    "target",
     "env",
     "compiler",
     "linker",
@@ -111,6 +112,9 @@ pub struct Step {
     pub libs: Vec<String>,
     pub toolkit: Option<Version>,
     pub command: Vec<String>,
+    /// Of a `cmake` step. With none, CMake builds its default.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub targets: Vec<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub env: BTreeMap<String, String>,
     /// This and the next two apply whatever the toolchain under test has.
@@ -120,6 +124,9 @@ pub struct Step {
     pub linker: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub opt_level: Option<u32>,
+    /// Whether it is another scenario's, through `uses`.
+    #[serde(skip)]
+    pub is_used: bool,
 }
 
 /// Whether an input is a file in the sandbox, rather than an argument or a toolkit's file.
@@ -144,10 +151,12 @@ impl Step {
             libs: Vec::new(),
             toolkit: None,
             command: Vec::new(),
+            targets: Vec::new(),
             env: BTreeMap::new(),
             compiler: None,
             linker: None,
             opt_level: None,
+            is_used: false,
         }
     }
 
@@ -207,6 +216,7 @@ pub struct LocatedStep {
 fn applies(key: &str, kind: StepKind, with: Tool) -> bool {
     match (key, kind) {
         ("kind" | "inputs" | "needs" | "env", _) => true,
+        ("target", _) => kind == StepKind::Cmake,
         ("linker" | "opt-level", StepKind::Cmake | StepKind::Command) => true,
         ("linker", _) => matches!(kind, StepKind::Shared | StepKind::Executable),
         ("opt-level", _) => matches!(
@@ -222,7 +232,16 @@ fn applies(key: &str, kind: StepKind, with: Tool) -> bool {
 }
 
 pub fn read(reader: &mut Reader<'_>, name: FileName, entry: &Entry) -> Option<LocatedStep> {
-    let fields = reader.fields(&entry.node, KEYS)?;
+    let fields = reader.fields(&entry.node, &[KEYS, &["when"]].concat())?;
+    // What the matrix has left of it.
+    if let Some(node) = fields.get("when") {
+        let help = "a variant's `requires` can test the toolchain";
+        reader.advise(
+            &node.span,
+            "a step's `when` can test only `matrix.NAME`",
+            help,
+        );
+    }
     let kind = reader.required(&fields, "kind");
     let kind = kind.and_then(|node| reader.choice(node, "kind", KINDS));
     let [inputs, needs] =
@@ -253,6 +272,8 @@ pub fn read(reader: &mut Reader<'_>, name: FileName, entry: &Entry) -> Option<Lo
         libs: reader.optional(&fields, "libs", Reader::words),
         toolkit: reader.optional(&fields, "toolkit", Reader::parsed),
         command: reader.optional(&fields, "command", Reader::words),
+        is_used: false,
+        targets: reader.optional(&fields, "target", Reader::words),
         env: reader.optional(&fields, "env", |own, it| read_env(own, it, instead)),
         compiler: family(reader, "compiler", Compiler::FAMILIES),
         linker: family(reader, "linker", Linker::FAMILIES),

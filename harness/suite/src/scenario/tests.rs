@@ -53,6 +53,94 @@ fn variants_share_a_source_until_one_replaces_it() {
     assert_eq!([&**bytes(2, "a.cu"), bytes(2, "b.cu")], [b"y"; 2]);
 }
 
+const MATRIX: &str = "title: t
+matrix: { rdc: [true, false], bind: { plain: [], symbolic: [-Xlinker, -Bsymbolic] } }
+sources: { a.cu: $(matrix.rdc) }
+build:
+  link.o: { kind: device-link, inputs: [a.cu], when: { matrix.rdc: true } }
+  app: { kind: executable, inputs: [a.cu], rdc: $(matrix.rdc), flags: [-g, $(matrix.bind)] }
+expect:
+  - { when: { matrix.rdc: false, matrix.bind: symbolic }, outcome: exit }
+  - { when: { matrix.rdc: true, toolkit: <13 }, outcome: signal }
+  - { outcome: success }
+";
+
+#[test]
+fn a_matrix_gives_a_variant_for_each_choice_with_its_own_steps_and_clauses() {
+    let shown = scenario(MATRIX).variants.into_iter().map(|it| {
+        let app = it.step("app").unwrap();
+        assert_eq!(
+            it.sources.get("a.cu").unwrap().text(),
+            Some("$(matrix.rdc)")
+        );
+        let outcomes = it.expect.iter().map(|it| &it.words[0]).join(" ");
+        format!(
+            "{}: {} {} {}; {outcomes}",
+            it.name,
+            it.steps.len(),
+            app.rdc,
+            app.flags.join(" ")
+        )
+    });
+    assert_equal(
+        shown,
+        [
+            "rdc-true+bind-plain: 2 true -g; signal success",
+            "rdc-true+bind-symbolic: 2 true -g -Xlinker -Bsymbolic; signal success",
+            "rdc-false+bind-plain: 1 false -g; success",
+            "rdc-false+bind-symbolic: 1 false -g -Xlinker -Bsymbolic; exit",
+        ],
+    );
+}
+
+#[test]
+fn a_misspelt_parameter_or_value_and_too_large_a_matrix_are_problems() {
+    let many = format!(
+        "{{ {} }}",
+        (0..40).map(|it| format!("p{it}: [a, b]")).join(", ")
+    );
+    for (from, to, says) in [
+        (
+            "rdc: $(matrix.rdc),",
+            "rdc: $(matrix.rcd),",
+            "did you mean `rdc`?",
+        ),
+        (
+            "matrix.bind: symbolic",
+            "matrix.bind: simbolic",
+            "did you mean `symbolic`?",
+        ),
+        (
+            "{ matrix.rdc: true } }",
+            "{ toolkit: 13 } }",
+            "only `matrix.NAME`",
+        ),
+        ("[true, false]", "[true, TRUE]", "a value twice"),
+        (
+            MATRIX.lines().nth(1).unwrap(),
+            &format!("matrix: {many}"),
+            "more than 64 variants",
+        ),
+    ] {
+        let shown = problems(&MATRIX.replace(from, to));
+        assert!(shown.contains(says), "{shown}");
+    }
+}
+
+#[test]
+fn a_variant_adds_to_a_list_as_if_it_had_repeated_it() {
+    let with = |change: &str| {
+        let base = SMALL.replace("[a.cu] }", "[a.cu], flags: -g '-DA=1 2' }");
+        fingerprints(&format!(
+            "{base}variants:\n  v: {{ {change}, expect: exit }}"
+        ))
+    };
+    assert_eq!(
+        with("build: { app: { flags+: -O2 -w, libs+: [m] } }, run: { args+: x }"),
+        with("build: { app: { flags: [-g, -DA=1 2, -O2, -w], libs: m } }, run: { args: x }")
+    );
+}
+
 #[test]
 fn a_variant_can_stop_running() {
     let yaml = format!("{SMALL}run: {{ args: x }}\nvariants:\n  v: {{ run: null, expect: built }}");
@@ -183,6 +271,15 @@ fn a_folder_source_leaves_out_clutter_and_takes_replacements() {
 
 proptest! {
     #![proptest_config(base::support::testing::seeded())]
+
+    #[test]
+    fn a_damaged_matrix_is_read_or_explained(at in 0..MATRIX.len(), cut in 0..9usize, insert in r"(\$\(matrix\.|[a-z+:,()\[\]{} ]){0,3}") {
+        let text = format!("{}{insert}{}", &MATRIX[..at], &MATRIX[(at + cut).min(MATRIX.len())..]);
+        match Scenario::parse("id", Path::new("s.yaml"), &text) {
+            Ok(scenario) => prop_assert!(scenario.variants.iter().map(|it| &it.name).all_unique()),
+            Err(invalid) => prop_assert!(invalid.to_string().contains("s.yaml:"), "{}", invalid),
+        }
+    }
 
     #[test]
     fn a_damaged_file_is_read_or_explained(

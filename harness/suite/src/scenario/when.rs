@@ -51,11 +51,15 @@ impl Condition {
         Ok(Self { family, range })
     }
 
+    pub fn admits_family(&self, family: &str) -> bool {
+        let is_named = |own: &str| own.split(EITHER).any(|it| it == family);
+        self.family.as_deref().is_none_or(is_named)
+    }
+
     pub fn applies(&self, axis: Axis, on: &Environment) -> Applies {
         let values = on.values(axis);
         let met = values.iter().any(|(family, version)| {
-            let is_named = |own: &str| own.split(EITHER).any(|it| Some(it) == *family);
-            self.family.as_deref().is_none_or(is_named)
+            self.admits_family(family.unwrap_or_default())
                 && self.range.iter().all(|it| it.contains(version))
         });
         match met {

@@ -212,6 +212,7 @@ fn step(step: &Step) -> Option<Written> {
         words("libs", &step.libs),
         ("toolkit", raw(step.toolkit.as_ref())),
         words("command", &step.command),
+        words("target", &step.targets),
         ("env", texts(&step.env)),
         ("compiler", raw(step.compiler)),
         ("linker", raw(step.linker)),

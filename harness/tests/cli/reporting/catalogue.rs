@@ -28,6 +28,17 @@ fn a_search_finds_error_texts_and_flags_and_shows_where() {
     }
     let pasted = page.search(&format!("RuntimeError: CUDA error: {no_image}"));
     assert_eq!(pasted, page.search(no_image));
+    let pasted = page.search("cudaMemcpyToSymbol failed: invalid device symbol");
+    assert!(!pasted.is_empty());
+    assert_eq!(pasted, page.search("invalid device symbol"));
+
+    page.search("clang-static-variable-with-rdc");
+    assert!(
+        page.texts("td")
+            .contains(&"needs compiler clang".to_owned())
+    );
+    page.click("tbody a");
+    assert!(page.texts(".built pre span")[0].contains(" clang++ "));
 }
 
 #[test]

@@ -118,7 +118,7 @@ fn the_page_marks_filters_and_opens_at_200_scenarios_by_40_environments() {
     let expected = json!({
         "widths": [41],
         "broke": ["4 success", "6 ▼exit 3", "4 success"],
-        "gap": ["5 success", "1 not measured", "4 success"],
+        "gap": ["5 success", "1 not yet run here", "4 success"],
         "driver": "10 ◆▼exit 3",
         "cut": [],
         "sign": "\"† \"",
@@ -137,4 +137,27 @@ fn the_page_marks_filters_and_opens_at_200_scenarios_by_40_environments() {
     assert_eq!(page.texts("article .id"), ["f/s7"]);
     assert_eq!(page.texts("figure rect").len(), 4);
     assert_eq!(page.texts(".added mark"), ["-rdc=true"]);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_tab_marks_against_its_baseline_and_a_comparison_has_its_own_commands() {
+    let linker = |name: &str| json!({ "linker": format!("{name} 2.1") });
+    let environments = [json!({}), linker("gold"), linker("lld"), linker("mold")];
+    let exits = environments.into_iter().zip([0, 0, 3, 3]);
+    let fixture = of_exits(exits.map(|(on, code)| ("a".to_owned(), on, code)));
+    let mut page = open(&fixture, "?show=linker");
+    let marked = json!(["1 success", "1 success", "1 ◆▼exit 3", "1 ◆▼exit 3"]);
+    assert_eq!(page.value("cells('a')"), marked);
+
+    page.click("#compare");
+    assert_eq!(page.listed(), ["a"]);
+    page.click("tbody a");
+    page.value("delete Navigator.prototype.clipboard");
+    page.click(".paste button");
+    let script = page.text("document.activeElement.value");
+    assert!(script.contains("-fuse-ld=lld"), "{script}");
+    page.value("all('.lanes select')[0].focus()");
+    page.press("ArrowDown");
+    assert!(page.texts(".built pre span")[0].contains("-fuse-ld=mold"));
 }

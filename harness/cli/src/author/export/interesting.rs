@@ -2,7 +2,7 @@
 
 use itertools::{Itertools, chain};
 
-use super::{Export, folder_of};
+use super::Export;
 use base::support::shell_line;
 use diagnosis::error_text::complaints;
 use suite::model::{KnownEnvironment, Outcome};
@@ -104,7 +104,7 @@ fn shows(export: &Export<'_>, clause: &Clause, base: &Variant) -> String {
 }
 
 /// The first fix must go on working, so that the reduction cannot slide into another mistake.
-fn cured(base: &Variant, fix: &Variant) -> String {
+fn cured(export: &Export<'_>, base: &Variant, fix: &Variant) -> String {
     let sources = fix.sources.iter();
     let own = sources.filter(|(name, it)| base.sources.0.get(*name) != Some(it));
     let own = own.map(|(name, _)| format!("./{name}"));
@@ -117,7 +117,7 @@ fn cured(base: &Variant, fix: &Variant) -> String {
         true => r#"[ "$built" -eq 0 ]"#.to_owned(),
         false => chain!([condition(&Outcome::Success, fix)], prints_all(fix), proof).join(" && "),
     };
-    let attempt = call("try", &folder_of(fix).to_string_lossy());
+    let attempt = call("try", &export.folder_of(fix).to_string_lossy());
     format!("\nprintf '%s\\n' {own} >\"$work/own\"\n{attempt}\n{test} || exit 1\n")
 }
 
@@ -133,6 +133,6 @@ pub fn render(export: &Export<'_>, base: &Variant) -> String {
     let clause = applying.chain(base.expect.last()).next();
     let fix = export.scenario.variants.iter().find(|it| it.fix.is_some());
     let shows = clause.map_or(String::new(), |it| shows(export, it, base));
-    let cured = fix.map_or(String::new(), |it| cured(base, it));
+    let cured = fix.map_or(String::new(), |it| cured(export, base, it));
     format!("{START}\n{shows}\n{cured}")
 }

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use itertools::{Itertools, chain};
 
-use super::{Export, folder_of, homes, script};
+use super::{Export, homes, script};
 use base::support::markdown::{address, block, code, text};
 use base::support::{abridge, join, shell_line};
+use suite::pipeline::plan::NamedLane;
 use suite::scenario::Variant;
 use suite::store::{Row, ScenarioRows};
 
@@ -21,7 +22,10 @@ pub fn render(export: &Export<'_>) -> String {
     let Some((base, others)) = scenario.variants.split_first() else {
         return parts.join("\n\n");
     };
-    parts.extend(["## To reproduce".to_owned(), block("sh", &commands(base))]);
+    parts.extend([
+        "## To reproduce".to_owned(),
+        block("sh", &commands(export, base)),
+    ]);
     parts.push(format!(
         "The sources are in `src/`, and are compiled for sm_{}. Set `CUDA_HOME` to choose the \
          toolkit, and `CXX` to choose the host compiler.",
@@ -41,7 +45,7 @@ pub fn render(export: &Export<'_>) -> String {
     for variant in others {
         parts.push(format!("### {}", text(&variant.name)));
         parts.extend(variant.fix.iter().map(|fix| format!("Fix: {}", text(fix))));
-        parts.push(block("sh", &commands(variant)));
+        parts.push(block("sh", &commands(export, variant)));
         parts.extend(needs(variant));
         parts.push(expectation(variant));
         parts.push(table(export.recorded, variant).unwrap_or("No result is recorded.".to_owned()));
@@ -58,10 +62,15 @@ fn list(items: impl IntoIterator<Item = String>) -> String {
     join(items.into_iter().map(|item| format!("- {item}")), "\n")
 }
 
-fn commands(variant: &Variant) -> String {
+fn commands(export: &Export<'_>, variant: &Variant) -> String {
     let scripts = ["build.sh"].into_iter();
     let scripts = scripts.chain(variant.run.as_ref().map(|_| "run.sh"));
-    let command = |name| shell_line(["sh", &folder_of(variant).join(name).to_string_lossy()]);
+    let command = |name| {
+        shell_line([
+            "sh",
+            &export.folder_of(variant).join(name).to_string_lossy(),
+        ])
+    };
     join(scripts.map(command), " && ")
 }
 
@@ -88,8 +97,11 @@ fn environment(export: &Export<'_>, base: &Variant) -> String {
     let ran = ran.map(|result| format!("Last tried with {}.", result.environment));
     let exported = export.environment(base);
     let exported = exported.map(|it| format!("The scripts' default is {it}."));
+    let lane = Some(export.lane(base)).filter(|it| *it != NamedLane::default());
+    let lane =
+        lane.map(|it| format!("They build with {it}. clang and a linker are taken from PATH."));
     let system = format!("Exported on Linux, {}.", std::env::consts::ARCH);
-    list(ran.chain(exported).chain([system]).map(|line| text(&line)))
+    list(chain!(ran, exported, lane, [system]).map(|line| text(&line)))
 }
 
 fn expected(base: &Variant) -> String {
@@ -136,6 +148,9 @@ fn got(export: &Export<'_>, base: &Variant) -> Vec<String> {
             Some(_) => join(logs.map(|log| &log.output), "\n"),
             None => join(logs.rev().take(1).map(|log| &log.output), ""),
         };
+        let installed = &export.builder.inventory.installer.folder;
+        let shown = shown.replace(&format!("{}/", installed.display()), "TOOLKITS/");
+        let shown = shown.replace(&format!("{}/", export.cache.display()), "CACHE/");
         let shown = homes().fold(shown, |shown, home| {
             shown.replace(&format!("{}/", home.display()), "~/")
         });

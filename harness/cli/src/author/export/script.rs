@@ -35,6 +35,23 @@ const MISSED: &str = r#"missed() {
     fi
 }"#;
 
+/// Where linkpit installs toolkits and their host compiler.
+const INSTALLED: &str = r#""${LINKPIT_INSTALL_DIR:-${LINKPIT_CACHE:-${XDG_CACHE_HOME:-${HOME-}/.cache}/linkpit}/toolkits}""#;
+/// Prints the toolkit of the version `$1`, or else `$2`. It looks where linkpit does.
+const FIND: &str = r#"toolkit() {
+    on_path=$(readlink -f "$(command -v nvcc)" 2>/dev/null) || on_path=
+    set -- "$1" "${2:-${on_path%/bin/nvcc}}"
+    IFS=:
+    # shellcheck disable=SC2086
+    for place in ${LINKPIT_TOOLKIT_PATH-} "${CUDA_PATH-}" "${on_path%/bin/nvcc}" "${CONDA_PREFIX-}" \
+        "${VIRTUAL_ENV-}"/lib/python*/site-packages /usr/local/cuda* /opt/cuda* INSTALLED/cuda-*/*; do
+        for root in "$place" "$place"/nvidia/*; do
+            case $("$root/bin/nvcc" --version 2>/dev/null) in *"V$1"*) echo "$root" && return ;; esac
+        done
+    done
+    echo "${2:-/usr/local/cuda}"
+}"#;
+
 const CLEAN_BUILD: &str = "export LC_ALL=C
 unset NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS CFLAGS CXXFLAGS CUDAFLAGS LDFLAGS
 unset CPATH CPLUS_INCLUDE_PATH LIBRARY_PATH LD_RUN_PATH CMAKE_BUILD_TYPE CMAKE_GENERATOR";
@@ -81,20 +98,35 @@ fn symbolic_toolkit(second: Option<&Version>) -> Toolkit {
     }
 }
 
-fn symbolic_tools(variant: &Variant) -> StandIn {
-    StandIn::new(variant, symbolic_toolkit, &variable("CXX"), &variable("AR"))
+fn symbolic_tools(export: &Export<'_>, variant: &Variant) -> StandIn {
+    StandIn::new(
+        variant,
+        export.lane(variant),
+        symbolic_toolkit,
+        &variable("CXX"),
+        &variable("AR"),
+    )
 }
 
-/// Sets `name`, unless the caller has, to this machine's path where that exists and else to `usual`.
-fn setting(name: &str, here: Option<&Path>, usual: &str) -> String {
-    let Some(here) = here else {
-        return format!("{name}=${{{name}:-{usual}}}");
-    };
-    let here = match homes().find_map(|home| here.strip_prefix(home).ok()) {
-        Some(below) => format!("\"${{HOME-}}\"/{}", word(&below.to_string_lossy())),
-        None => word(&here.to_string_lossy()),
-    };
-    format!("{name}=${{{name}:-$(either {here} {usual})}}")
+/// A path of this machine as a script may have it: if the user named it, if linkpit installed it, or
+/// if it is the system's.
+fn sendable(export: &Export<'_>, path: &Path, is_named: bool) -> Option<String> {
+    let spell = |path: &Path| word(&path.to_string_lossy());
+    if let Ok(below) = path.strip_prefix(&export.builder.inventory.installer.folder) {
+        return Some(format!("{INSTALLED}/{}", spell(below)));
+    }
+    match homes().find_map(|home| path.strip_prefix(home).ok()) {
+        Some(below) => is_named.then(|| format!("\"${{HOME-}}\"/{}", spell(below))),
+        None => (is_named || path.starts_with("/usr")).then(|| spell(path)),
+    }
+}
+
+/// Sets `name`, unless the caller has, to `here` where that exists and else to `usual`.
+fn setting(name: &str, here: Option<String>, usual: &str) -> String {
+    match here {
+        Some(here) => format!("{name}=${{{name}:-$(either {here} {usual})}}"),
+        None => format!("{name}=${{{name}:-{usual}}}"),
+    }
 }
 
 /// A script that runs `body`, after setting the variables that it uses.
@@ -106,17 +138,25 @@ fn script(export: &Export<'_>, variant: &Variant, purpose: &str, body: &[String]
     for second in [None].into_iter().chain(seconds.iter().map(Some)) {
         let [home, lib, include, cccl, missed] = ["HOME", "LIB", "INCLUDE", "CCCL", "MISSED"]
             .map(|part| format!("{}_{part}", prefix(second)));
-        let (here, usual) = match second {
-            None => (export.toolchain.map(|it| &it.toolkit), String::new()),
-            Some(version) => (
-                export.builder.inventory.find(version),
-                format!("-{}", version.release()),
-            ),
-        };
         let needs_lib = [&lib, &include, &missed].iter().any(|name| uses(name));
         if needs_lib || uses(&home) {
-            let here = here.map(|toolkit| toolkit.root.as_path());
-            settings.push(setting(&home, here, &format!("/usr/local/cuda{usual}")));
+            let own = export
+                .toolchain
+                .map(|it| &it.toolkit)
+                .filter(|_| second.is_none());
+            let version = second.or(own.map(|it| &it.version));
+            let version = version.map_or("none".to_owned(), Version::to_string);
+            let usual = second.map_or("''".to_owned(), |it| {
+                format!("/usr/local/cuda-{}", it.release())
+            });
+            let here = own
+                .filter(|_| export.named[0])
+                .and_then(|it| sendable(export, &it.root, true));
+            settings.push(setting(
+                &home,
+                here,
+                &format!("\"$(toolkit {version} {usual})\""),
+            ));
         }
         if needs_lib {
             settings.push(format!("{lib}=$(libraries \"${home}\" {home})"));
@@ -132,11 +172,16 @@ fn script(export: &Export<'_>, variant: &Variant, purpose: &str, body: &[String]
         }
     }
     if uses("CXX") || uses("AR") {
-        let here = export.toolchain.map(|it| it.host.path.as_path());
+        let here = export
+            .toolchain
+            .and_then(|it| sendable(export, &it.host.path, export.named[1]));
         settings.push(setting("CXX", here, "c++"));
     }
     if uses("AR") {
         settings.push("AR=${AR:-$(\"$CXX\" -print-prog-name=ar)}".to_owned());
+    }
+    if settings.iter().any(|it| it.contains("$(toolkit ")) {
+        settings.insert(0, FIND.replace("INSTALLED", INSTALLED));
     }
     if body.contains("_MISSED\"") {
         settings.insert(0, MISSED.to_owned());
@@ -148,7 +193,7 @@ fn script(export: &Export<'_>, variant: &Variant, purpose: &str, body: &[String]
 }
 
 pub fn build(export: &Export<'_>, variant: &Variant) -> String {
-    let stand_in = symbolic_tools(variant);
+    let stand_in = symbolic_tools(export, variant);
     let tools = stand_in.tools(export.builder.sm);
     let mut body = vec![format!(
         "{CLEAN_BUILD}\nrm -rf {BUILD}\ncp -R {SOURCES} {BUILD}\ncd {BUILD}"
@@ -198,7 +243,7 @@ pub fn run(export: &Export<'_>, variant: &Variant) -> String {
     let Some(run) = &variant.run else {
         return "#!/bin/sh\n# There is nothing to run: the build is the whole experiment.\n".into();
     };
-    let stand_in = symbolic_tools(variant);
+    let stand_in = symbolic_tools(export, variant);
     let tools = stand_in.tools(export.builder.sm);
     let folders = tools.folders(tools.toolkit);
     let expand = |text: &String| folders.expand(text, tools.sm);

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use itertools::{Itertools, iproduct};
 
+use super::Args;
 use crate::cli::UsageError;
 use crate::cli::progress::Progress;
 use base::support::{Result, Version, in_parallel};
@@ -17,6 +18,7 @@ pub fn run_bundles(
     session: &Session,
     paths: &[String],
     selection: &ScenarioFilter,
+    args: &Args,
     progress: &Progress,
 ) -> Result<()> {
     let (machine, cache) = (&session.machine, &session.machine.cache);
@@ -25,6 +27,7 @@ pub fn run_bundles(
     let bundles: Vec<_> = paths.iter().map(open).try_collect()?;
     let mut work = Vec::from_iter(bundles.iter().flat_map(|it| iproduct!([it], &it.cases)));
 
+    args.find_variants(work.iter().map(|(_, case)| &*case.result.measured.variant))?;
     let ids = Vec::from_iter(work.iter().map(|(_, case)| &*case.result.measured.scenario));
     let picked = selection.targets.iter().map(|it| pick(it, &ids));
     let picked: Vec<_> = picked.flatten_ok().try_collect()?;
@@ -39,6 +42,7 @@ pub fn run_bundles(
         let (measured, id) = (&case.result.measured, &*case.result.measured.scenario);
         (selection.targets.is_empty() || picked.contains(&id))
             && !selection.excludes(id)
+            && args.takes(&measured.variant)
             && wanted(measured)
             && machine.options.lanes.admit(&measured.environment)
     });

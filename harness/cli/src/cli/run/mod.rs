@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use itertools::{Itertools, chain};
 
 use super::progress::Progress;
-use super::{complain, dry_run};
+use super::{UsageError, complain, dry_run};
 use crate::render::junit;
 use crate::render::results::Rerun;
 use base::support::{Error, Result, process};
@@ -21,7 +21,7 @@ use suite::pipeline::Session;
 use suite::pipeline::bundle::Packer;
 use suite::scenario::Scenario;
 use suite::store::suite::yaml_stem;
-use suite::store::{Entry, OutputFile, OutputKind, Shard, SuiteError, keep_apart};
+use suite::store::{Entry, OutputFile, OutputKind, SuiteError, keep_apart};
 
 #[derive(Debug, thiserror::Error)]
 #[error("the bundle was not written, because some scenarios have no result")]
@@ -34,6 +34,12 @@ pub struct Args {
     targets: Vec<String>,
     #[command(flatten)]
     part: SuitePart,
+    /// Take only the variants of this name; may be repeated
+    #[arg(long = "variant", value_name = "NAME")]
+    variants: Vec<String>,
+    /// Exit with this code if every result is skipped or not run, as a test runner may want
+    #[arg(long, value_name = "CODE")]
+    skip_code: Option<u8>,
     /// Write the results as JSON, to standard output if FILE is `-` or left out
     #[arg(long, env = "LINKPIT_JSON", value_name = "FILE", num_args = 0..=1, default_missing_value = "-")]
     json: Option<PathBuf>,
@@ -57,11 +63,30 @@ pub struct BuildArgs {
     leave_large_libraries: bool,
 }
 
+impl Args {
+    fn takes(&self, variant: &str) -> bool {
+        self.variants.is_empty() || self.variants.iter().any(|it| it == variant)
+    }
+
+    /// Fails if a variant that was asked for is not among `known`.
+    fn find_variants<'a>(&self, known: impl Iterator<Item = &'a str> + Clone) -> Result<()> {
+        match self
+            .variants
+            .iter()
+            .find(|it| !known.clone().contains(it.as_str()))
+        {
+            Some(name) => Err(UsageError::NoVariant(name.clone()).into()),
+            None => Ok(()),
+        }
+    }
+}
+
 /// Where the results go.
 struct Reporter<'a> {
     json: Option<OutputFile>,
     junit: Option<&'a OutputFile>,
     progress: Progress,
+    skip_code: Option<u8>,
 }
 
 impl<'a> Reporter<'a> {
@@ -75,6 +100,7 @@ impl<'a> Reporter<'a> {
             json,
             junit,
             progress,
+            skip_code: args.skip_code,
         })
     }
 
@@ -94,6 +120,11 @@ impl<'a> Reporter<'a> {
             exit = super::conclude(exit, &[error]);
         }
         file.errors.iter().for_each(complain);
+        let is_untried = |it| matches!(it, Status::Skipped | Status::NotRun);
+        let is_untried = statuses().all(is_untried) && exit.after(&run.errors) == Exit::Success;
+        if let Some(code) = self.skip_code.filter(|_| is_untried) {
+            return Exit::Skipped(code);
+        }
         if statuses().all_equal_value() == Ok(Status::Skipped) {
             complain(&"everything was skipped");
             exit = exit.max(Exit::Unusable);
@@ -121,10 +152,10 @@ pub fn run(settings: &Settings, args: &Args) -> Result<Exit> {
     session.machine.require_gpu()?;
     session.set_shard(selection.shard);
     if bundles.is_empty() {
-        let scenarios = load(&session, &entries, selection.shard)?;
-        build_and_run(&mut session, &scenarios, &reporter.progress)?;
+        let scenarios = load(&session, &entries, args)?;
+        build_and_run(&mut session, &scenarios, args, &reporter.progress)?;
     } else {
-        run_bundles(&session, &bundles, &selection, &reporter.progress)?;
+        run_bundles(&session, &bundles, &selection, args, &reporter.progress)?;
     }
     Ok(reporter.conclude(&session, settings.rerun("run", &bundles)))
 }
@@ -139,14 +170,18 @@ pub fn build(settings: &Settings, args: &BuildArgs) -> Result<Exit> {
     let selection = common.part.selection(common.targets.clone());
     let entries = settings.places.suite()?.select(&selection)?;
     let mut session = settings.open_session(Stage::Build)?;
-    let scenarios = load(&session, &entries, selection.shard)?;
+    let scenarios = load(&session, &entries, common)?;
     session.set_shard(selection.shard);
     if args.dry_run {
+        let mut scenarios = scenarios;
+        scenarios
+            .iter_mut()
+            .for_each(|it| it.variants.retain(|it| common.takes(&it.name)));
         return dry_run::main(&mut session, &scenarios, reporter.json.as_ref());
     }
     let packer = bundle.map(|path| Packer::create(path, args.leave_large_libraries));
     session.packer = packer.transpose()?.map(Mutex::new);
-    build_and_run(&mut session, &scenarios, &reporter.progress)?;
+    build_and_run(&mut session, &scenarios, common, &reporter.progress)?;
     // A bundle that lacks a case would pass for a whole one on the target.
     if let Some(Ok(packer)) = session.packer.take().map(Mutex::into_inner) {
         let written = match !session.has_errors() && process::check_interrupt().is_ok() {
@@ -160,7 +195,8 @@ pub fn build(settings: &Settings, args: &BuildArgs) -> Result<Exit> {
 
 /// The scenarios that can be read, less the `opt-in` ones that were not named. Only a shard may
 /// have none.
-fn load(session: &Session, entries: &[Entry], shard: Option<Shard>) -> Result<Vec<Scenario>> {
+fn load(session: &Session, entries: &[Entry], args: &Args) -> Result<Vec<Scenario>> {
+    let shard = args.part.selection(Vec::new()).shard;
     let mut scenarios = Vec::new();
     for entry in entries {
         match entry.load() {
@@ -171,6 +207,14 @@ fn load(session: &Session, entries: &[Entry], shard: Option<Shard>) -> Result<Ve
     }
     if scenarios.is_empty() && shard.is_none() && !session.has_errors() {
         return Err(Error::input(SuiteError::OnlyOptIn));
+    }
+    if shard.is_none() && !session.has_errors() {
+        args.find_variants(
+            scenarios
+                .iter()
+                .flat_map(|it| &it.variants)
+                .map(|it| &*it.name),
+        )?;
     }
     Ok(scenarios)
 }

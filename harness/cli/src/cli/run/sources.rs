@@ -4,6 +4,7 @@ use std::sync::Mutex;
 
 use itertools::iproduct;
 
+use super::Args;
 use crate::cli::progress::Progress;
 use base::support::{Error, Result, in_parallel, locked};
 use suite::model::Stage;
@@ -16,6 +17,7 @@ use suite::scenario::Scenario;
 pub fn build_and_run(
     session: &mut Session,
     scenarios: &[Scenario],
+    args: &Args,
     progress: &Progress,
 ) -> Result<()> {
     let toolchains = session.toolchains_for(scenarios)?;
@@ -39,6 +41,7 @@ pub fn build_and_run(
     let variants = scenarios
         .iter()
         .flat_map(|it| it.each_variant().enumerate());
+    let variants = variants.filter(|(_, (_, it))| args.takes(&it.name));
     let mut work = Vec::from_iter(iproduct!(&toolchains, Vec::from_iter(variants)));
     // A scenario's variants share steps, and would wait for each other if they were started
     // together. Long builds go first, so that none is left running alone at the end.

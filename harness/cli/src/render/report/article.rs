@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use serde_json::{Value, json};
 
 use super::known::ScenarioRecord;
@@ -14,6 +14,7 @@ use crate::query::Cell;
 use crate::query::history::History;
 use base::support::{abridge, is_web_address, shell_line};
 use suite::model::ErrorCode;
+use suite::pipeline::plan::NamedLane;
 use suite::scenario::{Expectation, Variant};
 
 const MOST_OUTPUT_LINES: usize = 40;
@@ -80,6 +81,17 @@ fn messages(known: &ScenarioRecord<'_>, variant: &Variant) -> BTreeSet<String> {
     messages
 }
 
+/// By the name of each lane in which the variant has a result, its commands there.
+pub fn commands_by_lane(line: &VariantLine<'_>, pieces: &mut ScriptPieces) -> Value {
+    let measured = line.slots.iter().filter(|it| it.cell.is_some());
+    let lanes = chain(
+        [recipe::own_lane(line.variant)],
+        measured.map(|it| NamedLane::of(it.on)),
+    );
+    let entry = |lane: NamedLane| json!([lane.to_string(), pieces.commands(line.variant, lane)]);
+    lanes.unique().map(entry).collect()
+}
+
 /// What `article.html` is filled from. `lines` has one for each variant.
 pub fn of(
     known: &ScenarioRecord<'_>,
@@ -95,7 +107,8 @@ pub fn of(
             "name": variant.name,
             "fix": variant.fix,
             "graph": graph::of(variant).filter(is_own),
-            "commands": recipe::shell_commands(variant),
+            "commands": recipe::shell_commands(variant, recipe::own_lane(variant)),
+        "lane": recipe::own_lane(variant).to_string(),
             "script": pieces.script(&scenario.id, variant),
             "diff": diff::between(base, variant),
             "messages": messages(known, variant),

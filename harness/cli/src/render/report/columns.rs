@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use suite::model::{Axis, AxisScope, Environment};
+use suite::pipeline::plan::NamedLane;
 
 /// The environment of the column that shows a result. It lacks the parts that only some scenarios
 /// have, so two versions of CMake share a column.
@@ -92,6 +93,7 @@ impl Columns {
             "platform": platform,
             "release": on.toolkit.release(),
             "toolkit": on.toolkit,
+            "lane": NamedLane::of(on).to_string(),
             "nearest": self.nearest(column),
         })
     }

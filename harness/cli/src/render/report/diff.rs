@@ -125,7 +125,8 @@ pub fn between(base: &Variant, variant: &Variant) -> Vec<DiffLine> {
     for (name, [old, new]) in recipe::differing_sources([base, variant]) {
         lines.extend(compare(name, &old, &new, 3));
     }
-    let [old, new] = [base, variant].map(|of| recipe::shell_commands(of).join("\n"));
+    let [old, new] =
+        [base, variant].map(|of| recipe::shell_commands(of, recipe::own_lane(of)).join("\n"));
     lines.extend(compare("commands", &old, &new, 0));
     lines.extend(defines::effects(base, variant));
     lines

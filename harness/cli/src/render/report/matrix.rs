@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use indexmap::IndexMap;
 use serde::Serialize;
 
+use super::absence;
 use super::columns::{Columns, column_of};
 use super::known::ScenarioRecord;
 use crate::query::diff::ChangeKind;
@@ -19,15 +20,15 @@ pub struct Slot<'a> {
     pub cell: Option<Cell>,
     /// What the snapshots alone have.
     recorded: Option<Cell>,
-    /// Whether it was measured, but before the variant was edited.
-    stale: bool,
+    /// Why there is no `cell`.
+    absence: String,
     /// Whether a given run broke `expect`.
     unexpected: bool,
 }
 
 /// A variant with a slot for each column.
 pub struct VariantLine<'a> {
-    variant: &'a Variant,
+    pub variant: &'a Variant,
     pub slots: Vec<Slot<'a>>,
     varying: VaryingResults,
 }
@@ -97,7 +98,11 @@ impl<'a> VariantLine<'a> {
                 on: &column.on,
                 platform: column.platform,
                 recorded: recorded(&column.on),
-                stale: stale(&column.on).is_some(),
+                absence: match cell {
+                    Some(_) => String::new(),
+                    None if stale(&column.on).is_some() => "edited since".to_owned(),
+                    None => printable(&absence::reason(&known.scenario.id, variant, &column.on)),
+                },
                 unexpected: cell
                     .iter()
                     .any(|it| given.get(&it.environment) == Some(&true)),
@@ -141,11 +146,10 @@ impl<'a> VariantLine<'a> {
 
     pub fn row(&self) -> Row {
         let mut samples = IndexMap::new();
-        let mut index_of = |cell, stale| {
+        let mut index_of = |cell, absence: &str| {
             let (class, text) = match cell {
                 Some(cell) => self.reading(cell),
-                None if stale => ("none", "edited since".to_owned()),
-                None => ("none", "not measured".to_owned()),
+                None => ("none", absence.to_owned()),
             };
             let entry = samples.entry(Reading { class, text });
             let index = entry.index();
@@ -155,9 +159,9 @@ impl<'a> VariantLine<'a> {
         let (mut cells, mut snapshots, mut unexpected) = (Vec::new(), BTreeMap::new(), Vec::new());
         for (column, slot) in self.slots.iter().enumerate() {
             let (recorded, cell) = (slot.recorded.as_ref(), slot.cell.as_ref());
-            cells.push(index_of(cell, slot.stale));
+            cells.push(index_of(cell, &slot.absence));
             if let Comparison::Changed(_) = self.compare(recorded, cell) {
-                snapshots.insert(column, index_of(recorded, false));
+                snapshots.insert(column, index_of(recorded, ""));
             }
             unexpected.extend(slot.unexpected.then_some(column));
         }

@@ -3,6 +3,7 @@
 //! The templates in `page/` write each scenario's article. The matrix depends on the environments
 //! that the reader chooses, so the page's script draws it from data.
 
+mod absence;
 mod article;
 mod columns;
 mod defines;
@@ -116,12 +117,15 @@ pub fn report(suite: &Suite, entries: &[Entry], paths: &[PathBuf]) -> Result<Htm
 
     let columns = Columns::of(known.iter().flat_map(|one| one.latest.environments()));
     let (mut articles, mut rows, mut pieces) = (Vec::new(), Vec::new(), ScriptPieces::default());
+    let mut commands = Vec::new();
     for one in &known {
         let variants = one.scenario.variants.iter();
         let lines =
             Vec::from_iter(variants.map(|variant| VariantLine::new(one, variant, &columns)));
         articles.push(article::of(one, &lines, &history, &mut pieces));
         rows.push(Vec::from_iter(lines.iter().map(VariantLine::row)));
+        let by_lane = |line| article::commands_by_lane(line, &mut pieces);
+        commands.push(lines.iter().map(by_lane).collect_vec());
     }
     let given_on = known.iter().flat_map(|one| &one.results);
     let data = serde_json::json!({
@@ -130,6 +134,7 @@ pub fn report(suite: &Suite, entries: &[Entry], paths: &[PathBuf]) -> Result<Htm
         "columns": columns.0.iter().map(|it| columns.heading(it)).collect_vec(),
         "views": views::of(&columns, given_on.map(|result| &result.environment)),
         "rows": rows,
+        "commands": commands,
         "pieces": pieces,
     });
 

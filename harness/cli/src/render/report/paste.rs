@@ -7,6 +7,7 @@ use super::recipe;
 use crate::author::export::borrows_header;
 use base::support::{printable, shell_line};
 use suite::pipeline::build::{HEADER, HEADER_NAME};
+use suite::pipeline::plan::NamedLane;
 use suite::scenario::{BASE, Variant};
 
 /// The parts of all the scripts. Variants share most of their files, and the page has each once.
@@ -28,8 +29,16 @@ fn write_file(name: &str, text: &str, executable: bool) -> String {
 }
 
 impl ScriptPieces {
-    /// The indices of the pieces that make up the variant's script. `None` if the page leaves out
-    /// one of its sources, or it has a character that a terminal would take for a key.
+    /// Each line of the variant's commands in a lane.
+    pub fn commands(&mut self, variant: &Variant, lane: NamedLane) -> Vec<usize> {
+        let lines = recipe::shell_commands(variant, lane).into_iter();
+        lines
+            .map(|it| self.0.insert_full(printable(&it)).0)
+            .collect()
+    }
+
+    /// The indices of the pieces that the variant's script has before its commands. `None` if the
+    /// page leaves out one of its sources, or it has a character that a terminal would take for a key.
     pub fn script(&mut self, id: &str, variant: &Variant) -> Option<Vec<usize>> {
         let name = id.rsplit('/').next().unwrap_or(id);
         let folder = shell_line([match variant.name.as_str() {
@@ -43,8 +52,11 @@ impl ScriptPieces {
             pieces.push(write_file(name.as_str(), &text, source.executable));
         }
         pieces.extend(borrows_header(variant).then(|| write_file(HEADER_NAME, HEADER, false)));
-        pieces.push(recipe::shell_commands(variant).join("\n") + "\n)\n");
-        let is_plain = pieces.iter().all(|piece| printable(piece) == *piece);
+        let commands = recipe::shell_commands(variant, recipe::own_lane(variant));
+        let is_plain = pieces
+            .iter()
+            .chain(&commands)
+            .all(|piece| printable(piece) == *piece);
         let indices = pieces.into_iter().map(|piece| self.0.insert_full(piece).0);
         is_plain.then(|| indices.collect())
     }

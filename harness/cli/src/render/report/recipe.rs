@@ -1,33 +1,16 @@
 //! A variant as a reader would build it: its sources and its commands.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
 use itertools::Itertools;
 
-use base::support::{Version, shell_line};
+use base::support::shell_line;
 use suite::pipeline::DEFAULT_SM;
-use suite::pipeline::plan::{StandIn, Tools};
+use suite::pipeline::plan::{NamedLane, StandIn, Tools};
 use suite::scenario::{RunSpec, Source, Step, StepKind, Variant};
-use suite::toolchain::Toolkit;
 
 /// A larger source is data, which nobody reads in a page.
 const MOST_SOURCE_BYTES: usize = 64 << 10;
-
-/// A toolkit where NVIDIA's installer puts it. The page is made with none at hand.
-fn usual_toolkit(version: Option<&Version>) -> Toolkit {
-    let suffix = version.map(|version| format!("-{version}"));
-    let root = PathBuf::from(format!("/usr/local/cuda{}", suffix.unwrap_or_default()));
-    Toolkit {
-        version: version.cloned().unwrap_or_else(|| Version::new(&[])),
-        nvcc: version.map_or_else(|| "nvcc".into(), |_| root.join("bin/nvcc")),
-        include: vec![root.join("include")],
-        lib: root.join("lib64"),
-        managed: None,
-        home: root.clone(),
-        root,
-    }
-}
 
 fn run_words(variant: &Variant, run: &RunSpec, tools: &Tools<'_>) -> Vec<String> {
     let folders = tools.folders(tools.toolkit);
@@ -41,8 +24,13 @@ fn run_words(variant: &Variant, run: &RunSpec, tools: &Tools<'_>) -> Vec<String>
     words
 }
 
+/// The default lane, unless the variant requires another.
+pub fn own_lane(variant: &Variant) -> NamedLane {
+    NamedLane::default().fitted_to(variant)
+}
+
 pub fn stand_in(variant: &Variant) -> StandIn {
-    StandIn::new(variant, usual_toolkit, "g++", "ar")
+    StandIn::usual(variant, own_lane(variant))
 }
 
 /// The planner's own commands, then the program's.
@@ -74,8 +62,8 @@ fn settings(step: &Step, tools: &Tools<'_>) -> String {
 }
 
 /// [`commands`] with the folders and the variables that they need in a shell.
-pub fn shell_commands(variant: &Variant) -> Vec<String> {
-    let stand_in = stand_in(variant);
+pub fn shell_commands(variant: &Variant, lane: NamedLane) -> Vec<String> {
+    let stand_in = StandIn::usual(variant, lane);
     let tools = stand_in.tools(DEFAULT_SM);
     let outputs = variant.steps.iter().map(|step| &step.name);
     let folders: BTreeSet<&str> = outputs.filter_map(|it| it.folders().last()).collect();

@@ -15,13 +15,13 @@ use suite::model::{Axis, Environment};
 const MOST_AT_ONCE: usize = 13;
 
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
 struct View {
     key: &'static str,
     label: &'static str,
     columns: BTreeSet<usize>,
-    /// Whether cells are compared only within a toolkit, so that each mark is due to the tab's axis.
-    within_toolkit: bool,
+    /// The platform that a cell is compared with, in its own toolkit, so that each mark is due to the
+    /// tab's axis.
+    baseline: Option<usize>,
 }
 
 fn differ_only_in(axis: Axis, a: &Environment, b: &Environment) -> bool {
@@ -62,13 +62,18 @@ pub fn of<'a>(columns: &Columns, given: impl Iterator<Item = &'a Environment>) -
         key: "results",
         label: "result files",
         columns: around(given.collect(), columns),
-        within_toolkit: false,
+        baseline: None,
     }];
-    tabs.extend(Axis::ALL.iter().map(|axis| View {
-        key: axis.about().key,
-        label: axis.about().noun,
-        columns: along(*axis, widest.unwrap_or_default(), columns),
-        within_toolkit: *axis != Axis::Toolkit,
+    tabs.extend(Axis::ALL.iter().map(|axis| {
+        View {
+            key: axis.about().key,
+            label: axis.about().noun,
+            columns: along(*axis, widest.unwrap_or_default(), columns),
+            baseline: widest
+                .and_then(<[Column]>::first)
+                .map(|it| it.platform)
+                .filter(|_| *axis != Axis::Toolkit),
+        }
     }));
     tabs.retain(|view| !view.columns.is_empty());
     let count = columns.0.len();
@@ -78,7 +83,7 @@ pub fn of<'a>(columns: &Columns, given: impl Iterator<Item = &'a Environment>) -
         key: "all",
         label: "all",
         columns: (0..count).collect(),
-        within_toolkit: false,
+        baseline: None,
     });
     json!({ "tabs": tabs, "opening": opening })
 }

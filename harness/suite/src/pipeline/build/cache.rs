@@ -94,6 +94,7 @@ impl Cache {
             sources: self.sources_folder(),
             ignored: self.root.join("work"),
             cargo_home: rust_home(CARGO_HOME).map(|it| it.canonicalize().unwrap_or(it)),
+            made: Vec::new(),
         }
     }
 

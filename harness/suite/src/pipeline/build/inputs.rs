@@ -33,10 +33,11 @@ fn has_computed_include(text: &str) -> bool {
 }
 
 /// Whether the step's products may contain the sandbox's path. nvcc makes a module's id from the
-/// path of its source, and a generated one lies in the sandbox.
+/// path of its source, and a generated one lies in the sandbox. What a used scenario makes must work
+/// at any path, since it is built once for all its users.
 pub fn depends_on_its_folder(step: &Step, variant: &Variant) -> bool {
     let generated = |file: &str| TRANSLATION_UNIT.is_match(file) && !variant.sources.has_file(file);
-    step.kind == StepKind::Command || step.files().any(generated)
+    !step.is_used && (step.kind == StepKind::Command || step.files().any(generated))
 }
 
 pub struct StepInputs<'a> {
@@ -49,7 +50,7 @@ pub struct StepInputs<'a> {
 
 impl<'a> StepInputs<'a> {
     pub fn of(variant: &'a Variant) -> Self {
-        // CMake is taken to read every file.
+        // CMake is taken to read every file of its project.
         let is_cmakes = variant.steps.iter().all(|it| it.kind == StepKind::Cmake);
         let sources = || variant.sources.iter().filter(|_| !is_cmakes);
         let names = || sources().map(|(name, _)| name.as_str());
@@ -110,7 +111,8 @@ impl<'a> StepInputs<'a> {
     fn has_times_read(&self, step: &Step) -> bool {
         let later = self.variant.steps.iter().rev();
         let mut later = later.take_while(|it| it.name != step.name);
-        step.kind == StepKind::Command && later.any(|it| it.kind == StepKind::Command)
+        let is_alike = |it: &Step| it.kind == StepKind::Command && it.is_used == step.is_used;
+        is_alike(step) && later.any(is_alike)
     }
 
     fn readable<'f>(
@@ -121,7 +123,21 @@ impl<'a> StepInputs<'a> {
     ) -> BTreeSet<&'f str> {
         let present = present.iter().map(String::as_str);
         if step.kind == StepKind::Cmake {
-            return present.collect();
+            // So that the scenarios which use one project share its build.
+            let project = step
+                .inputs
+                .iter()
+                .map(|it| it.trim_end_matches("CMakeLists.txt"));
+            let project = project
+                .map(|it| if it == "." { "" } else { it })
+                .collect_vec();
+            let declared = self.declared(step);
+            let is_its = |file: &&str| {
+                let path = Path::new(file);
+                project.iter().any(|it| path.starts_with(it))
+                    || path.ancestors().any(|it| declared.contains(it))
+            };
+            return present.filter(is_its).collect();
         }
         let line = commands.concat().join(" ");
         let declared = self.declared(step);

@@ -5,7 +5,7 @@ mod inputs;
 mod leftovers;
 mod sandbox;
 
-use base::support::process::watch::{PathsUsed, TraceMode, Zones};
+use base::support::process::watch::{PathState, PathsUsed, TraceMode, Zones};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -151,8 +151,16 @@ fn run_step(
         seen: zones.map(|_| PathsUsed::default()),
         ..StepResult::default()
     };
+    let mut zones = zones.cloned();
     for argv in commands {
-        let (finished, seen) = run_command(step, argv, tools, folder, scratch.path(), zones)?;
+        let (finished, seen) =
+            run_command(step, argv, tools, folder, scratch.path(), zones.as_ref())?;
+        if let Some((zones, seen)) = zones.as_mut().zip(seen.as_ref()) {
+            let absent = seen.own.iter().filter(|it| *it.1 == PathState::Absent);
+            zones
+                .made
+                .extend(absent.map(|it| folder.join(it.0)).filter(|it| it.exists()));
+        }
         result.seen = result.seen.zip(seen).map(|(all, next)| all.then(next));
         if let Some(trouble) = machine_trouble(&finished) {
             let stopped = StepError::Stopped(step.name.clone(), trouble);

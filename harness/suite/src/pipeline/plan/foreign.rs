@@ -82,6 +82,10 @@ impl Tools<'_> {
             self.expand(step, &step.flags)
         )
         .collect();
-        vec![configure, words([&cmake, "--build", folder]).collect()]
+        let targets = step.targets.iter().flat_map(|it| words(["--target", it]));
+        vec![
+            configure,
+            words([&cmake, "--build", folder]).chain(targets).collect(),
+        ]
     }
 }

@@ -7,7 +7,7 @@ mod stand_in;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-pub use stand_in::StandIn;
+pub use stand_in::{NamedLane, StandIn};
 
 use crate::scenario::{Arch, CodeKind, Cudart, Folders, MODES, RUNTIMES, Step, StepKind, Tool};
 use crate::toolchain::{HostCompiler, HostLinker, Lane, Toolkit};
@@ -263,7 +263,7 @@ mod tests {
             "title: t\nsources: {{ a.cu: x, p/CMakeLists.txt: y }}\nbuild: {{ out: {{ {step} }} }}\nrun: null\nexpect: built"
         ));
         let variant = &scenario.variants[0];
-        let stand_in = StandIn::new(variant, toolkit, "g++", "ar");
+        let stand_in = StandIn::new(variant, NamedLane::default(), toolkit, "g++", "ar");
         let commands = stand_in.tools(90).commands(&variant.steps[0]);
         join(commands.iter().map(|argv| argv.join(" ")), "; ")
     }

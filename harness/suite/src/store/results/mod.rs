@@ -35,7 +35,7 @@ pub struct ResultFile {
     pub linkpit: String,
     pub started: Timestamp,
     pub seconds: f64,
-    /// Shared by the processes of one nextest run, each of which writes a file.
+    /// Shared by the processes of one run of nextest, CTest or pytest, each of which writes a file.
     #[serde(default)]
     pub batch: Option<String>,
     /// The GPU's model.
@@ -58,7 +58,9 @@ impl ResultFile {
             format: FORMAT,
             linkpit: env!("CARGO_PKG_VERSION").to_owned(),
             started: Timestamp::now(),
-            batch: std::env::var("NEXTEST_RUN_ID").ok(),
+            batch: ["NEXTEST_RUN_ID", "LINKPIT_BATCH"]
+                .iter()
+                .find_map(|it| std::env::var(it).ok()),
             ..Self::default()
         }
     }

@@ -55,7 +55,7 @@ pub fn all(runs: &Path) -> Vec<PathBuf> {
     [own(runs), in_folder(&runs.join(ACCEPTED))].concat()
 }
 
-/// The files of the newest run in `runs`: several if nextest made it.
+/// The files of the newest run in `runs`: several if nextest, CTest or pytest made it.
 pub fn last(runs: &Path) -> Result<Vec<ResultFile>> {
     let mut last: Vec<ResultFile> = Vec::new();
     for path in own(runs).iter().rev() {

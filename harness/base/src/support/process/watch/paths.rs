@@ -25,6 +25,8 @@ pub struct Zones {
     pub ignored: PathBuf,
     /// Where cargo has its locks and downloads. A crate's version never changes once it is there.
     pub cargo_home: Option<PathBuf>,
+    /// What earlier commands of the same step have made, which this one may change.
+    pub made: Vec<PathBuf>,
 }
 
 /// The sockets at which glibc looks up users and hosts, and those that NVIDIA's driver tries as it
@@ -142,6 +144,7 @@ pub struct Paths {
 impl Paths {
     pub fn new(zones: Zones) -> Self {
         Self {
+            absent: zones.made.iter().map(Into::into).collect(),
             zones,
             complete: true,
             ..Self::default()
@@ -289,7 +292,7 @@ mod tests {
                 own: "/own".into(),
                 sources: "/sources".into(),
                 ignored: "/ignored".into(),
-                cargo_home: None,
+                ..Zones::default()
             });
             let (program, socket) = ("/own/probe".into(), Some(socket.into()));
             paths.access(Access::Connected { program, socket });

@@ -19,14 +19,14 @@ function markAgainstColumn(row, column, cause, other) {
   return other === undefined ? [] : markAgainst(row, column, cause, row.cells[other], `with ${nameOf(other)}`);
 }
 
-function marksInMatrix(row, column, { columns: shown, withinToolkit }) {
+function marksInMatrix(row, column, { columns: shown, baseline = null }) {
   const own = columns[column];
   const hasSameToolkit = (other) => columns[other].toolkit === own.toolkit;
   // A build that was not run is passed over: it must not hide a change between runs.
   const usable = (other) => shown.includes(other) && comparison(row, other, column) !== "unknown"
-    && (!withinToolkit || hasSameToolkit(other));
+    && (baseline === null || (hasSameToolkit(other) && columns[other].platform === baseline));
   const before = shown.findLast((it) => it < column && columns[it].platform === own.platform && usable(it));
-  const others = own.nearest.filter(usable);
+  const others = (baseline === null ? own.nearest : shown).filter(usable);
   // With no toolkit before it, a cell is compared with any toolkit's on another platform.
   const other = others.find(hasSameToolkit) ?? (before === undefined ? others[0] : undefined);
   const snapshot = row.snapshots[column];

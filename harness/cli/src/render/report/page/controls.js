@@ -47,11 +47,19 @@ function drawComparison(update) {
     CHANGES[kind]?.words ?? KIND_WORDS[kind] ?? "All changes", countBadge(0, "Variants"))));
 }
 
-/** The first column in view, with the next that has its toolkit, or else with its platform's last. */
+const differs = (pair) => scenarios.some(({ rows }) => rows.some((row) => isListed(row, pair, null)));
+
+/**
+ * The first column in view, with the next that has its toolkit, or else with its platform's last.
+ * If those two do not differ, any two that do, and by preference two in view.
+ */
 function likelyPair(shown) {
   const [first, ...rest] = shown.length > 1 ? shown : allColumns;
   const alike = rest.find((column) => columns[column].toolkit === columns[first].toolkit);
-  return [first, alike ?? rest.findLast((column) => onOnePlatform(first, column)) ?? rest[0]];
+  const usual = [first, alike ?? rest.findLast((column) => onOnePlatform(first, column)) ?? rest[0]];
+  const pairs = [shown, allColumns].flatMap((list) => list.flatMap((a, at) => list.slice(at + 1).map((b) => [a, b])));
+  const withinToolkit = pairs.filter(([a, b]) => shown.includes(a) && shown.includes(b) && columns[a].toolkit === columns[b].toolkit);
+  return [usual, ...withinToolkit, ...pairs].find(differs) ?? usual;
 }
 
 /** `update` takes the parts of the state to change, and `current` gives the state. */

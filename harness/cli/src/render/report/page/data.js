@@ -9,13 +9,15 @@ function element(tag, properties, ...children) {
   return made;
 }
 
-const { platforms, replaceable, columns, views, rows, pieces } = JSON.parse(byId("data").textContent);
+const { platforms, replaceable, columns, views, rows, commands, pieces } = JSON.parse(byId("data").textContent);
 
 const scenarios = [...document.querySelectorAll("article")].map((article, index) => ({
   article,
   id: article.querySelector(".id").textContent,
   title: article.querySelector("h2").textContent,
   rows: rows[index],
+  /** For each variant, pairs of a lane and the pieces that are its commands there. */
+  commands: commands[index],
 }));
 
 const platformOf = (column) => platforms[columns[column].platform];

@@ -15,7 +15,7 @@ function show(next) {
   if (state.search !== previous.search) matrix.parentElement.scrollTop = 0;
   showControls(state, matches, count);
   showNothing(state, matches, count, update);
-  showArticle(state.open, previous.open);
+  showArticle(state.open, previous.open, state.pair);
 }
 
 /** Each change is a step for Back to undo, but a search is one step however long it is. */

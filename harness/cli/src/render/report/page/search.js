@@ -3,6 +3,8 @@
 /** How many characters an excerpt has on each side of what was found. */
 const AROUND = 50;
 
+const LEAST_CLAUSE = 13;
+
 const folded = (text) => text.toLowerCase().replace(/\s+/g, " ").trim();
 
 /** The id and the title are the first two. */
@@ -26,7 +28,7 @@ function excerpt(line, term) {
 
 /**
  * The scenarios that match, each with an excerpt unless its id or its title shows why. They match
- * the whole phrase; if none does, its longest clause; and if none does that, every word.
+ * the whole phrase; if none does, its last clause or another; and if none does that, every word.
  */
 function find(text) {
   const phrase = folded(text).replace(/^"(.+)"$/, "$1");
@@ -38,9 +40,10 @@ function find(text) {
     const hidden = lines.findIndex((line) => !scenario.lines.slice(0, 2).includes(line));
     return [[scenario, hidden < 0 ? null : excerpt(lines[hidden], terms[hidden])]];
   });
-  // A framework puts its own words before an error's, as in "RuntimeError: CUDA error: …".
-  const clause = phrase.split(": ").reduce((a, b) => (b.length > a.length ? b : a));
-  for (const terms of [[phrase], [clause], phrase.split(" ")]) {
+  // A program puts its own words before an error's, as in "RuntimeError: CUDA error: …". A short
+  // clause, such as those two, would match too much.
+  const clauses = phrase.split(": ").filter((it) => it.length >= LEAST_CLAUSE).reverse();
+  for (const terms of [[phrase], ...clauses.map((it) => [it]), phrase.split(" ")]) {
     const found = having(terms);
     if (found.length) return new Map(found);
   }
