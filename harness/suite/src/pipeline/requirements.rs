@@ -67,7 +67,7 @@ fn python_has(name: &str) -> bool {
 fn remedy(toolkit: &Toolkit, name: &str) -> String {
     let can_be_installed = releases()
         .iter()
-        .any(|it| it.version().release() == toolkit.version.release());
+        .any(|it| it.version().release() <= toolkit.version.release());
     match Extra::providing(name).filter(|_| can_be_installed) {
         // Static cuFFT is packaged for only some releases.
         Some(Extra::Cufft) if toolkit.has_library("cufft") => {

@@ -114,7 +114,7 @@ fn a_variable_is_named_from_its_address_and_a_bad_name_does_no_harm() {
         DRIVER("cuModuleGetGlobal_v2", 500, 0, 0, 0, "lost"); RUNTIME("cudaMemcpyToSymbol_ptds_v7000", 13, table);
         return 1;"#;
     for flags in ["-pie -fPIE", "-no-pie"] {
-        let traced = run(&fixture, body, flags).is(1, "link");
+        let traced = run(&fixture, body, flags).is(1, "unknown");
         let calls = traced.json["processes"][0]["calls"].as_array().unwrap();
         let symbols = Value::from_iter(calls.iter().map(|call| call["symbol"].clone()));
         assert_eq!(symbols, json!([null, "lost", "table"]));
@@ -238,7 +238,7 @@ fn a_failed_call_has_the_drivers_own_reason_and_no_other_calls() {
 fn a_pointer_in_the_place_of_a_variable_is_named() {
     let body =
         r#"cuInit(); int *pointer = table; RUNTIME("cudaMemcpyToSymbol", 13, &pointer); return 1;"#;
-    let traced = run(&with_cupti(), body, "").is(1, "link");
+    let traced = run(&with_cupti(), body, "").is(1, "not-link");
     traced
         .blames("symbol-given-by-its-address")
         .says("for a pointer to `table`");

@@ -19,6 +19,9 @@ use suite::scenario::{FileName, Variant};
 const LARGE: usize = 1000;
 /// From here on, those passes are quick enough.
 const SMALL: usize = 60;
+/// Each source gets its own copy of a header. With more of them than this, cutting the copies apart
+/// costs more than it saves.
+const MOST_UNITS: usize = 6;
 const MOST_REPAIRS: usize = 8;
 /// How many kernels that use what the failure names are tried, one after another.
 const MOST_SHORT_CUTS: usize = 4;
@@ -49,6 +52,15 @@ const COARSE: &[Pass] = &[
 /// Puts the headers into the sources that include them, and if it can, expands their macros.
 fn flatten(progress: &mut Progress<'_>) -> Result<()> {
     let start = progress.best.clone();
+    let Variant { steps, sources, .. } = &start.failing;
+    let inputs = steps
+        .iter()
+        .flat_map(|it| chain(&it.inputs, &it.command))
+        .unique();
+    let units = inputs.filter_map(|it| sources.0.get_key_value(it.as_str()));
+    if units.filter(|it| is_cxx(it.0)).count() > MOST_UNITS {
+        return Ok(());
+    }
     let readings = progress.bench().readings(&start)?;
     for expands in [true, false].into_iter().filter(|_| !readings.is_empty()) {
         let mut next = start.clone();
