@@ -239,9 +239,11 @@ fn a_pointer_in_the_place_of_a_variable_is_named() {
     let body =
         r#"cuInit(); int *pointer = table; RUNTIME("cudaMemcpyToSymbol", 13, &pointer); return 1;"#;
     let traced = run(&with_cupti(), body, "").is(1, "not-link");
-    traced
-        .blames("symbol-given-by-its-address")
-        .says("for a pointer to `table`");
+    assert_eq!(
+        traced.json["findings"][0]["rule"],
+        "symbol-given-by-its-address"
+    );
+    traced.says("for a pointer to `table`");
 }
 
 #[test]
