@@ -77,10 +77,7 @@ fn in_a_run(process: &Process, target: &GpuTarget) -> Vec<Hit> {
         let since_a_launch = process.ran.uses.all.iter().rev();
         let mut since_a_launch = since_a_launch.take_while(|it| it.has_failed || !it.is_launch());
         let call = since_a_launch.find(|it| it.has_failed && is_load(&it.function))?;
-        // What NVRTC compiles is in no file.
-        let has_only_files = process
-            .files()
-            .all(|it| !it.1.soname().starts_with("libnvrtc"));
+        let has_only_files = process.has_all_device_code_in_files();
         let fits_none = process
             .device_code
             .iter()

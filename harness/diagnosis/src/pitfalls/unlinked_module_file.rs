@@ -39,10 +39,7 @@ fn undefined(file: &File) -> impl Iterator<Item = &str> {
 
 fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let mut calls = process.ran.uses.all.iter();
-    // What NVRTC compiles is in no file.
-    let has_only_files = process
-        .files()
-        .all(|it| !it.1.soname().starts_with("libnvrtc"));
+    let has_only_files = process.has_all_device_code_in_files();
     let Some(call) =
         calls.find(|it| has_only_files && it.has_failed && it.function.ends_with("LinkComplete"))
     else {

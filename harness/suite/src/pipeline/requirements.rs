@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::model::Environment;
-use crate::scenario::{Applies, Cudart, Step, Variant};
+use crate::scenario::{Cudart, Step, Variant};
 use crate::toolchain::{Extra, Toolchain, Toolkit, releases};
 use base::support::process::Command;
 
@@ -19,10 +19,8 @@ pub fn check(variant: &Variant, toolchain: &Toolchain, on: &Environment) -> Resu
         let (release, sm) = (toolkit.version.release(), on.sm);
         return Err(format!("CUDA {release} cannot build for sm_{sm}"));
     }
-    for (axis, condition) in &requires.when.axes {
-        if condition.applies(*axis, on) == Applies::No {
-            return Err(format!("needs {} {condition}", axis.about().key));
-        }
+    if let Some(reason) = requires.when.unmet_by(on) {
+        return Err(reason);
     }
     for name in &requires.libraries {
         // One of CUDA's own libraries, from another toolkit, would be recorded as this one's.

@@ -101,6 +101,13 @@ impl When {
         })
     }
 
+    /// The first condition that `on` does not meet, as the reason for a skip.
+    pub fn unmet_by(&self, on: &Environment) -> Option<String> {
+        let mut axes = self.axes.iter();
+        let (axis, condition) = axes.find(|(axis, it)| it.applies(**axis, on) == Applies::No)?;
+        Some(format!("needs {} {condition}", axis.about().key))
+    }
+
     /// Each key with its condition, as a scenario has them.
     pub fn entries(&self) -> impl Iterator<Item = (&'static str, String)> {
         let axes = self.axes.iter();

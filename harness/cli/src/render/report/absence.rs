@@ -5,15 +5,14 @@ use itertools::chain;
 use suite::model::Environment;
 use suite::pipeline::may_hang_under_another_driver;
 use suite::pipeline::plan::NamedLane;
-use suite::scenario::{Applies, Variant};
+use suite::scenario::Variant;
 
 /// What would have it skipped there. Otherwise what it needs besides a toolkit, which the machine
 /// may have lacked.
 pub fn reason(id: &str, variant: &Variant, on: &Environment) -> String {
     let requires = &variant.requires;
-    let mut axes = requires.when.axes.iter();
-    if let Some((axis, condition)) = axes.find(|(axis, it)| it.applies(**axis, on) == Applies::No) {
-        return format!("needs {} {condition}", axis.about().key);
+    if let Some(reason) = requires.when.unmet_by(on) {
+        return reason;
     }
     if let Some(what) = on
         .compiler

@@ -139,6 +139,12 @@ impl Process {
         (self.files()).filter(move |(member, file)| has_launched(*member) && is_users(file))
     }
 
+    /// What NVRTC compiles is in no file.
+    pub fn has_all_device_code_in_files(&self) -> bool {
+        self.files()
+            .all(|it| !it.1.soname().starts_with("libnvrtc"))
+    }
+
     /// The device variables that a launched kernel reads, and that nothing has set.
     pub fn unset_reads(&self) -> &[UnsetRead] {
         (self.ran.unset_reads).get_or_init(|| variables::unset_reads(self))

@@ -42,11 +42,13 @@ impl NamedLane {
             when.range(Axis::OptLevel)
                 .is_none_or(|all| all.contains(&Version::new(&[it])))
         };
-        let can_be_clang = has(Axis::Compiler, "clang") && Self::nvcc_needed_by(variant).is_none();
+        let stays_clang = self.is_clang
+            && has(Axis::Compiler, "clang")
+            && Self::nvcc_needed_by(variant).is_none();
         let linkers = chain([self.linker], Linker::FAMILIES.iter().copied().map(Some));
         let levels = chain([self.opt_level], (0..=3).map(Some));
         Self {
-            is_clang: self.is_clang && can_be_clang || !has(Axis::Compiler, "nvcc"),
+            is_clang: stays_clang || !has(Axis::Compiler, "nvcc"),
             linker: linkers
                 .find_or_first(|it| has(Axis::Linker, it.unwrap_or("bfd")))
                 .flatten(),
