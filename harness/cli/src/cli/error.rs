@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use base::support::{Error, abridge, version};
+use base::support::{Error, abridge};
 use suite::scenario::BadName;
+use suite::toolchain::BadToolkitName;
 
 #[derive(Debug, thiserror::Error)]
 pub enum UsageError {
@@ -24,8 +25,10 @@ pub enum UsageError {
     #[error("nothing in the bundle matches")]
     NotInBundle,
     #[error("--toolkit with a bundle: {0}")]
-    BundleToolkit(version::BadVersion),
+    BundleToolkit(BadToolkitName),
 
+    #[error("{0} records no toolkit that linkpit installed")]
+    NoPackages(PathBuf),
     #[error("`{0}` cannot be a scenario's id: {1}")]
     BadId(String, BadName),
     #[error("`{0}` cannot be a scenario's id: such a file is never listed")]

@@ -108,9 +108,7 @@ impl Exploration<'_> {
         let mut packer = bundle.map(|it| Packer::create(it, false)).transpose()?;
         for canary in toolchains.iter().map(|it| self.machine.canary(it)) {
             canary.passed()?;
-            if let (Some(packer), Ok(case)) = (&mut packer, &canary.built) {
-                packer.add_canary(case)?;
-            }
+            packer.iter_mut().try_for_each(|it| it.add_canary(&canary))?;
         }
         let (packer, mut seeds) = (Mutex::new(packer), seeds.in_working_order());
         seeds.retain(|seed| self.selection.in_shard(&explore::id_of(*seed)));
@@ -137,15 +135,15 @@ impl Exploration<'_> {
             let earlier = ResultFile::read(path)?;
             let note = |error| format!("{} is unfinished: {error}", path.display());
             tell(Styled::new().notes(earlier.errors.iter().map(note)));
-            locked(&self.file).results.extend(earlier.results);
+            let mut file = locked(&self.file);
+            file.results.extend(earlier.results);
+            file.toolkits.extend(earlier.toolkits);
             return Ok(());
         }
         let sm = machine.runner.as_ref().ok().map(|runner| runner.gpu.sm);
         let bundle = Bundle::open(path, cache, &machine.builder.inventory, sm)?;
         for canary in &bundle.canaries {
-            let on = canary.result.measured.environment.toolchain();
-            let unpacked = || bundle.case(canary, cache);
-            machine.canary_from(on, unpacked).passed()?;
+            machine.try_packed_canary(&bundle, canary)?;
         }
         let mut work = bundle.cases.iter().collect_vec();
         work.retain(|it| self.selection.in_shard(&it.result.measured.scenario));
@@ -218,6 +216,7 @@ pub fn main(settings: &Settings, args: &Args) -> Result<Exit> {
     run.progress.clear();
 
     let (mut file, mut errors) = (locked(&run.file), locked(&run.errors));
+    file.toolkits.extend(machine.installed());
     file.finish();
     let written = json.map(|it| it.if_finished(errors.is_empty())?.write_json(&*file));
     errors.extend(written.and_then(Result::err));

@@ -6,10 +6,11 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use itertools::Itertools;
 use serde_json::json;
 
-use super::{JsonFlag, conclude, say_line};
+use super::{JsonFlag, UsageError, conclude, say_line};
 use base::support::{Error, Result, Styled, Version, process};
 use suite::frontend::{Exit, Places};
-use suite::toolchain::{Extra, InstallRequest, KnownToolkits, Origin, releases};
+use suite::store::ResultFile;
+use suite::toolchain::{Extra, InstallRequest, Installed, KnownToolkits, Origin, ToolkitName, is_pinned, releases};
 
 /// The libraries worth mentioning when a toolkit has them.
 const LIBRARIES: [&str; 5] = ["cuda", "cufft", "cufft_static", "nvrtc", "nvJitLink"];
@@ -17,15 +18,24 @@ const LIBRARIES: [&str; 5] = ["cuda", "cufft", "cufft_static", "nvrtc", "nvJitLi
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// List the toolkits and drivers on this machine, and the toolkits that can be installed
-    List(JsonFlag),
+    List(List),
     /// Install toolkits into the user's cache, side by side
     Install(Install),
 }
 
 #[derive(clap::Args)]
+pub struct List {
+    /// Ask the package sources, and list every release and update that they serve
+    #[arg(long)]
+    available: bool,
+    #[command(flatten)]
+    output: JsonFlag,
+}
+
+#[derive(clap::Args)]
 pub struct Install {
-    /// Releases such as 12.4, `all` of them, or clang, clang-VERSION, gold, lld and mold
-    #[arg(required_unless_present = "driver", value_name = "VERSION")]
+    /// Releases such as 12.4, updates such as 13.2.86, `latest`, `all` pinned releases, or clang, clang-VERSION, gold, lld and mold
+    #[arg(required_unless_present_any = ["driver", "as_in"], value_name = "VERSION")]
     versions: Vec<String>,
     /// Add libraries or tools; may be repeated
     #[arg(
@@ -39,6 +49,9 @@ pub struct Install {
     /// [default: conda if it has the release and a client is here]
     #[arg(long = "from", ignore_case = true, value_name = "SOURCE", value_parser = one_of(&Origin::ALL, Origin::name))]
     origin: Option<Origin>,
+    /// Install exactly the packages that the toolkits of a result file had
+    #[arg(long, value_name = "RESULTS", conflicts_with_all = ["versions", "extras", "origin"])]
+    as_in: Option<PathBuf>,
     /// Install a forward-compatibility driver, for `run --driver`
     #[arg(long, value_name = "VERSION")]
     driver: Option<Version>,
@@ -56,9 +69,34 @@ fn one_of<T: Copy + Send + Sync>(
 
 pub fn main(places: &Places, command: Command) -> Result<Exit> {
     match command {
-        Command::List(output) => list(&KnownToolkits::new(places.installer()?), &output),
+        Command::List(args) => {
+            let show = if args.available { available } else { list };
+            show(&KnownToolkits::new(places.installer()?), &args.output)
+        }
         Command::Install(args) => install(places, args),
     }
+}
+
+fn available(inventory: &KnownToolkits, output: &JsonFlag) -> Result<Exit> {
+    process::catch_interrupts()?;
+    let served = inventory.installer.served(None)?;
+    let (mut text, mut all) = (Styled::new(), Vec::new());
+    for (version, origins) in &served {
+        let (release, from) = (version.release(), origins.iter().map(|it| it.name()).join(", "));
+        let names = [ToolkitName::Version(release), ToolkitName::Latest].into_iter();
+        let names = names.filter(|it| it.among(served.keys()) == Some(version));
+        let names = names.map(|it| it.to_string()).collect_vec();
+        let is_here = inventory.find(version).is_some();
+        let here = if is_here { "installed" } else { "" };
+        let row = format!("{version:<9} {from:<11} {:<13} {here}", names.join(", "));
+        text.line(row.trim_end()).whole();
+        all.push(json!({
+            "version": version, "from": origins, "names": names, "pinned": is_pinned(version), "installed": is_here,
+        }));
+    }
+    let unasked = Origin::ALL.into_iter().filter(|it| !it.has_client());
+    text.notes(unasked.map(|it| format!("there is no {} client here, so that source was not asked", it.name())));
+    output.show(&text, json!({ "available": all })).map(|()| Exit::Success)
 }
 
 fn list(inventory: &KnownToolkits, output: &JsonFlag) -> Result<Exit> {
@@ -74,6 +112,7 @@ fn list(inventory: &KnownToolkits, output: &JsonFlag) -> Result<Exit> {
         text.line(row).whole();
         toolkits.push(json!({
             "version": version, "root": root, "origin": origin, "default": is_default, "libraries": libraries,
+            "packages": Installed::of(toolkit).map(|it| it.packages),
         }));
     }
     let mut drivers = Vec::new();
@@ -90,6 +129,7 @@ fn list(inventory: &KnownToolkits, output: &JsonFlag) -> Result<Exit> {
             "`linkpit toolkit install VERSION` can add: {absent}"
         ));
     }
+    text.line("`linkpit toolkit list --available` shows every update, and any newer release");
     let fields = json!({ "toolkits": toolkits, "drivers": drivers, "installable": absent });
     output.show(&text, fields).map(|()| Exit::Success)
 }
@@ -98,12 +138,12 @@ fn install(places: &Places, args: Install) -> Result<Exit> {
     process::catch_interrupts()?;
     let (installer, origin) = (places.installer()?, args.origin);
     let found = |what: &str, path: PathBuf| say_line(format!("{what} is at {}", path.display()));
-    let mut wanted: Vec<Version> = Vec::new();
+    let mut wanted: Vec<ToolkitName> = Vec::new();
     for word in args.versions {
         if word.eq_ignore_ascii_case("all") {
             let all = releases().iter();
             let offered = all.filter(|release| origin.is_none_or(|it| release.is_on(it)));
-            wanted.extend(offered.map(|release| release.version()));
+            wanted.extend(offered.map(|release| ToolkitName::Version(release.version())));
         } else if let Some(program) = installer.tool(&word) {
             found(&word, program?);
         } else {
@@ -111,15 +151,24 @@ fn install(places: &Places, args: Install) -> Result<Exit> {
         }
     }
     let mut exit = Exit::Success;
-    for version in wanted {
+    for name in wanted {
         process::check_interrupt()?;
         match installer.toolkit(&InstallRequest {
-            version,
+            name,
             origin,
             extras: args.extras.clone(),
         }) {
             Ok(toolkit) => found(&toolkit.version.to_string(), toolkit.root),
             Err(error) => exit = conclude(exit, &[error]),
+        }
+    }
+    if let Some(path) = args.as_in {
+        let recorded = ResultFile::read(&path)?.toolkits;
+        if recorded.is_empty() {
+            return Err(UsageError::NoPackages(path).into());
+        }
+        for (version, packages) in &recorded {
+            found(&version.to_string(), installer.exactly(version, packages)?.root);
         }
     }
     if let Some(version) = args.driver {

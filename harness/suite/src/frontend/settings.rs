@@ -84,7 +84,7 @@ impl Places {
 /// `cargo test` reads them all. A command reads those that it has a use for.
 #[derive(Clone, Debug, Default, clap::Args)]
 pub struct Settings {
-    /// A toolkit's version or path, or `all`; may be repeated
+    /// A toolkit's version or path, `latest`, or `all`; may be repeated
     #[arg(
         long = "toolkit",
         env = "LINKPIT_TOOLKIT",

@@ -1,18 +1,19 @@
 //! This machine's toolchains, cache and GPU, and measuring a variant with them.
 
 use crate::toolchain::BuildTarget;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use super::build::{Cache, Sandbox};
+use super::bundle::{Bundle, Packed};
 use super::run::{Program, RunOptions, Runner, Unusable};
 use super::{Builder, DEFAULT_SM};
 use crate::model::{Environment, Measurement, Stage, Stop};
 use crate::scenario::{Expectation, Step, StepKind, Variant};
-use crate::toolchain::{self, Installer, KnownToolkits, Lanes, Toolchain};
+use crate::toolchain::{self, Installed, Installer, KnownToolkits, Lanes, Toolchain};
 use base::gpu::{Gpu, NoGpu};
-use base::support::{Error, Result, in_parallel, locked};
+use base::support::{Error, Result, Version, in_parallel, locked};
 
 #[derive(Debug, thiserror::Error)]
 enum OptionError {
@@ -52,6 +53,8 @@ impl BuiltVariant {
 
 /// A correct program. Unless it builds, and then passes, nothing else from its toolchain counts.
 pub struct Canary {
+    /// Its toolkit's packages, if linkpit installed them.
+    pub installed: Option<Installed>,
     pub built: Result<BuiltVariant>,
     ran: Result<()>,
 }
@@ -65,7 +68,7 @@ impl Canary {
 
 #[derive(Clone)]
 pub struct MachineOptions {
-    /// Versions, paths and `all`. With none, the default toolkit.
+    /// Versions, paths, `latest` and `all`. With none, the default toolkit.
     pub toolkits: Vec<String>,
     pub host_compiler: Option<PathBuf>,
     pub lanes: Lanes,
@@ -201,22 +204,41 @@ impl Machine {
     /// It is built and run once, by whoever asks first.
     pub fn canary(&self, toolchain: &Toolchain) -> Arc<Canary> {
         let on = self.builder.toolchain_environment(toolchain);
-        self.canary_from(on, || self.builder.canary(&self.cache, toolchain))
+        let installed = || Installed::of(&toolchain.toolkit);
+        self.canary_from(on, installed, || self.builder.canary(&self.cache, toolchain))
     }
 
     /// The same for a toolchain that is elsewhere, as a bundle's is.
-    pub fn canary_from(
+    fn canary_from(
         &self,
         toolchain: Environment,
+        installed: impl FnOnce() -> Option<Installed>,
         built: impl FnOnce() -> Result<BuiltVariant>,
     ) -> Arc<Canary> {
         let slot = locked(&self.canaries).entry(toolchain).or_default().clone();
         let try_it = || {
             let mut built = built();
             let ran = built.as_mut().map_or(Ok(()), |case| self.run_canary(case));
-            Arc::new(Canary { built, ran })
+            let installed = installed();
+            Arc::new(Canary { installed, built, ran })
         };
         slot.get_or_init(try_it).clone()
+    }
+
+    /// Runs the canary that a bundle has for one of its toolchains.
+    pub fn try_packed_canary(&self, bundle: &Bundle, canary: &Packed) -> Result<()> {
+        let on = canary.result.measured.environment.toolchain();
+        let (installed, unpacked) = (|| canary.installed.clone(), || bundle.case(canary, &self.cache));
+        self.canary_from(on, installed, unpacked).passed()
+    }
+
+    /// The packages of each toolkit that has been used.
+    pub fn installed(&self) -> BTreeMap<Version, Installed> {
+        let canaries = locked(&self.canaries);
+        let known = canaries.iter().filter_map(|(on, canary)| {
+            Some((on.toolkit.clone(), canary.get()?.installed.clone()?))
+        });
+        known.collect()
     }
 
     fn run_canary(&self, case: &mut BuiltVariant) -> Result<()> {
@@ -245,7 +267,7 @@ impl Machine {
             Ok(runner) => {
                 let on = case.measured.environment.toolchain();
                 let unknown = Unusable::NoCanary(on.toolkit.clone());
-                let canary = self.canary_from(on, || Err(Error::machine(unknown)));
+                let canary = self.canary_from(on, || None, || Err(Error::machine(unknown)));
                 case.trouble = canary.passed().and_then(|()| runner.run(&mut case)).err();
                 case.trouble.as_ref().map(Error::to_string)
             }

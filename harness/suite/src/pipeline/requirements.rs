@@ -4,7 +4,7 @@ use std::path::Path;
 
 use crate::model::Environment;
 use crate::scenario::{Cudart, Step, Variant};
-use crate::toolchain::{Extra, Toolchain, Toolkit, releases};
+use crate::toolchain::{Extra, Toolchain, Toolkit, is_pinned, releases};
 use base::support::process::Command;
 
 const PYTHON_HAS: &str = "import importlib.util, os, sys, sysconfig
@@ -72,11 +72,13 @@ fn remedy(toolkit: &Toolkit, name: &str) -> String {
             ": linkpit toolkit install 12.9 --with cufft has it, and this toolkit's cuFFT does not"
                 .to_owned()
         }
-        Some(extra) => format!(
-            ": linkpit toolkit install {} --with {}",
-            toolkit.version.release(),
-            extra.name()
-        ),
+        Some(extra) => {
+            let version = match toolkit.managed.is_some() && !is_pinned(&toolkit.version) {
+                true => toolkit.version.clone(),
+                false => toolkit.version.release(),
+            };
+            format!(": linkpit toolkit install {version} --with {}", extra.name())
+        }
         None => String::new(),
     }
 }

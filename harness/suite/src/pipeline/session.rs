@@ -213,6 +213,7 @@ impl Session {
         }
         let (mut file, mut errors) =
             std::mem::replace(&mut *locked(&self.file), (ResultFile::start(), Vec::new()));
+        file.toolkits = self.machine.installed();
         file.finish();
         let saved = (!file.results.is_empty()).then(|| saved::add(&self.suite.runs, &file));
         // A read-only checkout can still be tested.

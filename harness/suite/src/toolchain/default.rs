@@ -1,7 +1,7 @@
 //! Chooses the toolkit to use when none is named: one whose programs this machine can run.
 
 use super::error::MissingToolkit;
-use super::{DEFAULT_RELEASE, KnownToolkits, ToolchainError, Toolkit, releases};
+use super::{DEFAULT_RELEASE, KnownToolkits, ToolchainError, Toolkit, is_pinned, releases};
 use base::gpu::Gpu;
 use base::support::{Error, Result, Version, notice};
 
@@ -53,11 +53,12 @@ impl BuildTarget {
 }
 
 impl KnownToolkits {
-    /// The machine's own toolkits first, then linkpit's default release, then its others.
+    /// The machine's own toolkits first, then linkpit's default release, then its other pinned ones.
     pub fn by_preference(&self) -> Vec<&Toolkit> {
         let usual = Version::new(&DEFAULT_RELEASE);
         let mut toolkits = Vec::from_iter(&self.toolkits);
-        toolkits.sort_by_key(|it| it.managed.map(|_| !it.version.is(&usual)));
+        let rank = |it: &Version| (!it.is(&usual), !is_pinned(it));
+        toolkits.sort_by_key(|it| it.managed.map(|_| rank(&it.version)));
         toolkits
     }
 

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::ToolkitName;
 use base::support::process::Trouble;
 use base::support::{Error, Result, Version};
 
@@ -24,7 +25,7 @@ pub enum ToolchainError {
     NoToolkit,
     #[error("{0}, and linkpit is offline; {HOW_TO_INSTALL}")]
     Offline(MissingToolkit),
-    #[error("--toolkit `{0}` is not a version, `all`, or a path with a toolkit (bin/nvcc)")]
+    #[error("--toolkit `{0}` is not a version, `latest`, `all`, or a path with a toolkit (bin/nvcc)")]
     NotAToolkit(PathBuf),
     #[error("the toolkit at {0} lacks {1}")]
     Incomplete(PathBuf, &'static str),
@@ -55,10 +56,20 @@ pub enum ToolchainError {
     NoBfd,
     #[error("the linker {0} does not tell its version")]
     BadLinker(PathBuf),
-    #[error("linkpit cannot install CUDA {version}; it knows {known}")]
-    UnknownRelease { version: Version, known: String },
-    #[error("{0} is not to be had from there; leave out --from")]
-    WrongOrigin(String),
+    #[error("CUDA {name} is not served by {from}; there {served}")]
+    NotServed {
+        name: ToolkitName,
+        from: String,
+        served: String,
+    },
+    #[error("linkpit is offline, and cannot ask which toolkits there are")]
+    CannotAsk,
+    #[error("installing a toolkit needs pip, micromamba, mamba or conda")]
+    NoClient,
+    #[error("cannot ask {0} which toolkits there are: {1}")]
+    Unanswered(&'static str, InstallFault),
+    #[error("`{0}` is not a package of a toolkit")]
+    Stranger(String),
     /// Unlike an [`InstallError`], this does not mean that an optional part cannot be had.
     #[error("cannot install {what}: {trouble}")]
     InstallStopped { what: String, trouble: Trouble },
@@ -88,6 +99,12 @@ pub enum InstallFault {
     Refused(String),
     #[error("the packages have no {0}")]
     Lacks(&'static str),
+    #[error("its answer is not JSON: {0}")]
+    Unreadable(serde_json::Error),
+    #[error("NVIDIA's wheel cuda-toolkit does not say yet which packages go with this nvcc")]
+    Unnamed,
+    #[error("its packages make CUDA {0}")]
+    Other(Version),
     #[error("it does not work once installed")]
     Broken,
 }

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use super::clients::{conda, conda_client, pip};
+use super::clients::{conda, conda_client};
 use super::error::{InstallError, InstallFault, failed};
-use super::packages::{self, PinnedRelease};
+use super::packages;
+use super::served::Wheels;
 use super::toolkit::lib_folder;
-use base::support::{IoContext, Result, files, notice};
+use base::support::{IoContext, Result, Version, files, notice};
 
 /// Makes the wheels at `root` link as any other toolkit does.
 pub fn complete_wheels(name: &str, root: &Path) -> Result<()> {
@@ -29,7 +30,7 @@ pub fn complete_wheels(name: &str, root: &Path) -> Result<()> {
 pub fn add_static_cufft(
     name: &str,
     root: &Path,
-    release: &PinnedRelease,
+    nvcc: &Version,
     pinned: &[String],
 ) -> Result<()> {
     let install = |package: &str| {
@@ -46,8 +47,8 @@ pub fn add_static_cufft(
         }
         match install(packages::CULIBOS) {
             Err(error) if error.cause::<InstallError>().is_some() => take_one_file(
-                |aside| pip(name, aside, &release.wheel_of(&["culibos"])),
-                "nvidia/cu13/lib/libculibos.a",
+                |aside| Wheels::of(name, nvcc, aside)?.install(name, aside, &["culibos"]),
+                &format!("nvidia/cu{}/lib/libculibos.a", nvcc.part(0)),
                 &culibos,
             ),
             other => other,

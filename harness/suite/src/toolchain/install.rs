@@ -1,4 +1,4 @@
-//! Installs toolkits, the pinned host compiler and compatibility drivers into the user's cache.
+//! The folder that toolkits, compilers, linkers and compatibility drivers are installed into.
 //!
 //! conda writes its prefix into the files, so an install cannot be made aside and renamed. Each
 //! attempt gets a new folder instead, and a receipt that names the folder is written last. Only
@@ -9,14 +9,13 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use super::clients::{conda, conda_client, pip};
-use super::error::{InstallFault, ToolchainError, failed};
-use super::gaps;
-use super::packages::{self, Extra, Origin, PinnedRelease};
+use super::clients::conda;
+use super::error::{InstallFault, failed};
+use super::packages::{self, Extra, Origin};
 use super::toolkit::Toolkit;
-use base::support::{Error, IoContext, Result, Version, files, join, notice};
+use base::support::{IoContext, Result, Version, files, notice};
 
-const HOST_COMPILER: &str = "gcc-12.4.0";
+pub(super) const HOST_COMPILER: &str = "gcc-12.4.0";
 
 #[derive(Clone)]
 pub struct Installer {
@@ -24,26 +23,19 @@ pub struct Installer {
     pub offline: bool,
 }
 
-pub struct InstallRequest {
-    pub version: Version,
-    /// `None` prefers what is installed, then conda.
-    pub origin: Option<Origin>,
+#[derive(Serialize, Deserialize)]
+pub(super) struct Receipt {
+    /// The name of the finished attempt's folder, beside the receipt.
+    prefix: String,
+    pub origin: Origin,
     pub extras: Vec<Extra>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Receipt {
-    /// The name of the finished attempt's folder, beside the receipt.
-    prefix: String,
-    origin: Origin,
-    extras: Vec<Extra>,
-}
-
-fn root(prefix: &Path, origin: Origin) -> PathBuf {
-    match origin {
-        Origin::Conda => prefix.to_owned(),
-        Origin::Pip => prefix.join("nvidia/cu13"),
-    }
+/// The wheels of a toolkit share a folder that is named for its major version.
+pub(super) fn root(prefix: &Path, origin: Origin) -> PathBuf {
+    let mut shared = files::entries_starting(&prefix.join("nvidia"), "cu").into_iter();
+    let wheels = shared.find(|it| origin == Origin::Pip && it.join("bin/nvcc").exists());
+    wheels.unwrap_or(prefix.to_owned())
 }
 
 /// The install folder may be one that has a user's own `cuda-12.4/`, whose folders must stay.
@@ -68,7 +60,7 @@ impl Installer {
         prefix.is_dir().then_some((prefix, receipt))
     }
 
-    fn finished_toolkit(&self, name: &str) -> Option<Toolkit> {
+    pub(super) fn finished_toolkit(&self, name: &str) -> Option<Toolkit> {
         let (prefix, Receipt { origin, .. }) = self.receipt(name)?;
         Some(Toolkit {
             managed: Some(origin),
@@ -100,7 +92,7 @@ impl Installer {
     }
 
     /// Returns the prefix under `name`, having called `fill` on a new one unless `will_do`.
-    fn ensure(
+    pub(super) fn ensure(
         &self,
         name: &str,
         will_do: impl Fn(&Receipt) -> bool,
@@ -154,65 +146,6 @@ impl Installer {
         };
         let slots = self.slots(&format!("{family}-")).into_iter();
         slots.filter_map(finished).sorted().collect()
-    }
-
-    /// Installs what `request` asks for and does not yet have. Earlier extras are kept.
-    pub fn toolkit(&self, request: &InstallRequest) -> Result<Toolkit> {
-        let (releases, version) = (packages::releases(), request.version.clone());
-        let Some(release) = releases.iter().rfind(|it| it.version().is(&version)) else {
-            let known = join(releases.iter().map(PinnedRelease::version), ", ");
-            let unknown = ToolchainError::UnknownRelease { version, known };
-            return Err(Error::input(unknown));
-        };
-        let name = format!("cuda-{}", release.version().release());
-        if request.origin.is_some_and(|origin| !release.is_on(origin)) {
-            return Err(Error::input(ToolchainError::WrongOrigin(name)));
-        }
-        let will_do = |old: &Receipt| {
-            request.origin.is_none_or(|origin| origin == old.origin)
-                && request.extras.iter().all(|it| old.extras.contains(it))
-                && self.finished_toolkit(&name).is_some()
-        };
-        self.ensure(&name, will_do, |prefix, old| {
-            let on_conda = release.is_on(Origin::Conda)
-                && (conda_client().is_some() || !release.is_on(Origin::Pip));
-            let origin = request.origin.or(old.as_ref().map(|old| old.origin));
-            let origin = origin.unwrap_or(if on_conda { Origin::Conda } else { Origin::Pip });
-            let extras = old.iter().flat_map(|it| &it.extras).chain(&request.extras);
-            let extras = extras.copied().sorted().dedup().collect_vec();
-            self.fill_toolkit(&name, prefix, release, origin, &extras)
-                .map(|()| (origin, extras))
-        })?;
-        self.finished_toolkit(&name)
-            .ok_or_else(|| failed(&name, InstallFault::Broken))
-    }
-
-    fn fill_toolkit(
-        &self,
-        name: &str,
-        prefix: &Path,
-        release: &PinnedRelease,
-        origin: Origin,
-        extras: &[Extra],
-    ) -> Result<()> {
-        let root = root(prefix, origin);
-        match origin {
-            Origin::Conda => {
-                let packages = release.conda_packages(extras);
-                conda(name, "create", prefix, &packages)?;
-                if extras.contains(&Extra::Cufft) {
-                    gaps::add_static_cufft(name, &root, release, &packages)?;
-                }
-            }
-            Origin::Pip => {
-                pip(name, prefix, &release.wheel(extras))?;
-                gaps::complete_wheels(name, &root)?;
-            }
-        }
-        if conda_client().is_some() {
-            self.packages(HOST_COMPILER, &packages::HOST_COMPILER)?;
-        }
-        Toolkit::at(&root).map(drop)
     }
 
     /// The installed forward-compatibility drivers, with their folders.

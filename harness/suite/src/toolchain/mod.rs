@@ -5,13 +5,17 @@ mod clients;
 mod default;
 mod discover;
 mod error;
+mod fetch;
 mod gaps;
 mod host;
 mod install;
+mod installed;
 mod lanes;
 mod linker;
 mod links;
+mod name;
 mod packages;
+mod served;
 mod system;
 mod toolkit;
 
@@ -22,10 +26,13 @@ pub use clang::Clang;
 pub use default::BuildTarget;
 pub use error::{ToolchainError, check_path};
 pub use host::HostCompiler;
-pub use install::{InstallRequest, Installer, find_driver};
+pub use fetch::InstallRequest;
+pub use install::{Installer, find_driver};
+pub use installed::Installed;
+pub use name::{BadToolkitName, ToolkitName};
 pub use lanes::{Lane, Lanes};
 pub use linker::HostLinker;
-pub use packages::{DEFAULT_RELEASE, Extra, Origin, releases};
+pub use packages::{DEFAULT_RELEASE, Extra, Origin, is_pinned, releases};
 pub use toolkit::Toolkit;
 
 use base::support::{Error, Result, Version, notice};
@@ -55,12 +62,20 @@ impl KnownToolkits {
         }
     }
 
-    /// The most preferred toolkit that `version` names.
+    /// The first of the machine's own toolkits that `version` names, or else the one of linkpit's.
     pub fn find(&self, version: &Version) -> Option<&Toolkit> {
-        self.toolkits.iter().find(|it| it.version.is(version))
+        let mut named = self.toolkits.iter().filter(|it| it.version.is(version));
+        let name = ToolkitName::Version(version.clone());
+        let meant = name.among(named.clone().map(|it| &it.version))?;
+        named.find(|it| it.managed.is_none() || it.version == *meant)
     }
 
-    /// The toolchains for `--toolkit` values: versions, paths and `all`.
+    fn latest(&self) -> Result<Version> {
+        let (newest, _) = self.installer.resolve(&InstallRequest::of(ToolkitName::Latest))?;
+        Ok(newest)
+    }
+
+    /// The toolchains for `--toolkit` values: versions, paths, `latest` and `all`.
     pub fn select(
         &mut self,
         wanted: &[String],
@@ -77,7 +92,11 @@ impl KnownToolkits {
                     return Err(Error::machine(ToolchainError::NoToolkit));
                 }
                 toolkits.extend(self.toolkits.iter().cloned());
-            } else if let Ok(version) = word.parse::<Version>() {
+            } else if let Ok(name) = word.parse() {
+                let version = match name {
+                    ToolkitName::Latest => self.latest()?,
+                    ToolkitName::Version(version) => version,
+                };
                 toolkits.push(match self.find(&version) {
                     Some(toolkit) => toolkit.clone(),
                     None => self.install(&version, MissingToolkit::Release(version.clone()))?,
@@ -124,11 +143,7 @@ impl KnownToolkits {
             return Err(Error::machine(ToolchainError::Offline(why)));
         }
         notice(&why.to_string());
-        let request = InstallRequest {
-            version: version.clone(),
-            origin: None,
-            extras: Vec::new(),
-        };
+        let request = InstallRequest::of(ToolkitName::Version(version.clone()));
         let toolkit = self.installer.toolkit(&request)?;
         self.toolkits.push(toolkit.clone());
         Ok(toolkit)

@@ -1,4 +1,4 @@
-//! Which packages make up each toolkit that linkpit can install.
+//! The packages that linkpit installs, and the update that each known release is pinned to.
 
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,13 @@ pub const LINKERS: [(&str, &str, &str); 3] = [
 ];
 /// The link-time stub of the driver, for the wheels, which have none.
 pub const STUB_FOR_WHEELS: &str = "cuda-driver-dev_linux-64=13.2.51";
+
+pub const CONDA_NVCC: &str = "cuda-nvcc-impl";
+/// The wheels before 13.0 have other names, and no nvcc.
+pub const WHEEL_NVCC: &str = "nvidia-cuda-nvcc";
+pub const WHEEL_OF_ALL: &str = "cuda-toolkit";
+/// What that wheel calls the parts that every toolkit has.
+pub const WHEEL_PARTS: [&str; 5] = ["nvcc", "nvvm", "crt", "cudart", "cccl"];
 
 /// These are worth having with cuFFT, but not every release or channel has them.
 pub const STATIC_CUFFT: &str = "libcufft-static";
@@ -92,7 +99,17 @@ impl Extra {
         }
     }
 
-    fn conda_package(self) -> &'static str {
+    pub(super) fn wheel(self) -> &'static str {
+        match self {
+            Self::Cufft => "nvidia-cufft",
+            Self::Nvrtc => "nvidia-cuda-nvrtc",
+            Self::Nvjitlink => "nvidia-nvjitlink",
+            Self::Cuobjdump => "nvidia-cuda-cuobjdump",
+            Self::Sanitizer => "nvidia-cuda-sanitizer-api",
+        }
+    }
+
+    pub(super) fn conda_package(self) -> &'static str {
         match self {
             Self::Cufft => "libcufft-dev",
             Self::Nvrtc => "cuda-nvrtc-dev",
@@ -107,9 +124,9 @@ pub struct PinnedRelease {
     /// nvcc's version.
     nvcc: [u32; 3],
     /// The runtime's version on conda-forge, where the release is there.
-    conda_runtime: Option<&'static str>,
+    pub(super) conda_runtime: Option<&'static str>,
     /// The version of the `cuda-toolkit` wheel, which pins all the others, where it has nvcc.
-    wheel: Option<&'static str>,
+    pub(super) wheel: Option<&'static str>,
 }
 
 const fn release(
@@ -146,6 +163,14 @@ pub fn releases() -> &'static [PinnedRelease] {
     &RELEASES
 }
 
+pub(super) fn pinned(nvcc: &Version) -> Option<&'static PinnedRelease> {
+    RELEASES.iter().find(|it| it.version() == *nvcc)
+}
+
+pub fn is_pinned(nvcc: &Version) -> bool {
+    pinned(nvcc).is_some()
+}
+
 impl PinnedRelease {
     pub fn version(&self) -> Version {
         Version::new(&self.nvcc)
@@ -168,30 +193,5 @@ impl PinnedRelease {
             Origin::Conda => self.conda_runtime.is_some(),
             Origin::Pip => self.wheel.is_some(),
         }
-    }
-
-    pub fn conda_packages(&self, extras: &[Extra]) -> Vec<String> {
-        let (nvcc, runtime) = (self.version(), self.conda_runtime.unwrap_or("*"));
-        let mut packages = vec![
-            format!("cuda-version={}", nvcc.release()),
-            format!("cuda-nvcc-impl={nvcc}"),
-            format!("cuda-cudart-dev={runtime}"),
-            format!("cuda-cudart-static={runtime}"),
-            "cuda-driver-dev_linux-64".to_owned(),
-        ];
-        packages.extend(extras.iter().map(|extra| extra.conda_package().to_owned()));
-        packages
-    }
-
-    /// The pip requirement for the compiler, the runtime and `extras`.
-    pub fn wheel(&self, extras: &[Extra]) -> String {
-        let mut parts = vec!["nvcc", "nvvm", "crt", "cudart", "cccl"];
-        parts.extend(extras.iter().map(|extra| extra.name()));
-        self.wheel_of(&parts)
-    }
-
-    pub fn wheel_of(&self, parts: &[&str]) -> String {
-        let version = self.wheel.unwrap_or("*");
-        format!("cuda-toolkit[{}]=={version}", parts.join(","))
     }
 }

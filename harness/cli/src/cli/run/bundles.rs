@@ -7,12 +7,13 @@ use itertools::{Itertools, iproduct};
 use super::Args;
 use crate::cli::UsageError;
 use crate::cli::progress::Progress;
-use base::support::{Result, Version, in_parallel};
+use base::support::{Result, in_parallel};
 use suite::model::{Measurement, Stage};
 use suite::pipeline::Session;
 use suite::pipeline::bundle::Bundle;
 use suite::store::ScenarioFilter;
 use suite::store::suite::pick;
+use suite::toolchain::ToolkitName;
 
 pub fn run_bundles(
     session: &Session,
@@ -33,10 +34,17 @@ pub fn run_bundles(
     let picked: Vec<_> = picked.flatten_ok().try_collect()?;
     let words = machine.options.toolkits.iter();
     let versions = words.filter(|word| !word.eq_ignore_ascii_case("all"));
-    let toolkits: Result<Vec<Version>, _> = versions.map(|word| word.parse()).collect();
+    let toolkits: Result<Vec<ToolkitName>, _> = versions.map(|word| word.parse()).collect();
     let toolkits = toolkits.map_err(UsageError::BundleToolkit)?;
+    let packed = work.iter().map(|(_, it)| &it.result.measured.environment.toolkit);
+    let newest = packed.max().cloned();
     let wanted = |result: &Measurement| {
-        toolkits.is_empty() || toolkits.iter().any(|it| result.environment.toolkit.is(it))
+        let own = &result.environment.toolkit;
+        toolkits.is_empty()
+            || toolkits.iter().any(|name| match name {
+                ToolkitName::Latest => Some(own) == newest.as_ref(),
+                ToolkitName::Version(version) => own.is(version),
+            })
     };
     work.retain(|(_, case)| {
         let (measured, id) = (&case.result.measured, &*case.result.measured.scenario);
@@ -55,9 +63,7 @@ pub fn run_bundles(
     let canaries = bundles.iter().flat_map(|it| iproduct!([it], &it.canaries));
     let canaries = canaries.filter(|(_, canary)| wanted(&canary.result.measured));
     in_parallel(jobs, canaries.collect(), |(bundle, canary)| {
-        let on = canary.result.measured.environment.toolchain();
-        let unpacked = || bundle.case(canary, cache);
-        let ran = machine.canary_from(on, unpacked).passed();
+        let ran = machine.try_packed_canary(bundle, canary);
         ran.unwrap_or_else(|error| session.report(None, &error));
     });
     progress.start(work.len());

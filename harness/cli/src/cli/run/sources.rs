@@ -6,7 +6,7 @@ use itertools::iproduct;
 
 use super::Args;
 use crate::cli::progress::Progress;
-use base::support::{Error, Result, in_parallel, locked};
+use base::support::{Result, in_parallel, locked};
 use suite::model::Stage;
 use suite::pipeline::build::is_slow;
 use suite::pipeline::bundle::Packer;
@@ -27,8 +27,7 @@ pub fn build_and_run(
     let try_canaries = |packer: Option<&Mutex<Packer>>| {
         in_parallel(jobs, toolchains.iter().collect(), |toolchain| {
             let canary = session.machine.canary(toolchain);
-            let built = canary.built.as_ref().map_err(Error::clone);
-            let packed = built.and_then(|it| packer.map_or(Ok(()), |to| locked(to).add_canary(it)));
+            let packed = packer.map_or(Ok(()), |to| locked(to).add_canary(&canary));
             let checked = packed.and_then(|()| canary.passed());
             checked.unwrap_or_else(|error| session.report(None, &error));
         });

@@ -10,7 +10,7 @@ use suite::frontend::Settings;
 use suite::model::Stage;
 use suite::pipeline::{Session, Stages};
 use suite::scenario::{Scenario, Variant};
-use suite::toolchain::{Extra, InstallRequest, Toolchain};
+use suite::toolchain::{Extra, InstallRequest, Toolchain, ToolkitName};
 
 #[derive(Debug, thiserror::Error)]
 #[error("it is not installed, and linkpit is offline")]
@@ -38,7 +38,7 @@ impl ToolkitBench {
         if inventory.find(version).is_none() && !inventory.installer.offline {
             let names = chain(&variant.requires.libraries, &variant.requires.programs);
             let toolkit = inventory.installer.toolkit(&InstallRequest {
-                version: version.clone(),
+                name: ToolkitName::Version(version.clone()),
                 origin: None,
                 extras: names.filter_map(|name| Extra::providing(name)).collect(),
             })?;

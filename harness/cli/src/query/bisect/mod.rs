@@ -16,14 +16,14 @@ use suite::frontend::Settings;
 use suite::model::{Axis, Environment, KnownEnvironment};
 use suite::scenario::{Expectation, Scenario, Variant};
 use suite::store::ScenarioRows;
-use suite::toolchain::{KnownToolkits, Lanes, releases};
+use suite::toolchain::{KnownToolkits, Lanes, ToolkitName, releases};
 
 pub use search::{Conclusion, Point, PointState};
 
 #[derive(Debug, thiserror::Error)]
 enum SpanError {
     #[error("no toolkit {0} is recorded, installed or installable; there are {all}", all = .1.iter().join(", "))]
-    Unknown(Version, BTreeSet<Version>),
+    Unknown(ToolkitName, BTreeSet<Version>),
     #[error("--from and --to are both {0}")]
     Empty(Version),
 }
@@ -35,10 +35,10 @@ pub const REPEATS: u32 = 10;
 pub struct Question {
     /// The toolkit whose result is the starting point
     #[arg(long, value_name = "VERSION")]
-    from: Version,
-    /// The toolkit to search up to, or down to
+    from: ToolkitName,
+    /// The toolkit to search up to, or down to; `latest` is the newest that is served
     #[arg(long, value_name = "VERSION")]
-    to: Version,
+    to: ToolkitName,
     /// Count a link fact that differs as a change
     #[arg(long)]
     facts: bool,
@@ -64,19 +64,19 @@ pub struct Bisector<'a> {
     settings: Settings,
     lane: Lanes,
     installed: Vec<Version>,
+    /// The pinned releases, and every update that the package sources serve.
+    installable: BTreeSet<Version>,
     /// Opened only once the snapshots have failed to answer.
     bench: Option<ToolkitBench>,
 }
 
 /// The toolkits from one end to the other, in the order asked. `had` are recorded or installed.
-fn span(question: &Question, had: BTreeSet<Version>) -> Result<Vec<Version>> {
-    let mut all = had.clone();
-    all.extend(releases().iter().map(|release| release.version()));
-    let end = |written: &Version| {
-        let newest = |among: &BTreeSet<Version>| among.iter().rfind(|v| v.is(written)).cloned();
-        newest(&had)
-            .or_else(|| newest(&all))
-            .ok_or_else(|| Error::input(SpanError::Unknown(written.clone(), all.clone())))
+fn span(question: &Question, had: BTreeSet<Version>, installable: &BTreeSet<Version>) -> Result<Vec<Version>> {
+    let all = &had | installable;
+    let end = |name: &ToolkitName| {
+        let own = name.among(&had).filter(|_| *name != ToolkitName::Latest);
+        let end = own.or_else(|| name.among(&all)).cloned();
+        end.ok_or_else(|| Error::input(SpanError::Unknown(name.clone(), all.clone())))
     };
     let (from, to) = (end(&question.from)?, end(&question.to)?);
     match from.cmp(&to) {
@@ -119,12 +119,20 @@ impl<'a> Bisector<'a> {
         settings.compilers.clone_from(&lane.compilers);
         settings.linkers.clone_from(&lane.linkers);
         settings.opt_levels.clone_from(&lane.opt_levels);
-        let installed = KnownToolkits::new(settings.places.installer()?).toolkits;
+        let KnownToolkits { installer, toolkits: installed } = KnownToolkits::new(settings.places.installer()?);
+        let (served, unanswered) = installer.ask(None)?;
+        match unanswered {
+            Some(error) if [&question.from, &question.to].contains(&&ToolkitName::Latest) => return Err(error),
+            Some(error) if !installer.offline => notice(&format!("some updates may be left out: {error}")),
+            _ => {}
+        }
+        let pinned = releases().iter().map(|release| release.version());
         Ok(Self {
             question,
             settings,
             lane,
             installed: installed.into_iter().map(|it| it.version).collect(),
+            installable: pinned.chain(served.into_keys()).collect(),
             bench: None,
         })
     }
@@ -161,6 +169,7 @@ impl<'a> Bisector<'a> {
         let toolkits = span(
             self.question,
             chain(known, &self.installed).cloned().collect(),
+            &self.installable,
         )?;
         cells.retain(|cell| toolkits.contains(&cell.environment.toolkit));
         let facts = self.question.facts;
@@ -206,6 +215,8 @@ impl<'a> Bisector<'a> {
                 |cell: &Cell| !cells.iter().any(|other| allows_both(variant, cell, other));
             spare = start(&is_own);
             points = start(&|cell| is_own(cell) && is_sure(cell));
+        } else {
+            search::skip_what_must_run(&mut points, next);
         }
         let measure = |toolkit: &Version| {
             let (id, name) = (&scenario.id, &variant.name);

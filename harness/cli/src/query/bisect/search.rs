@@ -60,6 +60,22 @@ pub enum SearchStep {
     Done(Conclusion),
 }
 
+/// For a machine with no GPU. Where the recorded results differ in how a program runs, installing
+/// the toolkits between them would settle nothing.
+pub fn skip_what_must_run(points: &mut [Point], next: impl Fn(&[Point]) -> SearchStep) {
+    let mut known = points.to_vec();
+    for point in known.iter_mut().filter(|it| matches!(it.state, PointState::Untried)) {
+        point.state = PointState::Skipped("there is no GPU to run its program".to_owned());
+    }
+    if let SearchStep::Done(Conclusion::Changed { last, first }) = next(&known)
+        && let Some((a, b)) = known[last].cell().zip(known[first].cell())
+        && (a.reach, b.reach) == (Reach::Ran, Reach::Ran)
+        && a.results != b.results
+    {
+        points[last..first].clone_from_slice(&known[last..first]);
+    }
+}
+
 /// With `facts`, a link fact that differs is a change too.
 pub fn next(points: &[Point], varying: &VaryingResults, facts: bool) -> SearchStep {
     let untried = |index: &usize| matches!(points[*index].state, PointState::Untried);

@@ -10,7 +10,7 @@ use crate::query::{Cell, Reach};
 use base::support::{Error, Result, Version};
 use suite::model::{Axis, Environment, Subject};
 use suite::store::{ScenarioRows, results, shards};
-use suite::toolchain::Lanes;
+use suite::toolchain::{Lanes, ToolkitName};
 
 #[derive(Debug, thiserror::Error)]
 pub enum SideError {
@@ -67,6 +67,11 @@ fn recorded(what: &'static str, written: &Version, all: BTreeSet<Version>) -> Re
     let error = match named[..] {
         [one] => return Ok(one.clone()),
         _ if named.contains(&written) => return Ok(written.clone()),
+        // The updates of one release.
+        [first, .., last] if first.part(0) < FIRST_DRIVER && first.release() == last.release() => {
+            let name = ToolkitName::Version(written.clone());
+            return Ok(name.among(named.clone()).unwrap_or(last).clone());
+        }
         [] if all.is_empty() => SideError::NoneAtAll(what),
         [] => SideError::Absent(what, written.clone(), all),
         _ => SideError::Ambiguous(what, written.clone(), named.into_iter().cloned().collect()),

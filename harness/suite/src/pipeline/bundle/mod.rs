@@ -18,6 +18,7 @@ pub use unpack::Bundle;
 use crate::model::VariantResult;
 use crate::pipeline::run::Program;
 use crate::scenario::{BadName, Expectation, FileName};
+use crate::toolchain::Installed;
 
 #[derive(Debug, thiserror::Error)]
 enum BundleError {
@@ -85,6 +86,9 @@ pub struct Packed {
     files: Tree,
     /// The libraries that it needs and the bundle leaves to the target.
     left: Vec<FileName>,
+    /// Of a canary.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub installed: Option<Installed>,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use zstd::zstd_safe::{CParameter, Strategy};
 
+use crate::pipeline::machine::Canary;
 use super::{BundleError, Content, MAGIC, MANIFEST, Manifest, Packed, Tree, WINDOW_LOG, libraries};
 use crate::model::{Measurement, Stop, VariantResult};
 use crate::pipeline::run::Program;
@@ -76,8 +77,9 @@ impl Packer {
         })
     }
 
-    pub fn add_canary(&mut self, case: &BuiltVariant) -> Result<()> {
-        let packed = self.pack(case)?;
+    pub fn add_canary(&mut self, canary: &Canary) -> Result<()> {
+        let mut packed = self.pack(canary.built.as_ref().map_err(Error::clone)?)?;
+        packed.installed.clone_from(&canary.installed);
         self.manifest.canaries.push(packed);
         Ok(())
     }
@@ -104,6 +106,7 @@ impl Packer {
             program: None,
             files: Tree::new(),
             left: Vec::new(),
+            installed: None,
         };
         let (Some(program), Some(sandbox)) = (&case.program, &case.sandbox) else {
             return Ok(packed);

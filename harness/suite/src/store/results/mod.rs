@@ -14,7 +14,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Measurement, VariantResult};
-use base::support::{Error, Result, files};
+use crate::toolchain::Installed;
+use base::support::{Error, Result, Version, files};
 
 #[derive(Debug, thiserror::Error)]
 enum ResultFileError {
@@ -45,6 +46,9 @@ pub struct ResultFile {
     pub shard: Option<String>,
     #[serde(default, rename = "fast-start")]
     pub fast_start: bool,
+    /// The packages of each toolkit that linkpit had installed, by nvcc's version.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub toolkits: BTreeMap<Version, Installed>,
     /// What kept something from having a result.
     #[serde(default)]
     pub errors: Vec<String>,
