@@ -74,6 +74,21 @@ pub fn launched_without(
         && is_among(set.0, set.1.setters().collect(), process.reached())
 }
 
+/// Whether a traced run came to code that changes the one copy, and to code that looks into the
+/// other, which none changes. That is how a table is filled and searched, whose address both use.
+pub fn searched_without(process: &Process, set: (usize, &OwnCopy), unset: (usize, &OwnCopy)) -> bool {
+    let reached = process.reached();
+    let has_reached = |(member, copy): (usize, &OwnCopy), accesses: [Access; 2]| {
+        let mut functions = accesses.into_iter().flat_map(|it| copy.functions_that(it));
+        functions.any(|it| reached.contains(&(member, it)))
+    };
+    let changes = [Access::Write, Access::Count];
+    !unset.1.accesses.iter().any(|it| changes.contains(&it.1))
+        && unset.1.functions_that(Access::Address).next().is_some()
+        && has_reached(unset, [Access::Read, Access::Test])
+        && has_reached(set, changes)
+}
+
 /// The variables that the user's source may have defined once, for the whole program.
 pub fn variables(code: &HostCode) -> impl Iterator<Item = (usize, Identity<'_>)> {
     let writable = code

@@ -9,13 +9,16 @@ use itertools::Itertools;
 use super::name::Name;
 use super::places::{Tier, is_shared};
 use super::project::read_text;
-use super::scene::Scene;
+use super::scene::{Scene, Stage};
 use super::{Unit, image_at};
+use crate::check::observed::is_installed;
 use base::cxx::{self, Definition};
 use base::support::{files, on_all_cores, pattern};
 
 /// A larger file is generated data.
 const LARGEST: u64 = 4 << 20;
+/// A shorter one may be in a file by chance, or be left in none by the optimiser.
+const SHORTEST_STRING: usize = 10;
 
 pattern!(CODE = r"\.(?:cu|c|cc|cpp|cxx|C)$");
 pattern!(HEADER = r"\.(?:h|hh|hpp|hxx|cuh|inl|inc|ipp|tpp|tcc)$");
@@ -62,7 +65,23 @@ impl Source {
                 .find(has_it)
         };
         let own = scene.sources.iter().find(|it| **it == self.path);
-        own.or_else(object).or_else(library).cloned()
+        let known = own.or_else(object).or_else(library).cloned();
+        known.or_else(|| self.stripped_input(scene))
+    }
+
+    /// A file that was loaded, and whose symbols are gone, but that has most of this source's strings.
+    pub fn stripped_input(&self, scene: &Scene) -> Option<PathBuf> {
+        let text = read_text(&self.path).filter(|_| scene.stage == Stage::Load)?;
+        let literals = cxx::tokens(&text).filter_map(|it| text[it].strip_prefix('"'));
+        let strings = literals.filter_map(|it| it.split(['"', '\\']).next());
+        let strings = strings.filter(|it| it.len() >= SHORTEST_STRING).collect_vec();
+        let has_them = |path: &&PathBuf| {
+            let image = image_at(path).filter(|it| !it.has_local_symbols);
+            let has = |text: &&&str| image.iter().any(|it| it.mentions(text.as_bytes()));
+            strings.iter().filter(has).count() * 2 > strings.len()
+        };
+        let inputs = scene.inputs.iter().map(|it| &it.path);
+        inputs.filter(|it| !is_installed(it)).find(has_them).cloned()
     }
 }
 

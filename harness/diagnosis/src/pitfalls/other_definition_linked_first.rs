@@ -50,11 +50,14 @@ fn taken_instead(
     let rival = others
         .filter(|it| it.member.is_some() && it.image.export(function).is_some())
         .find(|other| !unlinked.iter().any(|it| std::ptr::eq(*it, *other)));
+    let default = process.ran.neighbours.iter().find(|it| {
+        it.image.kind == ImageKind::Object && it.image.export(function).is_some_and(|it| it.weak)
+    });
     let named = process.users_files().find_map(|(_, file)| {
         let code = file.host_code()?;
         Some((file, Some(&code.items[code.named(function)?])))
     });
-    // Of a stripped program, only the archives tell, or that it uses the GPU with no kernel.
+    // Of a stripped program, only the archives and objects tell, or that it uses the GPU with no kernel.
     let stripped = || {
         let is_idle = || {
             let registers = member
@@ -65,7 +68,7 @@ fn taken_instead(
         };
         let mut all = process
             .users_files()
-            .filter(|_| rival.is_some() || is_idle());
+            .filter(|_| rival.is_some() || default.is_some() || is_idle());
         Some((all.find(|it| !it.1.image.has_local_symbols)?.1, None))
     };
     let (file, item) = named.or_else(stripped)?;
@@ -79,6 +82,7 @@ fn taken_instead(
         (Some(item), _) if item.size <= EMPTY_BYTES => Some("That one does nothing.".to_owned()),
         (Some(item), _) if item.weak => Some("That one is weak.".to_owned()),
         (_, Some(rival)) => Some(format!("That one is from {rival}, in the same archive.")),
+        (None, _) if default.is_some() => default.map(|it| format!("That of {it} is weak.")),
         _ => (!process.has_own_kernels()).then(|| "The program has no kernel at all.".to_owned()),
     };
     let names = Names::of([function])?;

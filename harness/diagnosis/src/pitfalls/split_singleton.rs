@@ -1,6 +1,6 @@
 use super::prelude::*;
 use crate::check::nvidia::is_from_nvidias_headers;
-use crate::check::state::{SEEN_UNSET, copies, launched_without};
+use crate::check::state::{SEEN_UNSET, copies, launched_without, searched_without};
 use binary::{Access, demangle};
 
 pub const PITFALL: Pitfall = Pitfall {
@@ -13,7 +13,8 @@ It fires when a library with kernels hides such a variable, and a file that link
 the variable too. Those of CUB, Thrust, libcu++ and NVTX are caches and error
 categories, of which any copy will do, and are not reported.
 
-`trace` also finds a library's global variable of which the program has a copy (a copy
+`trace` finds it between any two files, where the run changed one copy and only read the other. It
+also finds a library's global variable of which the program has a copy (a copy
 relocation), while `-Bsymbolic` or protected visibility keeps the library with its own. In a
 stripped library it finds a launch that reads a hidden variable which nothing there can set.",
     scenarios: &["visibility/singleton-split-by-hidden-visibility"],
@@ -24,6 +25,7 @@ stripped library it finds a launch that reads a hidden variable which nothing th
     requires: &[Need::X86HostCode, Need::SymbolTable],
     detectors: &[
         Detector::CudaMember(check),
+        Detector::Run(in_a_run),
         Detector::Run(copied),
         Detector::Run(stripped),
     ],
@@ -47,21 +49,12 @@ fn check(process: &Process, member: usize, library: &File) -> Vec<Hit> {
         return Vec::new();
     }
     let hidden = std::cell::LazyCell::new(|| hidden_statics(library));
-    let hit = |(at, user): (usize, &File)| {
+    let hit = |(_, user): (usize, &File)| {
         let theirs = (!hidden.is_empty()).then(|| hidden_statics(user))?;
         let is_theirs = |name: &&str| theirs.contains(*name) || user.image.export(name).is_some();
         let split = Vec::from_iter(hidden.iter().copied().filter(is_theirs));
-        let seen = in_a_run(process, [at, member], &split).unwrap_or_default();
-        let names = Names::of(if seen.is_empty() { &split } else { &seen })?;
-        let message = format!(
-            "{user} and {library} each have their own {names}. What one stores in it, the other will not see."
-        );
-        let hit = Hit::warning(&[user, library], message).about(names);
-        Some(if seen.is_empty() {
-            hit
-        } else {
-            hit.borne_out(SEEN_UNSET)
-        })
+        let names = Names::of(&split)?;
+        Some(both_have(user, library, names))
     };
     let users = process
         .files()
@@ -69,23 +62,39 @@ fn check(process: &Process, member: usize, library: &File) -> Vec<Hit> {
     users.filter_map(hit).collect()
 }
 
-/// Those of the variables that one of the two members set, and the other launched a kernel without.
-fn in_a_run<'a>(process: &Process, [a, b]: [usize; 2], split: &[&'a str]) -> Option<Vec<&'a str>> {
-    process
-        .launchers()
-        .find(|it| [a, b].contains(&it.0) && !split.is_empty())?;
-    let (ours, theirs) = (process.file(a).host_code()?, process.file(b).host_code()?);
-    let items = |code: &HostCode| split.iter().filter_map(|it| code.named(it)).collect();
-    let in_ours = copies(process, a, ours, &items(ours), theirs);
-    let in_theirs = copies(process, b, theirs, &items(theirs), ours);
-    let is_seen = |name: &str| {
-        let x = (a, in_ours.get(&ours.named(name)?)?);
-        let y = (b, in_theirs.get(&theirs.named(name)?)?);
-        Some(launched_without(process, x, y) || launched_without(process, y, x))
+fn both_have(a: &File, b: &File, names: Names) -> Hit {
+    let message = format!(
+        "{a} and {b} each have their own {names}. What one stores in it, the other will not see."
+    );
+    Hit::warning(&[a, b], message).about(names)
+}
+
+/// Of any two files, whether or not one links the other, one set its copy and the other used its own.
+fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
+    let files = process.users_files().map(|(at, it)| (at, it, hidden_statics(it)));
+    let files = files.collect_vec();
+    let hit = |((a, ours, own), (b, theirs, hidden)): (&(usize, &File, HashSet<&str>), &(usize, &File, HashSet<&str>))| {
+        let has = |file: &File, hidden: &HashSet<&str>, name: &str| hidden.contains(name) || file.image.export(name).is_some();
+        let mut split = Vec::from_iter(own.union(hidden).copied());
+        split.retain(|it| has(ours, own, it) && has(theirs, hidden, it));
+        let (first, second) = (!split.is_empty()).then(|| ours.host_code().zip(theirs.host_code()))??;
+        let items = |code: &HostCode| split.iter().filter_map(|it| code.named(it)).collect();
+        let in_first = copies(process, *a, first, &items(first), second);
+        let in_second = copies(process, *b, second, &items(second), first);
+        let seen = |name: &str| {
+            let x = (*a, in_first.get(&first.named(name)?)?);
+            let y = (*b, in_second.get(&second.named(name)?)?);
+            if launched_without(process, x, y) || launched_without(process, y, x) {
+                return Some(SEEN_UNSET);
+            }
+            (searched_without(process, x, y) || searched_without(process, y, x))
+                .then_some("This run came to code that changes the one, and to code that only looks into the other.")
+        };
+        let seen = Vec::from_iter(split.iter().filter_map(|it| Some((*it, seen(it)?))).sorted());
+        let names = Names::of(seen.iter().map(|it| it.0))?;
+        Some(both_have(ours, theirs, names).borne_out(seen.first()?.1))
     };
-    Some(Vec::from_iter(
-        split.iter().copied().filter(|it| is_seen(it) == Some(true)),
-    ))
+    files.iter().tuple_combinations().filter_map(hit).collect()
 }
 
 /// The program set its copy of a library's variable, and the library launched a kernel with the original.

@@ -16,6 +16,7 @@ source file, has no symbol that another file can use.",
         Detector::Undefined(Closeness::OutOfReach, hidden),
         Detector::Undefined(Closeness::Spelling, internal),
         Detector::Undefined(Closeness::InSource, inlined),
+        Detector::Undefined(Closeness::InSource, in_stripped_program),
     ],
     ..DEFAULT
 };
@@ -157,6 +158,25 @@ fn hidden(trail: &Trail) -> Option<Clue> {
         }
     };
     Some(clue.of([&unit.path]))
+}
+
+fn in_stripped_program(trail: &Trail) -> Option<Clue> {
+    let scene = trail.scene;
+    let is_plain = |it: &&Source| {
+        !it.is_header && it.definition.condition.is_none() && !it.definition.is("static") && !it.definition.is("inline")
+    };
+    let source = trail.sources().iter().find(is_plain)?;
+    let program = source.stripped_input(scene).filter(|it| !is_shared(it))?;
+    let message = format!(
+        "{}. The program {} has the strings of {source}, which defines it, and does not export it to what it loads.",
+        trail.need(),
+        scene.show(&program)
+    );
+    let edit = scene.say(Edit::LinkerOption {
+        option: "--export-dynamic",
+        file: Some(&program),
+    });
+    Some(Clue::new(message, edit).of([&program]))
 }
 
 fn internal(trail: &Trail) -> Option<Clue> {

@@ -11,7 +11,9 @@ A `__device__` or `__constant__` variable that is `static`, or compiled without
 Many such copies are harmless. It fires on one that device code uses, that has no
 initialiser and that host code never names, while another of the same name has an
 initialiser or is named. Where the host code cannot be followed, only an initialiser
-counts.",
+counts.
+
+`trace` also finds a copy that keeps its initial value, and is read, while the run sets another.",
     scenarios: &["visibility/static-constant-in-header"],
     fix: "Define the variable once, declare it extern or inline, and compile with -rdc=true.",
     advice: &[&[Remedy::Relocatable]],
@@ -111,7 +113,7 @@ fn used_outside_registration(code: &HostCode, shadow: usize) -> bool {
         .any(|used| used.by.is_none_or(|by| !is_registration(code.name(by))))
 }
 
-/// One copy was set, and a kernel that was launched reads another.
+/// One copy was set, and the host or a kernel that was launched reads another.
 fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let reads = process.unset_reads().iter().filter(|it| !it.is_linked);
     let hit = |read: &UnsetRead| {
@@ -120,10 +122,12 @@ fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
         let (file, other) = (process.file(read.member), process.file(setter));
         // A source that has an upload for its own copy knows that it has one, and only skipped it.
         // Unless one object is in both files, and each ran only a half of it.
-        let is_split = own.is_none()
-            && !file.is_alone_with(without_module_id(&read.kernel), other)
-            && !process.ran.has_launched(setter, &read.kernel);
-        let is_overlooked = is_split || read.uploads(file.host_code()?).is_empty();
+        let is_halved = |kernel: &String| {
+            !file.is_alone_with(without_module_id(kernel), other)
+                && !process.ran.has_launched(setter, kernel)
+        };
+        let is_split = own.is_none() && read.kernel.as_ref().is_some_and(is_halved);
+        let is_overlooked = is_split || read.kernel.is_none() || read.uploads(file.host_code()?).is_empty();
         let names = Names::of([&read.variable]).filter(|_| is_overlooked)?;
         let message = match own {
             Some(_) => format!(

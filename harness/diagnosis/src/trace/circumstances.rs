@@ -90,9 +90,16 @@ impl Surroundings {
         }
 
         let is_linked = |it: &&PathBuf| LINKED.is_match(files::name_of(it)) || is_program(it);
-        let mut neighbours = all.into_iter().filter(is_linked).cloned().collect_vec();
-        let sizes = neighbours.iter().filter_map(|it| it.metadata().ok());
-        let is_too_much = sizes.map(|it| it.len()).sum::<u64>() > MOST_BYTES;
+        let bytes = |paths: &[PathBuf]| -> u64 {
+            paths.iter().flat_map(|it| it.metadata()).map(|it| it.len()).sum()
+        };
+        let (mut neighbours, mut objects): (Vec<_>, Vec<_>) = all.into_iter().cloned().partition(|it| is_linked(&it));
+        objects.retain(|it| it.extension().is_some_and(|it| it == "o"));
+        let is_too_much = bytes(&neighbours) > MOST_BYTES;
+        // These only add to what a stripped program shows.
+        if bytes(&neighbours) + bytes(&objects) <= MOST_BYTES {
+            neighbours.extend(objects);
+        }
         neighbours.retain(|_| !is_too_much);
         process.failure = Some(Circumstances {
             has_crashed: is_a_bad_access(command.ending),

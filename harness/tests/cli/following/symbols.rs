@@ -198,3 +198,12 @@ fn a_lookup_is_a_link_problem_only_with_a_near_miss() {
     trace(&fixture, "./host optional").is("possible-link");
     trace(&fixture, "./host _Z4bluri; exit 1").is("unknown");
 }
+
+#[test]
+fn a_stripped_program_is_known_by_its_strings_to_have_what_its_plugin_needs() {
+    let host = "#include <dlfcn.h>\n#include <stdio.h>\nint setting(void) { return 1; }\nint main(void) { if (dlopen(\"./plugin.so\", RTLD_NOW)) return 0; fprintf(stderr, \"cannot start the plugin: %s\\n\", dlerror()); return 1; }";
+    let plugin = "int setting(void);\nint work(void) { return setting(); }";
+    let build = "cc -shared -fPIC plugin.c -o plugin.so && cc -O2 -s host.c -ldl -o host";
+    let fixture = project(&[("host.c", host), ("plugin.c", plugin)], build);
+    trace(&fixture, "./host").names("symbol-not-exported", &["--export-dynamic", "host.c:3"]);
+}

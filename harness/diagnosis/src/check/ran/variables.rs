@@ -12,10 +12,11 @@ use binary::{
     without_module_id,
 };
 
-/// A launched kernel reads a variable that starts as zero, and that no call or kernel has set.
+/// A run reads a variable that no call or kernel has set. It starts as zero, or another copy was set.
 pub struct UnsetRead {
     pub member: usize,
-    pub kernel: String,
+    /// The launched kernel that reads it. With none, the host copies from it.
+    pub kernel: Option<String>,
     /// As the host has it, or as near to that as the device code says.
     pub variable: String,
     /// The address of its stand-in on the host.
@@ -33,11 +34,11 @@ impl UnsetRead {
     }
 
     pub fn bears_out(&self, hit: Hit) -> Option<Hit> {
-        let [kernel, variable] = [&self.kernel, &self.variable].map(|it| Names::of([it]));
-        let seen = format!(
-            "This run launched {}, which reads a copy of {} that nothing set.",
-            kernel?, variable?
-        );
+        let variable = Names::of([&self.variable])?;
+        let seen = match Names::of(&self.kernel) {
+            Some(kernel) => format!("This run launched {kernel}, which reads a copy of {variable} that nothing set."),
+            None => format!("This run copied to the host a copy of {variable} that nothing set."),
+        };
         Some(hit.borne_out(&seen))
     }
 }
@@ -50,12 +51,15 @@ struct DeviceCopy<'a> {
     size: u64,
     shadow: Option<u64>,
     is_linked: bool,
-    /// A call, a launched kernel or an initialiser gave it a value.
+    has_initialiser: bool,
+    /// A call or a launched kernel gave it a value.
     is_set: bool,
     /// That cannot be ruled out.
     may_be_set: bool,
     /// A launched kernel that reads it.
     reader: Option<&'a str>,
+    /// The host copied from it.
+    is_fetched: bool,
 }
 
 /// These reach a variable by its name, and are not logged.
@@ -83,14 +87,24 @@ pub(super) fn unset_reads(process: &Process) -> Vec<UnsetRead> {
     {
         found.extend(alike.iter().filter(|it| !it.may_be_set).filter_map(|copy| {
             let is_alike = |size| size == copy.size || size == 0 || copy.size == 0;
-            let set = alike.iter().filter(|it| it.is_set && is_alike(it.size));
+            let has_value = |it: &DeviceCopy| match copy.reader {
+                Some(_) => it.is_set || it.has_initialiser && !copy.has_initialiser,
+                // A host that fetches each copy knows that there are several.
+                None => it.is_set && !it.is_fetched,
+            };
+            let set = alike.iter().filter(|it| has_value(it) && is_alike(it.size));
+            let set_in = set.map(|it| it.member).dedup().collect_vec();
+            let is_missed = match set_in.is_empty() {
+                true => copy.reader.is_some() && !copy.has_initialiser,
+                false => copy.reader.is_some() || copy.is_fetched,
+            };
             Some(UnsetRead {
                 member: copy.member,
-                kernel: copy.reader?.to_owned(),
+                kernel: copy.reader.map(str::to_owned),
                 variable: without_module_id(copy.name).to_owned(),
-                shadow: copy.shadow?,
+                shadow: copy.shadow.filter(|_| is_missed)?,
                 is_linked: copy.is_linked,
-                set_in: set.map(|it| it.member).dedup().collect(),
+                set_in,
             })
         }));
     }
@@ -144,18 +158,20 @@ fn copies<'a>(process: &Process, member: usize, file: &'a File) -> Vec<DeviceCop
             let only_asks = |it: &&Use| {
                 it.function.contains("FromSymbol") || it.function.contains("SymbolSize")
             };
-            let is_set = !variable.zeroed
-                || given.iter().any(|it| !only_asks(it))
-                || work.written.contains(name);
+            let is_set = given.iter().any(|it| !only_asks(it)) || work.written.contains(name);
             // The loader may have sent the calls to the stand-in of another file.
             let is_elsewhere = is_linked && process.binding(member, name) != Some(member);
-            let is_unseen = variable.space == Space::Global && !work.shows_writes;
+            let is_unseen = variable.space == Space::Global && !work.shows_writes
+ // The host stores to a managed variable with no call.
+ || variable.space == Space::Managed && !variable.zeroed;
             let reader = work.readers.get(name).copied();
             found.push(DeviceCopy {
                 may_be_set: is_set || is_elsewhere || is_unseen || work.escaping.contains(name),
                 // Of several modules with a kernel of one name, it is not known whose was launched.
                 reader: reader.filter(|it| owners.get(it).is_none_or(|count| *count == 1)),
                 size: variable.size,
+                has_initialiser: !variable.zeroed,
+                is_fetched: given.iter().any(|it| it.function.contains("FromSymbol")),
                 member,
                 name,
                 shadow,
@@ -212,6 +228,7 @@ impl<'a> Work<'a> {
         let mut work = Self::default();
         let tried = Vec::from_iter(kernels.iter().filter(|it| process.ran.has_tried(it)));
         if tried.is_empty() {
+            work.shows_writes = true;
             return work;
         }
         let all = Vec::from_iter(unit.iter().map(|it| it.effects()));

@@ -91,6 +91,21 @@ fn a_placeholder_is_the_cause_unless_the_real_one_was_linked_all_the_same() {
 }
 
 #[test]
+fn the_weak_default_of_a_stripped_program_is_found_in_its_object() {
+    for (attribute, is_shown) in [("__attribute__((weak))", true), ("", false)] {
+        let mut it = Traced::new(&["app"]);
+        archive(&mut it, "solver", &launcher("solve"));
+        it.source("own", 90, "own_kernel", "", "");
+        it.folder.write("other.c", format!("{attribute} void solve(void) {{}}"));
+        it.link("-c other.c");
+        it.link("-s main.c other.o own.c libops.a -o app");
+        it.neighbours.push("other.o");
+        let wanted = Vec::from_iter(is_shown.then_some("other-definition-linked-first"));
+        assert_eq!(it.borne_out(&[]), wanted);
+    }
+}
+
+#[test]
 fn an_interposed_function_is_the_cause_if_only_it_leads_to_a_kernel() {
     for (kernel, flags, is_shown) in [
         ("b_kernel", "", true),

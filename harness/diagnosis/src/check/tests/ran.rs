@@ -237,3 +237,69 @@ fn a_launch_that_breaks_a_capture_is_blamed_on_stream_modes_only_if_they_differ(
         assert_eq!(it.borne_out(&[capture, launch.clone()]), wanted);
     }
 }
+
+#[test]
+fn a_copy_is_stale_if_the_run_reads_it_and_changes_only_another() {
+    let mut it = Traced::new(&["app"]);
+    for initialiser in ["", " = 7"] {
+        it.initialiser = initialiser;
+        it.source("a", 90, "fill", WRITES, "");
+        it.source("b", 90, "use", READS, "");
+        it.link("main.c a.c b.c -o app");
+        let [fill, read] = ["fill", "use"].map(|kernel| it.launch(kernel, 0, "main"));
+        let [changed, stale] = ["v_a", "v_b"].map(|name| Use {
+            function: "cudaMemcpyFromSymbol".to_owned(),
+            ..it.upload(0, name, "main")
+        });
+        for (uses, is_shown) in [
+            (vec![&fill, &read], true),
+            (vec![&fill, &stale], true),
+            (vec![&fill, &changed, &stale], false),
+            (vec![&read, &stale], false),
+            (vec![&fill], false),
+        ] {
+            let uses = uses.into_iter().cloned().collect_vec();
+            let wanted = Vec::from_iter(is_shown.then_some("variable-per-file"));
+            assert_eq!(it.borne_out(&uses), wanted, "{initialiser} {uses:?}");
+        }
+    }
+}
+
+#[test]
+fn a_table_is_split_where_one_library_fills_it_and_its_sibling_only_searches() {
+    let header = r#"__attribute__((weak)) int table[9] __asm__("_ZZ5tablevE1s"); void give(int *, int);"#;
+    for (search, is_shown) in [("", true), ("table[2]++;", false)] {
+        let it = Traced::new(&["app", "liba.so", "libb.so"]);
+        for (name, first) in [("a", "table[2]++;"), ("b", search)] {
+            let host = format!(
+                r#"{header} __attribute__((visibility("default"))) void {name}(void) {{ {first} give(table, table[1]); }}"#
+            );
+            it.folder.write(&format!("{name}.c"), host);
+            it.link(&format!("-O2 -shared -fvisibility=hidden {name}.c -o lib{name}.so"));
+        }
+        it.link("main.c -la -lb -o app");
+        let uses = [it.call("cudaMalloc", 1, "a"), it.call("cudaMalloc", 2, "b")];
+        let wanted = Vec::from_iter(is_shown.then_some("split-singleton"));
+        assert_eq!(it.borne_out(&uses), wanted);
+        assert!(it.borne_out(&uses[..1]).is_empty());
+    }
+}
+
+#[test]
+fn a_library_with_the_old_string_is_blamed_only_if_its_strings_come_from_outside() {
+    let calling = |name: &str, symbols: &[&str]| {
+        let declared = symbols.iter().map(|it| format!("void {it}(void); {it}();"));
+        format!("void {name}(void) {{ {} }}", declared.format(" "))
+    };
+    let (reads, makes) = ("_ZNKSs7compareEPKc", "_ZNSsC1EPKcRKSaIcE");
+    let new = "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE9_M_createERmm";
+    for (program, library, is_shown) in [(new, &[reads][..], true), (new, &[reads, makes], false), (makes, &[reads], false)] {
+        let it = Traced::new(&["app", "liba.so"]);
+        it.folder.write("a.c", calling("work", library));
+        it.folder.write("own.c", calling("own", &[program]));
+        it.link("-shared a.c -o liba.so");
+        it.link("main.c own.c -la -shared -o app");
+        let wanted = Vec::from_iter(is_shown.then_some("mixed-string-abi"));
+        assert_eq!(it.borne_out(&[it.call("cudaMalloc", 1, "work")]), wanted);
+    }
+}

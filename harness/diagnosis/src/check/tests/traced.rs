@@ -19,6 +19,8 @@ pub struct Traced {
     pub modules: Vec<&'static str>,
     /// The program got its last file by `dlopen`.
     pub opens_the_last: bool,
+    /// What follows the device variable's name.
+    pub initialiser: &'static str,
 }
 
 impl Traced {
@@ -30,13 +32,14 @@ impl Traced {
             neighbours: Vec::new(),
             modules: Vec::new(),
             opens_the_last: false,
+            initialiser: "",
         }
     }
 
     /// Writes `<name>.c` as nvcc would for one kernel and a variable `v`, and then `host`.
     pub fn source(&self, name: &str, arch: u64, kernel: &str, body: &str, host: &str) {
         let ptx = format!(
-            ".version 8.0\n.target sm_{arch}\n.global .u32 v;\n.visible .entry {kernel}(\n)\n{{\n\t{body}\n\tret;\n}}\n"
+            ".version 8.0\n.target sm_{arch}\n.global .u32 v{};\n.visible .entry {kernel}(\n)\n{{\n\t{body}\n\tret;\n}}\n", self.initialiser
         );
         self.folder
             .modules(name, [entry(1, arch, LZ4, ptx.as_bytes())]);
