@@ -361,7 +361,7 @@ fn is_inner_function(name: &[u8]) -> bool {
 }
 
 /// Symbols that ptxas and nvlink put in every cubin.
-fn is_bookkeeping(name: &str) -> bool {
+pub(super) fn is_bookkeeping(name: &str) -> bool {
     ["__UFT", "__UDT", ".nv.", "__nv_reservedSMEM"]
         .iter()
         .any(|prefix| name.starts_with(prefix))

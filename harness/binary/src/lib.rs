@@ -24,6 +24,7 @@ mod layouts;
 mod module;
 mod names;
 mod outline;
+mod placement;
 mod pointers;
 mod ptx;
 #[cfg(any(test, feature = "testing"))]
@@ -60,6 +61,7 @@ pub use layouts::{Layouts, Source};
 pub use module::{DeviceCode, DeviceSymbol, Module, Role, Space, list_targets, targets};
 pub use names::{demangle, shorten, without_generated, without_module_id};
 pub use outline::Outline;
+pub use placement::{Placement, placements};
 pub use symbols::Symbol;
 pub use table::{Listed, Reach, Table, symbol_tables};
 pub use uses::Use;

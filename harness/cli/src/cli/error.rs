@@ -22,6 +22,8 @@ pub enum UsageError {
     SeveralToolchains,
     #[error("a .yaml file takes one seed: give --save a folder, or --seeds one number")]
     SeveralSeeds,
+    #[error("a .yaml file takes one finding, and this program has several: give --save a folder")]
+    SeveralFindings,
     #[error("nothing in the bundle matches")]
     NotInBundle,
     #[error("--toolkit with a bundle: {0}")]

@@ -32,6 +32,7 @@ impl Progress {
 
     pub fn start(&self, total: usize) {
         self.bar.set_length(total as u64);
+        self.bar.set_position(0);
         self.bar.enable_steady_tick(Duration::from_millis(500));
     }
 

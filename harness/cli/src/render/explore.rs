@@ -2,8 +2,12 @@
 
 use itertools::Itertools;
 
+use crate::author::explore::programs::{Findings, Reduced};
 use crate::author::explore::{Group, Survey};
-use base::support::{Role, Styled, count};
+use base::support::{Role, Styled, count, grouped};
+
+/// Of one group. The JSON has them all.
+const MOST_SEEDS: usize = 8;
 
 fn share(part: usize, all: usize) -> String {
     match all {
@@ -43,6 +47,35 @@ pub fn text(survey: &Survey) -> Styled {
             text.line(format!(
                 "  {all} {what}: {flagged} with a finding, {errors} with an error"
             ));
+        }
+    }
+    text
+}
+
+pub fn programs(findings: &Findings, reduced: &[Reduced]) -> Styled {
+    let mut text = Styled::new();
+    for group in &findings.groups {
+        let all = count(group.seeds.len(), "program");
+        text.heading(format!("{} ({all})", group.cause));
+        for (lane, ways) in &group.ways {
+            text.field(format!("  {lane:<9} "), ways.iter().join(", "));
+        }
+        let more = if group.seeds.len() > MOST_SEEDS { ", ..." } else { "" };
+        text.field("  seeds     ", group.seeds.keys().take(MOST_SEEDS).join(", ") + more);
+        let own = reduced.iter().filter(|it| it.cause == group.cause);
+        for (ingredients, seeds) in grouped(own.map(|it| (&it.ingredients, it.seed))) {
+            text.field("  reduced   ", format!("{}: {ingredients}", seeds.iter().join(", ")));
+        }
+        text.gap();
+    }
+    for (lane, tally) in &findings.tallies {
+        let (all, found, passed) = (count(tally.programs, "program"), tally.with_findings, tally.passed);
+        let rest = tally.programs - found - passed;
+        text.line(format!(
+            "{lane}: {all}: {found} with a finding, {passed} passed in every way, {rest} not run in every way"
+        ));
+        for (why, ways) in &tally.skipped {
+            text.field(format!("  {} skipped: ", ways.iter().join(", ")), why);
         }
     }
     text

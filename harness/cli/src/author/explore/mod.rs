@@ -2,6 +2,7 @@
 
 mod graph;
 mod program;
+pub mod programs;
 mod random;
 mod survey;
 
@@ -52,6 +53,10 @@ impl FromStr for Seeds {
 }
 
 impl Seeds {
+    pub fn all(&self) -> RangeInclusive<u64> {
+        self.0.clone()
+    }
+
     /// Neighbours share objects, and would wait for each other if they were started together.
     pub fn in_working_order(&self) -> Vec<u64> {
         let mut seeds = Vec::from_iter(self.0.clone());
@@ -73,9 +78,8 @@ pub fn variant(seed: u64) -> Result<Variant> {
     LinkGraph::new(seed).built_at_random()
 }
 
-/// Writes a seed as a scenario that expects what `results` show, with a plain build as its fix.
-pub fn save_seed(file: &OutputFile, seed: u64, results: &[&Measurement]) -> Result<()> {
-    let mut base = variant(seed)?;
+/// Has a clause for each toolchain's result, unless there is none.
+fn expect_as_measured(base: &mut Variant, results: &[&Measurement]) {
     let clause = |measured: &&Measurement| {
         let phase = measured.last_phase().filter(|_| measured.stop.is_none())?;
         let mut clause = Clause::from(phase.observed.first()?.outcome.clone());
@@ -102,6 +106,12 @@ pub fn save_seed(file: &OutputFile, seed: u64, results: &[&Measurement]) -> Resu
         clauses.truncate(first_plain.map_or(0, |at| at + 1));
         base.expect = clauses;
     }
+}
+
+/// Writes a seed as a scenario that expects what `results` show, with a plain build as its fix.
+pub fn save_seed(file: &OutputFile, seed: u64, results: &[&Measurement]) -> Result<()> {
+    let mut base = variant(seed)?;
+    expect_as_measured(&mut base, results);
     let plain = Variant {
         name: "one-program".to_owned(),
         fix: Some("Link all of it into one program.".to_owned()),

@@ -52,12 +52,19 @@ struct Manifest<R> {
     outside: String,
 }
 
+/// Where a step never comes twice, tracing and storing it would only cost time.
+#[derive(Clone, Copy, PartialEq)]
+pub enum CachedSteps {
+    All,
+    AllButLinks,
+    Nothing,
+}
+
 pub struct Cache {
     root: PathBuf,
     /// False to run every step, and so replace its entry.
     reuses: bool,
-    /// False where no link comes twice, so that tracing and storing one would only cost time.
-    pub stores_links: bool,
+    pub steps: CachedSteps,
     /// The lists of outside files that are known to be up to date.
     unchanged: Mutex<HashSet<String>>,
     /// This process's sandboxes, with the lock that tells others that they are in use.
@@ -75,7 +82,7 @@ impl Cache {
         let (work, _in_use) = leftovers::start_work(&root, None)?;
         Ok(Self {
             unchanged: Mutex::default(),
-            stores_links: true,
+            steps: CachedSteps::All,
             root,
             reuses,
             work,

@@ -10,7 +10,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-pub use cache::Cache;
+pub use cache::{Cache, CachedSteps};
 pub use sandbox::{HEADER, HEADER_NAME, Sandbox};
 
 use crate::model::{CommandLog, Fact, FactKind, Observed, Outcome, StageResult};
@@ -92,7 +92,8 @@ pub fn build(
         files::create_parent(&folder.join(&step.name))?;
         let run = |zones: Option<Zones>| run_step(step, &commands, tools, sandbox, zones.as_ref());
         let result = match step.kind {
-            StepKind::Shared | StepKind::Executable if !cache.stores_links => run(None)?,
+            _ if cache.steps == CachedSteps::Nothing => run(None)?,
+            StepKind::Shared | StepKind::Executable if cache.steps == CachedSteps::AllButLinks => run(None)?,
             _ => {
                 let key = inputs.key(step, &commands, tools, sandbox)?;
                 let zones = key.as_ref().map(|_| cache.zones(folder));
