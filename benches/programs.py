@@ -14,6 +14,8 @@ import tomllib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +24,9 @@ Json = dict[str, Any]
 SECONDS = 120
 # The driver makes one context at a time.
 AT_ONCE = 4
+# What the traced command is.
+WITH_BUILD = "the build and the run"
+SCOPES = ["the run", WITH_BUILD]
 
 
 def run(argv: Sequence[str], folder: Path) -> int | None:
@@ -52,12 +57,16 @@ class Program:
     def is_built(self) -> bool:
         return self.build() and self.build("fixed")
 
-    def diagnosis(self, linkpit: str) -> Json | None:
-        """None unless it fails and its cure works, which is what shows the cause to be true."""
+    def fails_as_told(self) -> bool:
+        """It fails and its cure works, which is what shows the cause to be true."""
         argv = shlex.split(self.entry["run"])
-        if run(argv, self.folder()) in (0, None) or run(argv, self.folder("fixed")) != 0:
-            return None
-        answer = self.work / f"{self.name}.json"
+        return run(argv, self.folder()) not in (0, None) and run(argv, self.folder("fixed")) == 0
+
+    def diagnosis(self, linkpit: str, scope: str) -> Json:
+        argv = shlex.split(self.entry["run"])
+        if scope == WITH_BUILD:
+            argv = ["sh", "-c", f"sh build.sh && exec {shlex.join(argv)}"]
+        answer = self.work / f"{self.name}.{SCOPES.index(scope)}.json"
         run([linkpit, "trace", "--json", str(answer), "--", *argv], self.folder())
         return json.loads(answer.read_text()) if answer.exists() else {}
 
@@ -73,15 +82,21 @@ def main() -> None:
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         built = [it for it, is_built in zip(programs, pool.map(Program.is_built, programs), strict=True) if is_built]
     with ThreadPoolExecutor(AT_ONCE) as pool:
-        answers = zip(built, pool.map(lambda it: it.diagnosis(linkpit), built), strict=True)
-        counted = {it.name: (it.entry, answer) for it, answer in answers if answer is not None}
-    for name, (entry, answer) in counted.items():
-        print(f"{name}: {entry['cause']}\n  trace: {answer.get('verdict')}, {answer.get('cause')}")
-    print("not counted:", *[it.name for it in programs if it.name not in counted])
-    for kind in ("link", "own"):
-        verdicts = [answer.get("verdict") for entry, answer in counted.values() if entry["kind"] == kind]
+        counted = [it for it, fails in zip(built, pool.map(Program.fails_as_told, built), strict=True) if fails]
+    answers: dict[str, list[Json]] = {}
+    for scope, jobs in zip(SCOPES, [AT_ONCE, os.cpu_count()], strict=True):
+        with ThreadPoolExecutor(jobs) as pool:
+            answers[scope] = list(pool.map(partial(Program.diagnosis, linkpit=linkpit, scope=scope), counted))
+    for at, program in enumerate(counted):
+        print(f"{program.name}: {program.entry['cause']}")
+        for scope in SCOPES:
+            print(f"  {scope}: {answers[scope][at].get('verdict')}, {answers[scope][at].get('cause')}")
+    print("not counted:", *[it.name for it in programs if it not in counted])
+    for scope, kind in product(SCOPES, ["link", "own"]):
+        pairs = zip(counted, answers[scope], strict=True)
+        verdicts = [answer.get("verdict") for it, answer in pairs if it.entry["kind"] == kind]
         sure, unsure = verdicts.count("link"), verdicts.count("possible-link")
-        print(f"{kind}: {len(verdicts)} programs; a link problem in {sure}, and possibly in {unsure} more")
+        print(f"{scope}, {kind}: {len(verdicts)} programs; a link problem in {sure}, and possibly in {unsure} more")
 
 
 if __name__ == "__main__":

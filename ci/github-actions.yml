@@ -45,7 +45,8 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        toolkit: ["12.4", "12.9", "13.0", "13.5"]
+        # `latest` meets a new release or update on the night that it ships.
+        toolkit: ["12.4", "12.9", "13.0", "13.5", latest]
     env:
       TOOLKIT: ${{ matrix.toolkit }}
       ARCH: ${{ vars.LINKPIT_ARCH || 'sm_90' }}

@@ -17,6 +17,9 @@ use super::{Effects, Malformed, attributes, sass};
 const ENTRY: u8 = 0x10;
 /// In `st_other`: the variable is `__managed__`.
 const MANAGED: u8 = 0x04;
+/// In `st_other`: a variable's memory space.
+const SPACE: u8 = 0xe0;
+const SHARED: u8 = 0x40;
 /// The type that variables have until they are device-linked.
 const STT_CUDA_OBJECT: u8 = 13;
 /// From this ABI version on, the header's facts about the build are in a note.
@@ -123,6 +126,11 @@ impl<'a> Cubin<'a> {
                     let kernel = kernel_in.get(&section.info_link(LE)).copied();
                     read_attributes(contents, kernel, &positions, code);
                 }
+                _ if name.starts_with(b".nv.shared.") => {
+                    if let Some(&kernel) = kernel_in.get(&section.info_link(LE)) {
+                        code.symbols[kernel].shared_bytes = section.sh_size(LE);
+                    }
+                }
                 // After the note's header and owner: its version, then these.
                 b".note.nv.cuinfo" | b".note.nv.cuver" => {
                     let note = section.data(LE, self.data)?;
@@ -199,6 +207,7 @@ impl<'a> Cubin<'a> {
         found.local = symbol.is_local();
         found.weak = symbol.is_weak();
         found.size = symbol.st_size(LE);
+        found.is_dynamic_shared = symbol.st_other().0 & SPACE == SHARED && found.size == 0;
         if let Some(section) = section {
             let (start, size) = (symbol.st_value(LE), section.sh_size(LE));
             let rest = section.data(LE, self.data)?.get(start as usize..);

@@ -7,6 +7,7 @@ use super::ptx;
 use base::support::pattern;
 
 pattern!(WORD = r"[%$A-Za-z_][\w$]*");
+pattern!(DYNAMIC_SHARED = r"(?m)^\.extern \.shared \.align (\d+) \S+ ([\w$]+)\[\]");
 
 /// The instructions that only work out one address from another.
 const ARITHMETIC: [&str; 7] = ["mov", "cvta", "cvt", "add", "sub", "mad", "selp"];
@@ -21,6 +22,8 @@ pub struct Effects {
     pub names: HashSet<String>,
     /// It does more than return.
     pub has_work: bool,
+    /// The most that an `extern __shared__` array which it names is aligned to.
+    pub dynamic_alignment: u64,
 }
 
 /// By function. The variables that an initialiser points to are written by one with no name.
@@ -28,10 +31,16 @@ pub fn read(text: &[u8]) -> HashMap<String, Effects> {
     let text = String::from_utf8_lossy(text);
     let declared = ptx::symbols(text.as_bytes()).into_iter();
     let spaces = HashMap::from_iter(declared.map(|it| (it.name, it.space)));
+    let arrays = DYNAMIC_SHARED.captures_iter(&text).map(|it| it.extract().1);
+    let arrays: HashMap<&str, u64> = arrays
+        .filter_map(|[bytes, name]| Some((name, bytes.parse().ok()?)))
+        .collect();
     let mut found: HashMap<String, Effects> = HashMap::new();
-    let (mut function, mut body) = (None, Vec::new());
+    let (mut function, mut body, mut depth) = (None, Vec::new(), 0_usize);
     for line in text.lines() {
         let line = line.split("//").next().unwrap_or("");
+        // A call has a block of its own, and in a fatbin nothing is indented.
+        depth = (depth + line.matches('{').count()).saturating_sub(line.matches('}').count());
         match line.starts_with('.').then(|| ptx::declaration(line)) {
             Some(Some(it)) if matches!(it.space, Space::Kernel | Space::Function) => {
                 (function, body) = (Some(it), Vec::new());
@@ -42,14 +51,19 @@ pub fn read(text: &[u8]) -> HashMap<String, Effects> {
                 let nobody = found.entry(String::new()).or_default();
                 nobody.may_write.extend(pointees.map(str::to_owned));
             }
-            _ if line.trim_end() == "}" => found.extend(function.take().map(|it| {
+            _ if line.trim_end() == "}" && depth == 0 => found.extend(function.take().map(|it| {
+                let named = body
+                    .iter()
+                    .flat_map(|it: &&str| words(it))
+                    .filter_map(|it| arrays.get(it));
                 let effects = Effects {
+                    dynamic_alignment: named.copied().max().unwrap_or(0),
                     is_kernel: it.space == Space::Kernel,
                     ..of_body(&body.join(" "), &spaces)
                 };
                 (it.name, effects)
             })),
-            _ if line.trim_end() == "{" => body.clear(),
+            _ if line.trim_end() == "{" && depth == 1 => body.clear(),
             // These have no semicolon to end them.
             _ if line.trim_start().starts_with(".loc") || line.trim_end().ends_with(':') => {}
             _ => body.push(line),
@@ -143,12 +157,21 @@ mod tests {
         assert!(it.has_work && !of("").has_work);
     }
 
+    #[test]
+    fn a_block_that_is_not_indented_does_not_end_its_function() {
+        let it = of(
+            "ld.const.u32 %r1, [c];\n{\n.param .b32 a;\ncall.uni\nf,\n(a);\n}\nst.global.u32 [v], %r1;",
+        );
+        assert!(it.reads.contains("c") && it.names.contains("f") && it.may_write.contains("v"));
+    }
+
     proptest! {
         #![proptest_config(base::support::testing::seeded())]
 
         #[test]
-        fn any_body_can_be_read(body in "[@%a-z.;:{}é \t]{0,60}") {
-            of(&format!("\t{body}"));
+        fn any_body_can_be_read(body in "[@%a-z.;:{}é \t\n]{0,60}") {
+            let text = format!(".entry k()\n{{\n{body}\n}}");
+            prop_assert!(read(text.as_bytes()).values().all(|it| it.reads.is_empty()));
         }
     }
 }

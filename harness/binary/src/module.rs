@@ -65,6 +65,8 @@ pub struct DeviceSymbol {
     pub size: u64,
     /// A variable with no initialiser.
     pub zeroed: bool,
+    /// It is an `extern __shared__` array.
+    pub is_dynamic_shared: bool,
     /// Of a constant that ends outside its section: that section's size.
     pub beyond: Option<u64>,
     /// Of a constant: its initial value, as a digest.
@@ -87,6 +89,8 @@ pub struct DeviceSymbol {
     pub registers: u16,
     /// Of a kernel that has parameters: their size together.
     pub parameter_bytes: Option<u16>,
+    /// Of a linked kernel: where its static shared memory ends, and its dynamic shared memory starts.
+    pub shared_bytes: u64,
     /// The functions that it calls by name, as positions among its module's symbols.
     pub callees: Vec<usize>,
 }

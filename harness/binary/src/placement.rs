@@ -34,17 +34,27 @@ pub fn placements(cubin: &[u8]) -> Result<Vec<Placement<'_>>, Malformed> {
     for (index, symbol) in table.enumerate() {
         let (offset, size) = (symbol.st_value(LE), symbol.st_size(LE));
         let is_variable = symbol.st_type() == elf::STT_OBJECT && size > 0;
-        let Some(section) = table.symbol_section(LE, symbol, index)?.filter(|_| is_variable) else {
+        let Some(section) = table
+            .symbol_section(LE, symbol, index)?
+            .filter(|_| is_variable)
+        else {
             continue;
         };
-        let (section, name) = (sections.section(section)?, budget.text(table.symbol_name(LE, symbol)?)?);
-        let rest = section.data(LE, cubin)?.get(offset as usize..).unwrap_or_default();
+        let (section, name) = (
+            sections.section(section)?,
+            budget.text(table.symbol_name(LE, symbol)?)?,
+        );
+        let rest = section
+            .data(LE, cubin)?
+            .get(offset as usize..)
+            .unwrap_or_default();
         if !is_bookkeeping(&name) {
             found.push(Placement {
                 section: budget.text(sections.section_name(LE, section)?)?,
                 section_size: section.sh_size(LE),
                 section_alignment: section.sh_addralign(LE),
-                bytes: (section.sh_type(LE) != elf::SHT_NOBITS).then(|| &rest[..rest.len().min(size as usize)]),
+                bytes: (section.sh_type(LE) != elf::SHT_NOBITS)
+                    .then(|| &rest[..rest.len().min(size as usize)]),
                 name,
                 offset,
                 size,

@@ -151,3 +151,17 @@ fn real_toolkits_place_a_link_error_at_13_0_from_empty_snapshots() {
     assert_eq!(found["after"]["environment"]["toolkit"], "13.0.88");
     assert!(!column(&found["toolkits"], "source").contains(&json!("recorded")));
 }
+
+#[test]
+fn it_goes_down_to_an_update_that_only_the_package_sources_name() {
+    let mut fixture = Fixture::fake();
+    fixture.use_fake_package_manager();
+    fixture.set("FAKE_CONDA", "99.0.1 99.1.5 99.1.7 99.1.9 99.2.1");
+    let script =
+        "#compile:case $0 in *cuda-99.1.[79]* | *cuda-99.2*) echo 'error: no' >&2; exit 1;; esac";
+    fixture.scenario("f/a", &script_scenario(script, ANYTHING));
+    assert_eq!(
+        bisect(&fixture, "f/a --from 99.0 --to latest", 0)["first"],
+        "99.1.7"
+    );
+}

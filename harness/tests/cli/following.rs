@@ -3,6 +3,7 @@
 mod catalogue;
 mod elsewhere;
 mod libraries;
+mod macros;
 mod symbols;
 mod unrelated;
 

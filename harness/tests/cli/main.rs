@@ -21,6 +21,7 @@ mod fixing;
 mod following;
 mod gating;
 mod generated;
+mod hunting;
 mod images;
 mod importing;
 mod keeping;

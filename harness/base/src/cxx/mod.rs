@@ -1,12 +1,14 @@
 //! The reader of C++ and CUDA sources: their tokens and their directives. It expands nothing.
 
 mod definitions;
+mod dependence;
 
 use std::ops::Range;
 
 use itertools::Itertools;
 
 pub use definitions::{Definition, count_parameters, definitions};
+pub use dependence::{Dependence, STRING_ABI};
 
 use crate::support::pattern;
 

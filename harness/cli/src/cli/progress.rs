@@ -7,6 +7,8 @@ use diagnosis::check;
 use indicatif::{ProgressBar, ProgressStyle};
 use itertools::Itertools;
 
+use crate::query::diff::Diff;
+use crate::render::diff::Markup;
 use crate::render::results::{self, Rerun};
 use base::support::{Role, Styled, tell};
 use suite::model::{Status, VariantResult};
@@ -55,7 +57,8 @@ impl Progress {
         self.bar.finish_and_clear();
     }
 
-    pub fn finish(&self, file: &ResultFile, rerun: &Rerun) {
+    /// `comparisons` come last but for the counts.
+    pub fn finish(&self, file: &ResultFile, comparisons: &[Diff], rerun: &Rerun) {
         self.clear();
         let (results, mut text) = (&file.results, Styled::new());
         let with = |status| results.iter().filter(move |it| it.verdict.status == status);
@@ -71,6 +74,9 @@ impl Progress {
             }
             text.line(format!("To record these results: {}", rerun.accept()))
                 .whole();
+        }
+        for diff in comparisons {
+            text.line("").append(&diff.text(Markup::Terminal, false));
         }
         let statuses = [
             Status::Passed,

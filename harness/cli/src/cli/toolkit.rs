@@ -10,7 +10,9 @@ use super::{JsonFlag, UsageError, conclude, say_line};
 use base::support::{Error, Result, Styled, Version, process};
 use suite::frontend::{Exit, Places};
 use suite::store::ResultFile;
-use suite::toolchain::{Extra, InstallRequest, Installed, KnownToolkits, Origin, ToolkitName, is_pinned, releases};
+use suite::toolchain::{
+    Extra, InstallRequest, Installed, KnownToolkits, Origin, ToolkitName, is_pinned, releases,
+};
 
 /// The libraries worth mentioning when a toolkit has them.
 const LIBRARIES: [&str; 5] = ["cuda", "cufft", "cufft_static", "nvrtc", "nvJitLink"];
@@ -82,7 +84,10 @@ fn available(inventory: &KnownToolkits, output: &JsonFlag) -> Result<Exit> {
     let served = inventory.installer.served(None)?;
     let (mut text, mut all) = (Styled::new(), Vec::new());
     for (version, origins) in &served {
-        let (release, from) = (version.release(), origins.iter().map(|it| it.name()).join(", "));
+        let (release, from) = (
+            version.release(),
+            origins.iter().map(|it| it.name()).join(", "),
+        );
         let names = [ToolkitName::Version(release), ToolkitName::Latest].into_iter();
         let names = names.filter(|it| it.among(served.keys()) == Some(version));
         let names = names.map(|it| it.to_string()).collect_vec();
@@ -95,8 +100,15 @@ fn available(inventory: &KnownToolkits, output: &JsonFlag) -> Result<Exit> {
         }));
     }
     let unasked = Origin::ALL.into_iter().filter(|it| !it.has_client());
-    text.notes(unasked.map(|it| format!("there is no {} client here, so that source was not asked", it.name())));
-    output.show(&text, json!({ "available": all })).map(|()| Exit::Success)
+    text.notes(unasked.map(|it| {
+        format!(
+            "there is no {} client here, so that source was not asked",
+            it.name()
+        )
+    }));
+    output
+        .show(&text, json!({ "available": all }))
+        .map(|()| Exit::Success)
 }
 
 fn list(inventory: &KnownToolkits, output: &JsonFlag) -> Result<Exit> {
@@ -168,7 +180,10 @@ fn install(places: &Places, args: Install) -> Result<Exit> {
             return Err(UsageError::NoPackages(path).into());
         }
         for (version, packages) in &recorded {
-            found(&version.to_string(), installer.exactly(version, packages)?.root);
+            found(
+                &version.to_string(),
+                installer.exactly(version, packages)?.root,
+            );
         }
     }
     if let Some(version) = args.driver {

@@ -60,16 +60,30 @@ pub fn programs(findings: &Findings, reduced: &[Reduced]) -> Styled {
         for (lane, ways) in &group.ways {
             text.field(format!("  {lane:<9} "), ways.iter().join(", "));
         }
-        let more = if group.seeds.len() > MOST_SEEDS { ", ..." } else { "" };
-        text.field("  seeds     ", group.seeds.keys().take(MOST_SEEDS).join(", ") + more);
+        let more = if group.seeds.len() > MOST_SEEDS {
+            ", ..."
+        } else {
+            ""
+        };
+        text.field(
+            "  seeds     ",
+            group.seeds.keys().take(MOST_SEEDS).join(", ") + more,
+        );
         let own = reduced.iter().filter(|it| it.cause == group.cause);
         for (ingredients, seeds) in grouped(own.map(|it| (&it.ingredients, it.seed))) {
-            text.field("  reduced   ", format!("{}: {ingredients}", seeds.iter().join(", ")));
+            text.field(
+                "  reduced   ",
+                format!("{}: {ingredients}", seeds.iter().join(", ")),
+            );
         }
         text.gap();
     }
     for (lane, tally) in &findings.tallies {
-        let (all, found, passed) = (count(tally.programs, "program"), tally.with_findings, tally.passed);
+        let (all, found, passed) = (
+            count(tally.programs, "program"),
+            tally.with_findings,
+            tally.passed,
+        );
         let rest = tally.programs - found - passed;
         text.line(format!(
             "{lane}: {all}: {found} with a finding, {passed} passed in every way, {rest} not run in every way"

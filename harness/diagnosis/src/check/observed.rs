@@ -43,6 +43,19 @@ pub struct Circumstances {
     pub words: Vec<String>,
     /// The programs, libraries, archives and objects that its build has left beside it.
     pub neighbours: Vec<PathBuf>,
+    pub macro_clashes: Vec<MacroClash>,
+}
+
+/// A macro that changes a type, and that differs between a function's source and its caller's.
+#[derive(Clone, Debug, PartialEq)]
+pub struct MacroClash {
+    pub name: String,
+    pub function: String,
+    pub changed_type: String,
+    /// False if the one layout only has more members at its end.
+    pub moves_members: bool,
+    /// The source that defines the function and the one that calls it, each with the macro's value.
+    pub sides: [(PathBuf, Option<String>); 2],
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

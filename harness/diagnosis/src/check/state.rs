@@ -76,7 +76,11 @@ pub fn launched_without(
 
 /// Whether a traced run came to code that changes the one copy, and to code that looks into the
 /// other, which none changes. That is how a table is filled and searched, whose address both use.
-pub fn searched_without(process: &Process, set: (usize, &OwnCopy), unset: (usize, &OwnCopy)) -> bool {
+pub fn searched_without(
+    process: &Process,
+    set: (usize, &OwnCopy),
+    unset: (usize, &OwnCopy),
+) -> bool {
     let reached = process.reached();
     let has_reached = |(member, copy): (usize, &OwnCopy), accesses: [Access; 2]| {
         let mut functions = accesses.into_iter().flat_map(|it| copy.functions_that(it));

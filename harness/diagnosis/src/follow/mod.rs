@@ -5,6 +5,7 @@
 //! where a library was sought. The pitfalls' detectors read those, the closest first, and the first
 //! that has a [`Clue`] gives the answer. Nothing here starts a process.
 
+pub mod compiles;
 mod edit;
 mod hunt;
 mod library;

@@ -74,14 +74,19 @@ impl Source {
         let text = read_text(&self.path).filter(|_| scene.stage == Stage::Load)?;
         let literals = cxx::tokens(&text).filter_map(|it| text[it].strip_prefix('"'));
         let strings = literals.filter_map(|it| it.split(['"', '\\']).next());
-        let strings = strings.filter(|it| it.len() >= SHORTEST_STRING).collect_vec();
+        let strings = strings
+            .filter(|it| it.len() >= SHORTEST_STRING)
+            .collect_vec();
         let has_them = |path: &&PathBuf| {
             let image = image_at(path).filter(|it| !it.has_local_symbols);
             let has = |text: &&&str| image.iter().any(|it| it.mentions(text.as_bytes()));
             strings.iter().filter(has).count() * 2 > strings.len()
         };
         let inputs = scene.inputs.iter().map(|it| &it.path);
-        inputs.filter(|it| !is_installed(it)).find(has_them).cloned()
+        inputs
+            .filter(|it| !is_installed(it))
+            .find(has_them)
+            .cloned()
     }
 }
 

@@ -40,7 +40,9 @@ fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
 
 // A function of the old layout, and one that makes a string of something else than a string.
 base::support::pattern!(OLD = r"^_ZNK?Ss");
-base::support::pattern!(MAKES = r"^_ZNSs(C[12](E[Pmv]|I)|4_Rep9_S_create|12_S_construct|6(assign|append)E[Pm]|9_M_mutate|7reserve|9push_back)|^_ZNKSt1[59]basic_o?string(buf|stream)");
+base::support::pattern!(
+    MAKES = r"^_ZNSs(C[12](E[Pmv]|I)|4_Rep9_S_create|12_S_construct|6(assign|append)E[Pm]|9_M_mutate|7reserve|9push_back)|^_ZNKSt1[59]basic_o?string(buf|stream)"
+);
 
 /// The strings that a library reads and never makes must be its caller's.
 fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
@@ -60,7 +62,11 @@ fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
         let hit = Hit::warning(&[library, caller], message).about(names);
         Some(hit.borne_out("This run used that library."))
     };
-    process.users_files().filter(|it| is_old(it.1)).filter_map(hit).collect()
+    process
+        .users_files()
+        .filter(|it| is_old(it.1))
+        .filter_map(hit)
+        .collect()
 }
 
 fn followed(trail: &Trail) -> Option<Clue> {

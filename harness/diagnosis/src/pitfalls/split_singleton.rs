@@ -71,13 +71,21 @@ fn both_have(a: &File, b: &File, names: Names) -> Hit {
 
 /// Of any two files, whether or not one links the other, one set its copy and the other used its own.
 fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
-    let files = process.users_files().map(|(at, it)| (at, it, hidden_statics(it)));
+    let files = process
+        .users_files()
+        .map(|(at, it)| (at, it, hidden_statics(it)));
     let files = files.collect_vec();
-    let hit = |((a, ours, own), (b, theirs, hidden)): (&(usize, &File, HashSet<&str>), &(usize, &File, HashSet<&str>))| {
-        let has = |file: &File, hidden: &HashSet<&str>, name: &str| hidden.contains(name) || file.image.export(name).is_some();
+    let hit = |((a, ours, own), (b, theirs, hidden)): (
+        &(usize, &File, HashSet<&str>),
+        &(usize, &File, HashSet<&str>),
+    )| {
+        let has = |file: &File, hidden: &HashSet<&str>, name: &str| {
+            hidden.contains(name) || file.image.export(name).is_some()
+        };
         let mut split = Vec::from_iter(own.union(hidden).copied());
         split.retain(|it| has(ours, own, it) && has(theirs, hidden, it));
-        let (first, second) = (!split.is_empty()).then(|| ours.host_code().zip(theirs.host_code()))??;
+        let (first, second) =
+            (!split.is_empty()).then(|| ours.host_code().zip(theirs.host_code()))??;
         let items = |code: &HostCode| split.iter().filter_map(|it| code.named(it)).collect();
         let in_first = copies(process, *a, first, &items(first), second);
         let in_second = copies(process, *b, second, &items(second), first);
@@ -90,7 +98,12 @@ fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
             (searched_without(process, x, y) || searched_without(process, y, x))
                 .then_some("This run came to code that changes the one, and to code that only looks into the other.")
         };
-        let seen = Vec::from_iter(split.iter().filter_map(|it| Some((*it, seen(it)?))).sorted());
+        let seen = Vec::from_iter(
+            split
+                .iter()
+                .filter_map(|it| Some((*it, seen(it)?)))
+                .sorted(),
+        );
         let names = Names::of(seen.iter().map(|it| it.0))?;
         Some(both_have(ours, theirs, names).borne_out(seen.first()?.1))
     };

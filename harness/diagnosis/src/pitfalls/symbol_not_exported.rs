@@ -1,5 +1,6 @@
 use super::prelude::*;
 use crate::check::ran::plugins::IdlePlugin;
+use crate::check::state::is_foreign_symbol;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "A file defines the symbol, and keeps it to itself.",
@@ -13,6 +14,7 @@ source file, has no symbol that another file can use.",
     can_give: &[Wrong, Crash],
     detectors: &[
         Detector::Run(in_a_run),
+        Detector::Run(asked_in_vain),
         Detector::Undefined(Closeness::OutOfReach, hidden),
         Detector::Undefined(Closeness::Spelling, internal),
         Detector::Undefined(Closeness::InSource, inlined),
@@ -53,6 +55,45 @@ fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
         )
     };
     process.idle_plugins().filter_map(hit).collect()
+}
+
+/// A plugin that gave `dlsym` some names, and keeps to itself a launcher whose name its opener has too.
+fn asked_in_vain(process: &Process, _: &GpuTarget) -> Vec<Hit> {
+    let hit = |(member, library): (usize, &File)| {
+        let own = &process.members[member];
+        let opener = process.file(own.loaded_by.filter(|_| process.was_opened(member))?);
+        let (code, stubs) = (library.named_code()?, library.stubs());
+        let is_missed = |name: &&str| {
+            let is_asked = !name.starts_with('_')
+                && library.image.export(name).is_none()
+                && opener.image.has_string(name);
+            let kernels = if is_asked {
+                library.kernels_behind(name, &stubs)
+            } else {
+                BTreeSet::new()
+            };
+            !kernels.is_empty()
+                && !kernels
+                    .iter()
+                    .any(|it| process.ran.has_launched(member, it))
+        };
+        let functions = code
+            .find(|it| !is_foreign_symbol(it))
+            .filter(|it| code.items[it.0].function);
+        let names = Names::of(functions.map(|it| it.1).filter(is_missed))?;
+        let message =
+            format!("{library} does not export {names}, whose name {opener} has for dlsym.");
+        let seen = process
+            .ran
+            .has_crashed
+            .then(|| "This run crashed, and never launched its kernel.".to_owned());
+        Some(
+            Hit::warning(&[library, opener], message)
+                .about(names)
+                .borne_out_by(seen),
+        )
+    };
+    process.users_files().filter_map(hit).collect()
 }
 
 fn hidden(trail: &Trail) -> Option<Clue> {
@@ -163,7 +204,10 @@ fn hidden(trail: &Trail) -> Option<Clue> {
 fn in_stripped_program(trail: &Trail) -> Option<Clue> {
     let scene = trail.scene;
     let is_plain = |it: &&Source| {
-        !it.is_header && it.definition.condition.is_none() && !it.definition.is("static") && !it.definition.is("inline")
+        !it.is_header
+            && it.definition.condition.is_none()
+            && !it.definition.is("static")
+            && !it.definition.is("inline")
     };
     let source = trail.sources().iter().find(is_plain)?;
     let program = source.stripped_input(scene).filter(|it| !is_shared(it))?;

@@ -20,7 +20,11 @@ It fires on any of these:
 - debug information (`-g`) gives a struct one size in a function that takes it, and another
   in a function that calls that one.
 
-Without `-g` it cannot see the commonest case: a struct that only host functions pass, or
+`trace` also compares the `-D` options of a function's source with those of its caller's, where a
+header makes a type of that function depend on one. It takes them from `compile_commands.json`,
+CMake's and Meson's files, or a build that is part of the traced command.
+
+With neither those nor `-g` it cannot see the commonest case: a struct that only host functions pass, or
 that a kernel gets by pointer, or that goes to a kernel which only one file compiles. It
 never sees two layouts of equal size, or compares kernels that have only PTX. It reads no
 debug information that is compressed, in another file, or over 64 MiB.",
@@ -41,6 +45,7 @@ debug information that is compressed, in another file, or over 64 MiB.",
         Detector::Process(across_files),
         Detector::Process(calls),
         Detector::Run(in_a_run),
+        Detector::Run(by_macros),
     ],
     ..DEFAULT
 };
@@ -106,6 +111,15 @@ fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
         found.filter_map(move |it| it.if_launched(process, member))
     });
     hits.collect()
+}
+
+fn by_macros(process: &Process, _: &GpuTarget) -> Vec<Hit> {
+    let clashes = process.ran.macro_clashes.iter();
+    let hits = clashes.filter_map(|it| Some((&it.name, process.macro_clash(it)?)));
+    let hits = hits
+        .sorted_by_key(|(_, (_, is_seen))| !is_seen)
+        .unique_by(|it| it.0);
+    hits.map(|(_, (hit, _))| hit).collect()
 }
 
 /// Only a template or an inline kernel may be defined twice. Others of one name are `static`.

@@ -8,7 +8,7 @@ The driver loads a cubin, a fatbin or PTX as it is, and links nothing.
 
 It fires on one that has undefined symbols or contains only LTO-IR, when it is named on
 the command line with a program that calls `cuModuleLoad` or `cuLibraryLoad` functions
-and uses neither `cuLink` nor nvJitLink. `trace` also finds one that is given to a link
+and uses neither `cuLink` nor nvJitLink. `trace` also finds one that is given to a load or a link
 which fails, without the file that defines those symbols.",
     scenarios: &["driver-api/relocatable-image-not-linked"],
     fix: "Device-link it first, with nvcc -dlink, and -dlto for LTO-IR.",
@@ -38,10 +38,17 @@ fn undefined(file: &File) -> impl Iterator<Item = &str> {
 }
 
 fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
-    let mut calls = process.ran.uses.all.iter();
+    let calls = || process.ran.uses.all.iter();
+    let takes_module = |name: &str| match calls().any(|it| it.function.contains("Link")) {
+        true => name.ends_with("LinkComplete"),
+        // With lazy loading, the first use of a kernel is what fails.
+        false => ["ModuleLoad", "LibraryLoad", "LibraryGetKernel"]
+            .iter()
+            .any(|it| name.contains(it)),
+    };
     let has_only_files = process.has_all_device_code_in_files();
     let Some(call) =
-        calls.find(|it| has_only_files && it.has_failed && it.function.ends_with("LinkComplete"))
+        calls().find(|it| has_only_files && it.has_failed && takes_module(&it.function))
     else {
         return Vec::new();
     };
@@ -59,8 +66,8 @@ fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
             "{file} leaves {names} undefined, and no other file that {caller} names defines it."
         );
         let hit = Hit::warning(&[file, caller], message).about(names);
-        let hit =
-            hit.with_fix("Add the PTX, cubin or library that defines it to the link.".to_owned());
+        let hit = hit
+            .with_fix("Device-link it with the PTX, cubin or library that defines it.".to_owned());
         Some(hit.borne_out(&format!("In this run {} failed.", call.function)))
     };
     process

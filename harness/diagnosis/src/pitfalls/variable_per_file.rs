@@ -127,7 +127,8 @@ fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
                 && !process.ran.has_launched(setter, kernel)
         };
         let is_split = own.is_none() && read.kernel.as_ref().is_some_and(is_halved);
-        let is_overlooked = is_split || read.kernel.is_none() || read.uploads(file.host_code()?).is_empty();
+        let is_overlooked =
+            is_split || read.kernel.is_none() || read.uploads(file.host_code()?).is_empty();
         let names = Names::of([&read.variable]).filter(|_| is_overlooked)?;
         let message = match own {
             Some(_) => format!(

@@ -8,7 +8,11 @@ use itertools::Itertools;
 
 use super::diagnosis::{Command, Note};
 use super::failure::is_a_bad_access;
-use crate::check::observed::{Circumstances, ObservedProcess, is_cuda_library, is_installed};
+use super::macros;
+use crate::check::observed::{
+    Circumstances, MacroClash, ObservedProcess, is_cuda_library, is_installed,
+};
+use crate::follow::compiles;
 use crate::follow::project::Project;
 use base::support::{files, pattern};
 use binary::{Contents, ImageKind};
@@ -26,7 +30,11 @@ pattern!(DEVICE_CODE = r"\.(cubin|fatbin|ptx)$");
 
 /// The files around each folder, which many processes share.
 #[derive(Default)]
-pub struct Surroundings(HashMap<PathBuf, Project>);
+pub struct Surroundings {
+    projects: HashMap<PathBuf, Project>,
+    /// For the folders of a process's own files.
+    clashes: HashMap<Vec<PathBuf>, Vec<MacroClash>>,
+}
 
 fn is_program(path: &Path) -> bool {
     let mode = path.metadata().map_or(0, |it| it.permissions().mode());
@@ -48,9 +56,11 @@ impl Surroundings {
             .collect_vec();
         for &folder in &folders {
             let project = || Project::around(folder, &[]);
-            self.0.entry(folder.to_owned()).or_insert_with(project);
+            self.projects
+                .entry(folder.to_owned())
+                .or_insert_with(project);
         }
-        let all = folders.iter().flat_map(|it| self.0[*it].files());
+        let all = folders.iter().flat_map(|it| self.projects[*it].files());
         let all = all
             .filter(|it| !is_installed(it) && !own.contains(&Path::new(it)))
             .unique()
@@ -91,9 +101,14 @@ impl Surroundings {
 
         let is_linked = |it: &&PathBuf| LINKED.is_match(files::name_of(it)) || is_program(it);
         let bytes = |paths: &[PathBuf]| -> u64 {
-            paths.iter().flat_map(|it| it.metadata()).map(|it| it.len()).sum()
+            paths
+                .iter()
+                .flat_map(|it| it.metadata())
+                .map(|it| it.len())
+                .sum()
         };
-        let (mut neighbours, mut objects): (Vec<_>, Vec<_>) = all.into_iter().cloned().partition(|it| is_linked(&it));
+        let (mut neighbours, mut objects): (Vec<_>, Vec<_>) =
+            all.into_iter().cloned().partition(|it| is_linked(&it));
         objects.retain(|it| it.extension().is_some_and(|it| it == "o"));
         let is_too_much = bytes(&neighbours) > MOST_BYTES;
         // These only add to what a stripped program shows.
@@ -101,7 +116,17 @@ impl Surroundings {
             neighbours.extend(objects);
         }
         neighbours.retain(|_| !is_too_much);
+        let key = Vec::from_iter(folders.iter().map(|it| it.to_path_buf()));
+        let clashes = self.clashes.entry(key).or_insert_with(|| {
+            let described = folders
+                .iter()
+                .flat_map(|it| self.projects[*it].files())
+                .unique();
+            let described = Vec::from_iter(described.flat_map(|it| compiles::described_in(it)));
+            macros::clashes(command.compiles.iter().chain(&described))
+        });
         process.failure = Some(Circumstances {
+            macro_clashes: clashes.clone(),
             has_crashed: is_a_bad_access(command.ending),
             words,
             neighbours,

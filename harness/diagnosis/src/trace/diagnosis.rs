@@ -111,6 +111,8 @@ pub struct Command {
     /// Why the module that watches calls was left out.
     pub unwatched: Option<Note>,
     pub tools: Vec<FailedTool>,
+    /// The compilers that it ran, if it failed.
+    pub compiles: Vec<crate::follow::Invocation>,
 }
 
 pub struct Diagnosis {

@@ -12,6 +12,7 @@ mod failure;
 mod json;
 mod load;
 mod log;
+mod macros;
 mod modules;
 mod run;
 mod streams;
@@ -90,9 +91,9 @@ pub fn trace(program: &OsStr, arguments: &[OsString], options: &Options) -> Resu
         support::Error::input(Error::NotStarted { program, cause })
     })?;
 
-    let tools = match ending {
-        Ending::Exit(0) => Vec::new(),
-        _ => tools::read(&path),
+    let (tools, compiles) = match ending {
+        Ending::Exit(0) => Default::default(),
+        _ => (tools::read(&path), tools::compiles(&path)),
     };
     // Now if it has none of their files, so that a Ctrl-C during the check leaves nothing behind.
     let _kept = Some(folder).filter(|_| !tools.is_empty());
@@ -102,6 +103,7 @@ pub fn trace(program: &OsStr, arguments: &[OsString], options: &Options) -> Resu
         arguments: Vec::from_iter(arguments.iter().map(|it| it.display().to_string())),
         unwatched: note,
         tools,
+        compiles,
         pid,
         ending,
     };

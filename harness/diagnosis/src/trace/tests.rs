@@ -238,7 +238,7 @@ proptest! {
 
     #[test]
     fn any_log_gives_a_diagnosis_that_never_calls_a_failure_healthy(records in any_records(), code in 0..2) {
-        let command = Command { tools: Vec::new(), arguments: Vec::new(), program: None, pid: 1, ending: Ending::Exit(code), unwatched: None };
+        let command = Command { tools: Vec::new(), compiles: Vec::new(), arguments: Vec::new(), program: None, pid: 1, ending: Ending::Exit(code), unwatched: None };
         let options = Options { sm: Some(90), ..Options::default() };
         let diagnosis = Diagnosis::of(&log_of(&records), command, &options);
         prop_assert!(code == 0 || diagnosis.to_json()["verdict"] != "healthy");

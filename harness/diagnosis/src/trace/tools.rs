@@ -1,10 +1,11 @@
-//! The compilers and linkers that failed, from the folders that `native/tools.h` writes.
+//! The compilers that ran and the tools that failed, from the files that `native/tools.h` writes.
 
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 use crate::follow::Invocation;
+use crate::follow::project::read_text;
 use base::support::files;
 
 pub struct FailedTool {
@@ -24,6 +25,22 @@ pub fn read(log: &Path) -> Vec<FailedTool> {
     let mut all = Vec::from_iter(folders.iter().filter_map(|it| read_one(it, &start)));
     all.sort_by_key(|it| (it.offset, it.pid));
     all
+}
+
+/// Each call of a compiler, whether or not it failed.
+pub fn compiles(log: &Path) -> Vec<Invocation> {
+    let read = |path: &PathBuf| {
+        let text = read_text(path)?;
+        let mut words = text.split_terminator('\0').map(str::to_owned);
+        Some(Invocation {
+            folder: words.next()?.into(),
+            words: words.collect(),
+            ..Invocation::default()
+        })
+    };
+    let start = format!("{}+", files::name_of(log));
+    let all = files::entries_starting(&log.with_file_name(""), &start);
+    all.iter().filter_map(read).collect()
 }
 
 fn read_one(folder: &Path, start: &str) -> Option<FailedTool> {

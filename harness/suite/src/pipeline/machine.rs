@@ -205,7 +205,9 @@ impl Machine {
     pub fn canary(&self, toolchain: &Toolchain) -> Arc<Canary> {
         let on = self.builder.toolchain_environment(toolchain);
         let installed = || Installed::of(&toolchain.toolkit);
-        self.canary_from(on, installed, || self.builder.canary(&self.cache, toolchain))
+        self.canary_from(on, installed, || {
+            self.builder.canary(&self.cache, toolchain)
+        })
     }
 
     /// The same for a toolchain that is elsewhere, as a bundle's is.
@@ -220,7 +222,11 @@ impl Machine {
             let mut built = built();
             let ran = built.as_mut().map_or(Ok(()), |case| self.run_canary(case));
             let installed = installed();
-            Arc::new(Canary { installed, built, ran })
+            Arc::new(Canary {
+                installed,
+                built,
+                ran,
+            })
         };
         slot.get_or_init(try_it).clone()
     }
@@ -228,7 +234,10 @@ impl Machine {
     /// Runs the canary that a bundle has for one of its toolchains.
     pub fn try_packed_canary(&self, bundle: &Bundle, canary: &Packed) -> Result<()> {
         let on = canary.result.measured.environment.toolchain();
-        let (installed, unpacked) = (|| canary.installed.clone(), || bundle.case(canary, &self.cache));
+        let (installed, unpacked) = (
+            || canary.installed.clone(),
+            || bundle.case(canary, &self.cache),
+        );
         self.canary_from(on, installed, unpacked).passed()
     }
 

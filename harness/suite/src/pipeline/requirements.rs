@@ -77,7 +77,10 @@ fn remedy(toolkit: &Toolkit, name: &str) -> String {
                 true => toolkit.version.clone(),
                 false => toolkit.version.release(),
             };
-            format!(": linkpit toolkit install {version} --with {}", extra.name())
+            format!(
+                ": linkpit toolkit install {version} --with {}",
+                extra.name()
+            )
         }
         None => String::new(),
     }

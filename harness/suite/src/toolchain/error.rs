@@ -25,7 +25,9 @@ pub enum ToolchainError {
     NoToolkit,
     #[error("{0}, and linkpit is offline; {HOW_TO_INSTALL}")]
     Offline(MissingToolkit),
-    #[error("--toolkit `{0}` is not a version, `latest`, `all`, or a path with a toolkit (bin/nvcc)")]
+    #[error(
+        "--toolkit `{0}` is not a version, `latest`, `all`, or a path with a toolkit (bin/nvcc)"
+    )]
     NotAToolkit(PathBuf),
     #[error("the toolkit at {0} lacks {1}")]
     Incomplete(PathBuf, &'static str),

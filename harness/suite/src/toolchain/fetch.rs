@@ -50,9 +50,14 @@ fn slot(nvcc: &Version) -> String {
 }
 
 fn pins() -> Served {
-    let origins = |pin| Origin::ALL.into_iter().filter(move |it| packages::PinnedRelease::is_on(pin, *it));
+    let origins = |pin| {
+        Origin::ALL
+            .into_iter()
+            .filter(move |it| packages::PinnedRelease::is_on(pin, *it))
+    };
     let all = releases().iter();
-    all.map(|it| (it.version(), origins(it).collect())).collect()
+    all.map(|it| (it.version(), origins(it).collect()))
+        .collect()
 }
 
 impl Installer {
@@ -148,7 +153,8 @@ impl Installer {
                     Wheels::of(&name, &nvcc, prefix)?.install(&name, prefix, &parts)?;
                 }
             }
-            self.complete(&nvcc, prefix, origin).map(|()| (origin, extras))
+            self.complete(&nvcc, prefix, origin)
+                .map(|()| (origin, extras))
         })?;
         self.finished(&name)
     }

@@ -27,12 +27,7 @@ pub fn complete_wheels(name: &str, root: &Path) -> Result<()> {
 }
 
 /// Adds static cuFFT to the conda toolkit at `root`, which was made of `pinned`, if it is packaged.
-pub fn add_static_cufft(
-    name: &str,
-    root: &Path,
-    nvcc: &Version,
-    pinned: &[String],
-) -> Result<()> {
+pub fn add_static_cufft(name: &str, root: &Path, nvcc: &Version, pinned: &[String]) -> Result<()> {
     let install = |package: &str| {
         let packages = [pinned, &[package.to_owned()]].concat();
         conda(name, "install", root, &packages)
@@ -88,9 +83,10 @@ fn add_linker_names(lib: &Path) -> Result<()> {
 }
 
 /// Wheels have every library in `lib`, but the nvcc of early ones links from `lib64`, and for
-/// link-time optimisation nvlink opens `nvvm/lib64/libnvvm.so`.
+/// link-time optimisation nvlink opens `nvvm/lib64/libnvvm.so`. The first has cicc in `bin`.
 fn add_expected_paths(root: &Path) -> Result<()> {
     add_link("lib", &root.join("lib64"))?;
+    add_link("../../bin/cicc", &root.join("nvvm/bin/cicc"))?;
     add_link("../../lib/libnvvm.so", &root.join("nvvm/lib64/libnvvm.so"))
 }
 

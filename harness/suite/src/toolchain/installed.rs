@@ -89,7 +89,13 @@ mod tests {
 
     #[test]
     fn only_a_package_can_be_asked_for() {
-        for word in ["--index-url=x", "a @ file:///a", "other::a=1=0", "a==1", "nvidia-a==1 -e"] {
+        for word in [
+            "--index-url=x",
+            "a @ file:///a",
+            "other::a=1=0",
+            "a==1",
+            "nvidia-a==1 -e",
+        ] {
             for from in Origin::ALL {
                 assert!(!is_taken(from, Some(word.to_owned())), "{word}");
             }

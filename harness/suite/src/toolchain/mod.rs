@@ -25,13 +25,13 @@ use std::path::{Path, PathBuf};
 pub use clang::Clang;
 pub use default::BuildTarget;
 pub use error::{ToolchainError, check_path};
-pub use host::HostCompiler;
 pub use fetch::InstallRequest;
+pub use host::HostCompiler;
 pub use install::{Installer, find_driver};
 pub use installed::Installed;
-pub use name::{BadToolkitName, ToolkitName};
 pub use lanes::{Lane, Lanes};
 pub use linker::HostLinker;
+pub use name::{BadToolkitName, ToolkitName};
 pub use packages::{DEFAULT_RELEASE, Extra, Origin, is_pinned, releases};
 pub use toolkit::Toolkit;
 
@@ -71,7 +71,9 @@ impl KnownToolkits {
     }
 
     fn latest(&self) -> Result<Version> {
-        let (newest, _) = self.installer.resolve(&InstallRequest::of(ToolkitName::Latest))?;
+        let (newest, _) = self
+            .installer
+            .resolve(&InstallRequest::of(ToolkitName::Latest))?;
         Ok(newest)
     }
 

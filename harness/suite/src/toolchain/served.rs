@@ -75,7 +75,9 @@ pub fn conda_packages(nvcc: &Version, extras: &[Extra]) -> Result<Vec<String>> {
     let pin = pinned(nvcc).and_then(|it| it.conda_runtime);
     let shipped = |package: &str| -> Result<String> {
         let all = versions(Origin::Conda, package)?;
-        Ok(shipped_with(nvcc, &all).map_or("*".to_owned(), Version::to_string))
+        Ok(shipped_with(nvcc, &all)
+            .map_or_else(|| nvcc.release(), Version::clone)
+            .to_string())
     };
     let runtime = pin.map_or_else(|| shipped("cuda-cudart-dev"), |it| Ok(it.to_owned()))?;
     let mut packages = vec![
@@ -87,10 +89,10 @@ pub fn conda_packages(nvcc: &Version, extras: &[Extra]) -> Result<Vec<String>> {
     ];
     for &extra in extras {
         let package = extra.conda_package();
-        // cuFFT has numbers of its own.
-        packages.push(match pin.is_some() || extra == Extra::Cufft {
-            true => package.to_owned(),
-            false => format!("{package}={}", shipped(package)?),
+        // cuFFT has numbers of its own. Left open, nvJitLink would be a later release's.
+        packages.push(match extra {
+            Extra::Cufft => package.to_owned(),
+            _ => format!("{package}={}", shipped(package)?),
         });
     }
     Ok(packages)

@@ -9,7 +9,9 @@ use crate::author::explore::programs::{self, Bench, Findings, Reduced, Way, run_
 use crate::author::explore::{self, Seeds};
 use crate::author::fix;
 use crate::cli::progress::Progress;
-use base::support::{Error, Result, Styled, count, grouped, in_parallel, locked, notice, process, tell};
+use base::support::{
+    Error, Result, Styled, count, grouped, in_parallel, locked, notice, process, tell,
+};
 use suite::model::{Stage, VariantResult};
 use suite::pipeline::bundle::{Bundle, Packed, Packer};
 use suite::pipeline::{BuiltVariant, Machine, Strictness, judge};
@@ -49,7 +51,10 @@ impl Exploration<'_> {
         if programs::seed_of(&measured.scenario).is_some() && programs::cause(&measured).is_none() {
             for phase in measured.build.iter_mut().chain(&mut measured.run) {
                 (phase.commands, phase.facts) = Default::default();
-                phase.observed.iter_mut().for_each(|it| it.diagnostic.clear());
+                phase
+                    .observed
+                    .iter_mut()
+                    .for_each(|it| it.diagnostic.clear());
             }
         }
         let way = Way::named(&measured.variant).map(|it| format!("/{}", it.name()));
@@ -96,7 +101,9 @@ impl Exploration<'_> {
         let mut packer = bundle.map(|it| Packer::create(it, false)).transpose()?;
         for canary in toolchains.iter().map(|it| self.machine.canary(it)) {
             canary.passed()?;
-            packer.iter_mut().try_for_each(|it| it.add_canary(&canary))?;
+            packer
+                .iter_mut()
+                .try_for_each(|it| it.add_canary(&canary))?;
         }
         let packer = Mutex::new(packer);
         measure(&packer)?;
@@ -106,7 +113,12 @@ impl Exploration<'_> {
         packer.map_or(Ok(()), Packer::finish)
     }
 
-    pub fn measure_graphs(&self, seeds: &Seeds, toolchains: &[Toolchain], packer: &Packing) -> Result<()> {
+    pub fn measure_graphs(
+        &self,
+        seeds: &Seeds,
+        toolchains: &[Toolchain],
+        packer: &Packing,
+    ) -> Result<()> {
         let mut seeds = seeds.in_working_order();
         seeds.retain(|seed| self.selection.in_shard(&explore::id_of(*seed)));
         self.add_each(iproduct!(seeds, toolchains).collect(), |(seed, on)| {
@@ -121,25 +133,43 @@ impl Exploration<'_> {
         })
     }
 
-    pub fn measure_programs(&self, seeds: &Seeds, benches: &[Bench<'_>], packer: &Packing) -> Result<()> {
-        let seeds = Vec::from_iter(seeds.all().filter(|it| self.selection.in_shard(&programs::id_of(*it))));
+    pub fn measure_programs(
+        &self,
+        seeds: &Seeds,
+        benches: &[Bench<'_>],
+        packer: &Packing,
+    ) -> Result<()> {
+        let seeds = Vec::from_iter(
+            seeds
+                .all()
+                .filter(|it| self.selection.in_shard(&programs::id_of(*it))),
+        );
         let together = (seeds.len() / (4 * self.machine.options.jobs.max(1))).clamp(1, TOGETHER);
-        self.add_each(iproduct!(seeds.chunks(together), benches).collect(), |(seeds, bench)| {
-            let mut cases = Vec::new();
-            for &seed in seeds {
-                for (case, variant) in bench.build(&programs::id_of(seed), &programs::program(seed), &Way::ALL)? {
-                    locked(packer).iter_mut().try_for_each(|it| it.add(&case, &variant))?;
-                    cases.push(case);
+        self.add_each(
+            iproduct!(seeds.chunks(together), benches).collect(),
+            |(seeds, bench)| {
+                let mut cases = Vec::new();
+                for &seed in seeds {
+                    for (case, variant) in
+                        bench.build(&programs::id_of(seed), &programs::program(seed), &Way::ALL)?
+                    {
+                        locked(packer)
+                            .iter_mut()
+                            .try_for_each(|it| it.add(&case, &variant))?;
+                        cases.push(case);
+                    }
                 }
-            }
-            Ok(run_together(self.machine, cases))
-        })
+                Ok(run_together(self.machine, cases))
+            },
+        )
     }
 
     /// The first `most` programs of each group, as far as this machine can reduce them.
     pub fn reduce(&self, findings: &Findings, benches: &[Bench<'_>], most: usize) -> Vec<Reduced> {
         let groups = findings.groups.iter().filter(|_| !benches.is_empty());
-        let work = Vec::from_iter(groups.flat_map(|group| group.seeds.keys().take(most).map(move |it| (group, *it))));
+        let work = Vec::from_iter(
+            groups.flat_map(|group| group.seeds.keys().take(most).map(move |it| (group, *it))),
+        );
         if work.is_empty() || process::check_interrupt().is_err() {
             return Vec::new();
         }
@@ -152,7 +182,10 @@ impl Exploration<'_> {
         });
         done.unwrap_or_else(|error| self.report(error));
         let reduced = std::mem::take(&mut *locked(&reduced));
-        reduced.into_iter().sorted_by_key(|it| (it.seed, it.cause.clone())).collect()
+        reduced
+            .into_iter()
+            .sorted_by_key(|it| (it.seed, it.cause.clone()))
+            .collect()
     }
 
     pub fn take_in(&self, path: &Path) -> Result<()> {
@@ -177,12 +210,20 @@ impl Exploration<'_> {
         let is_program = |it: &&Packed| programs::seed_of(&it.result.measured.scenario).is_some();
         let (generated, graphs): (Vec<_>, Vec<_>) = work.into_iter().partition(is_program);
         self.add_each(graphs, |it| Ok(vec![machine.run(bundle.case(it, cache)?)]))?;
-        let alike = grouped(generated.into_iter().map(|it| (&it.result.measured.environment, it)));
-        let batches = alike.values().flat_map(|it| it.chunks(TOGETHER * Way::ALL.len()));
+        let alike = grouped(
+            generated
+                .into_iter()
+                .map(|it| (&it.result.measured.environment, it)),
+        );
+        let batches = alike
+            .values()
+            .flat_map(|it| it.chunks(TOGETHER * Way::ALL.len()));
         self.add_each(batches.collect(), |batch| {
-            let cases = batch.iter().map(|it| bundle.case(it, cache)).try_collect()?;
+            let cases = batch
+                .iter()
+                .map(|it| bundle.case(it, cache))
+                .try_collect()?;
             Ok(run_together(machine, cases))
         })
     }
 }
-

@@ -114,7 +114,10 @@ pub fn main(settings: &Settings, args: &Args) -> Result<Exit> {
     let mut machine = settings.open_machine(bundle.map_or(Stage::Run, |_| Stage::Build))?;
     machine.require_gpu()?;
     // Neighbouring link graphs share objects, and two programs share nothing.
-    machine.cache.steps = args.programs.as_ref().map_or(CachedSteps::AllButLinks, |_| CachedSteps::Nothing);
+    machine.cache.steps = args
+        .programs
+        .as_ref()
+        .map_or(CachedSteps::AllButLinks, |_| CachedSteps::Nothing);
     let toolchains = seeds.map_or(Ok(Vec::new()), |_| machine.toolchains())?;
     let (mut file, mut selection) = (ResultFile::start(), ScenarioFilter::default());
     (file.shard, selection.shard) = (args.shard.map(|it| it.to_string()), args.shard);
@@ -134,7 +137,10 @@ pub fn main(settings: &Settings, args: &Args) -> Result<Exit> {
         run.with_bundle(&toolchains, bundle, |packer| match args.programs {
             None => run.measure_graphs(seeds, &toolchains, packer),
             Some(_) => {
-                benches = toolchains.iter().map(|it| Bench::open(&machine, it)).try_collect()?;
+                benches = toolchains
+                    .iter()
+                    .map(|it| Bench::open(&machine, it))
+                    .try_collect()?;
                 run.measure_programs(seeds, &benches, packer)
             }
         })
@@ -148,7 +154,10 @@ pub fn main(settings: &Settings, args: &Args) -> Result<Exit> {
     // The results are safe before anything is reduced.
     let is_whole = locked(&run.errors).is_empty();
     let written = json.map(|it| it.if_finished(is_whole)?.write_json(&file));
-    written.and_then(Result::err).into_iter().for_each(|it| run.report(it));
+    written
+        .and_then(Result::err)
+        .into_iter()
+        .for_each(|it| run.report(it));
     let findings = Findings::of(file.measurements());
     let reduced = run.reduce(&findings, &benches, args.reduce);
     let trimmed = machine.cache.trim(settings.cache_size);
@@ -171,7 +180,8 @@ pub fn main(settings: &Settings, args: &Args) -> Result<Exit> {
         "result",
     );
     text.line(format!("{results} in {:.1} s{absent}", file.seconds));
-    let save_all = |place| Ok([save(place, &file, &survey)?, save_reduced(place, &reduced)?].concat());
+    let save_all =
+        |place| Ok([save(place, &file, &survey)?, save_reduced(place, &reduced)?].concat());
     match args.save.as_deref().map(save_all) {
         Some(Ok(lines)) => {
             let nothing = "nothing was reported or reduced, so nothing was saved";

@@ -36,7 +36,9 @@ pub fn run_bundles(
     let versions = words.filter(|word| !word.eq_ignore_ascii_case("all"));
     let toolkits: Result<Vec<ToolkitName>, _> = versions.map(|word| word.parse()).collect();
     let toolkits = toolkits.map_err(UsageError::BundleToolkit)?;
-    let packed = work.iter().map(|(_, it)| &it.result.measured.environment.toolkit);
+    let packed = work
+        .iter()
+        .map(|(_, it)| &it.result.measured.environment.toolkit);
     let newest = packed.max().cloned();
     let wanted = |result: &Measurement| {
         let own = &result.environment.toolkit;

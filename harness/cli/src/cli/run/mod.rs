@@ -10,6 +10,7 @@ use itertools::{Itertools, chain};
 
 use super::progress::Progress;
 use super::{UsageError, complain, dry_run};
+use crate::query::diff::of_unrecorded;
 use crate::render::junit;
 use crate::render::results::Rerun;
 use base::support::{Error, Result, process};
@@ -113,7 +114,9 @@ impl<'a> Reporter<'a> {
         // The file to accept is named, so that the command stays right after later runs.
         let saved = run.saved.map(|it| it.display().to_string());
         rerun.accept.extend(saved);
-        self.progress.finish(file, &rerun);
+        // A snapshot that cannot be read has been reported with its scenario.
+        let comparisons = of_unrecorded(&session.suite, &file.results).unwrap_or_default();
+        self.progress.finish(file, &comparisons, &rerun);
         if let Some(output) = self.junit
             && let Err(error) = junit::write(output, file, junit::cases(file, &rerun))
         {

@@ -71,7 +71,11 @@ pub struct Bisector<'a> {
 }
 
 /// The toolkits from one end to the other, in the order asked. `had` are recorded or installed.
-fn span(question: &Question, had: BTreeSet<Version>, installable: &BTreeSet<Version>) -> Result<Vec<Version>> {
+fn span(
+    question: &Question,
+    had: BTreeSet<Version>,
+    installable: &BTreeSet<Version>,
+) -> Result<Vec<Version>> {
     let all = &had | installable;
     let end = |name: &ToolkitName| {
         let own = name.among(&had).filter(|_| *name != ToolkitName::Latest);
@@ -119,11 +123,18 @@ impl<'a> Bisector<'a> {
         settings.compilers.clone_from(&lane.compilers);
         settings.linkers.clone_from(&lane.linkers);
         settings.opt_levels.clone_from(&lane.opt_levels);
-        let KnownToolkits { installer, toolkits: installed } = KnownToolkits::new(settings.places.installer()?);
+        let KnownToolkits {
+            installer,
+            toolkits: installed,
+        } = KnownToolkits::new(settings.places.installer()?);
         let (served, unanswered) = installer.ask(None)?;
         match unanswered {
-            Some(error) if [&question.from, &question.to].contains(&&ToolkitName::Latest) => return Err(error),
-            Some(error) if !installer.offline => notice(&format!("some updates may be left out: {error}")),
+            Some(error) if [&question.from, &question.to].contains(&&ToolkitName::Latest) => {
+                return Err(error);
+            }
+            Some(error) if !installer.offline => {
+                notice(&format!("some updates may be left out: {error}"))
+            }
             _ => {}
         }
         let pinned = releases().iter().map(|release| release.version());

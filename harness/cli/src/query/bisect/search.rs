@@ -64,7 +64,10 @@ pub enum SearchStep {
 /// the toolkits between them would settle nothing.
 pub fn skip_what_must_run(points: &mut [Point], next: impl Fn(&[Point]) -> SearchStep) {
     let mut known = points.to_vec();
-    for point in known.iter_mut().filter(|it| matches!(it.state, PointState::Untried)) {
+    for point in known
+        .iter_mut()
+        .filter(|it| matches!(it.state, PointState::Untried))
+    {
         point.state = PointState::Skipped("there is no GPU to run its program".to_owned());
     }
     if let SearchStep::Done(Conclusion::Changed { last, first }) = next(&known)

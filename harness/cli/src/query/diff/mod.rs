@@ -2,6 +2,7 @@
 
 mod pair;
 mod side;
+mod unrecorded;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
@@ -16,6 +17,8 @@ use side::{RowSource, RowsById, Side, SideError};
 use suite::model::{Axis, Environment, Fact, Subject, Summary};
 use suite::scenario::{BASE, Scenario};
 use suite::store::{ScenarioRows, Suite, accept};
+
+pub use unrecorded::of_unrecorded;
 
 /// In the order in which they are shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -107,6 +110,9 @@ pub struct Diff {
     /// Each set of axes that differ in some comparison.
     #[serde(skip)]
     pub differing: BTreeSet<Vec<Axis>>,
+    /// Those of the first side that were compared.
+    #[serde(skip)]
+    pub toolkits_before: BTreeSet<Version>,
     /// The axes that the user asked about.
     #[serde(skip)]
     pub asked: Vec<Axis>,
@@ -138,7 +144,11 @@ pub fn diff(suite: &Suite, before: &str, after: &str, targets: &[String]) -> Res
     let mut sides = [Side::parse(before)?, Side::parse(after)?];
     let snapshots = Rc::new(read_snapshots(suite, &sides)?);
     sides.iter_mut().try_for_each(|it| it.open(&snapshots))?;
-    let [a, b] = &sides;
+    compare(suite, &sides, targets)
+}
+
+fn compare(suite: &Suite, sides: &[Side; 2], targets: &[String]) -> Result<Diff> {
+    let [a, b] = sides;
     let mut diff = Diff {
         before: a.label.clone(),
         after: b.label.clone(),
@@ -165,7 +175,7 @@ pub fn diff(suite: &Suite, before: &str, after: &str, targets: &[String]) -> Res
         tried: [(a, b), (b, a)].map(|(own, other)| own.is_all_snapshots().then(|| tried_by(other))),
         checks_edits: sides.iter().any(Side::is_from_snapshots),
         knows_all: suite.has_own_scenarios(),
-        sides: &sides,
+        sides,
     };
     let chosen = Vec::from_iter(super::choose(suite, targets, &ids)?);
     let scenarios = on_all_cores(&chosen, |id| entries.get(id).map(|entry| entry.load()));
@@ -259,6 +269,7 @@ impl Comparer<'_> {
         for &(i, j) in &pairs {
             let (a, b) = (&before[i], &after[j]);
             let differing = a.differing_axes(b);
+            diff.toolkits_before.insert(a.environment.toolkit.clone());
             diff.differing.insert(differing.clone());
             let mut relation = a.relation(b, varying);
             // A run that the other side lacks is one-sided, though the builds can be compared.

@@ -80,6 +80,14 @@ fn recorded(what: &'static str, written: &Version, all: BTreeSet<Version>) -> Re
 }
 
 impl Side {
+    pub fn of_rows(source: RowSource, rows: Rc<RowsById>) -> Self {
+        Self {
+            source,
+            rows,
+            ..Self::default()
+        }
+    }
+
     /// What the user wrote, with no rows yet.
     pub fn parse(word: &str) -> Result<Self> {
         let (mut side, mut rest) = (Self::default(), Vec::new());

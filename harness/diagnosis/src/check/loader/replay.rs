@@ -37,6 +37,7 @@ pub fn replay(observation: &ObservedProcess, files: &Files, unread: &mut Vec<Str
         let ran = &mut replay.loader.process.ran;
         let read = failure.neighbours.iter().map(|it| files.read(it));
         ran.neighbours = read.flatten().flatten().collect();
+        ran.macro_clashes.clone_from(&failure.macro_clashes);
         (ran.has_crashed, ran.words) = (failure.has_crashed, failure.words.clone());
     }
     replay.loader.process

@@ -4,6 +4,7 @@
 mod host;
 mod idle;
 mod kernels;
+mod macros;
 mod neighbours;
 pub mod plugins;
 pub mod variables;
@@ -13,7 +14,7 @@ use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
 
-use super::observed::is_installed;
+use super::observed::{MacroClash, is_installed};
 use super::{File, Process};
 use binary::without_module_id;
 pub use idle::Idle;
@@ -69,6 +70,7 @@ pub struct Ran {
     pub words: Vec<String>,
     /// What its build has left beside it. An archive is there as its members.
     pub neighbours: Vec<Arc<File>>,
+    pub macro_clashes: Vec<MacroClash>,
     /// The kernels that each member launched, by their host names.
     launched: HashMap<usize, HashSet<String>>,
     unset_reads: OnceLock<Vec<UnsetRead>>,

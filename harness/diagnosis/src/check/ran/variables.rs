@@ -36,7 +36,9 @@ impl UnsetRead {
     pub fn bears_out(&self, hit: Hit) -> Option<Hit> {
         let variable = Names::of([&self.variable])?;
         let seen = match Names::of(&self.kernel) {
-            Some(kernel) => format!("This run launched {kernel}, which reads a copy of {variable} that nothing set."),
+            Some(kernel) => format!(
+                "This run launched {kernel}, which reads a copy of {variable} that nothing set."
+            ),
             None => format!("This run copied to the host a copy of {variable} that nothing set."),
         };
         Some(hit.borne_out(&seen))

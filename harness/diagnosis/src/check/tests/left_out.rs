@@ -96,7 +96,8 @@ fn the_weak_default_of_a_stripped_program_is_found_in_its_object() {
         let mut it = Traced::new(&["app"]);
         archive(&mut it, "solver", &launcher("solve"));
         it.source("own", 90, "own_kernel", "", "");
-        it.folder.write("other.c", format!("{attribute} void solve(void) {{}}"));
+        it.folder
+            .write("other.c", format!("{attribute} void solve(void) {{}}"));
         it.link("-c other.c");
         it.link("-s main.c other.o own.c libops.a -o app");
         it.neighbours.push("other.o");

@@ -267,7 +267,8 @@ fn a_copy_is_stale_if_the_run_reads_it_and_changes_only_another() {
 
 #[test]
 fn a_table_is_split_where_one_library_fills_it_and_its_sibling_only_searches() {
-    let header = r#"__attribute__((weak)) int table[9] __asm__("_ZZ5tablevE1s"); void give(int *, int);"#;
+    let header =
+        r#"__attribute__((weak)) int table[9] __asm__("_ZZ5tablevE1s"); void give(int *, int);"#;
     for (search, is_shown) in [("", true), ("table[2]++;", false)] {
         let it = Traced::new(&["app", "liba.so", "libb.so"]);
         for (name, first) in [("a", "table[2]++;"), ("b", search)] {
@@ -275,7 +276,9 @@ fn a_table_is_split_where_one_library_fills_it_and_its_sibling_only_searches() {
                 r#"{header} __attribute__((visibility("default"))) void {name}(void) {{ {first} give(table, table[1]); }}"#
             );
             it.folder.write(&format!("{name}.c"), host);
-            it.link(&format!("-O2 -shared -fvisibility=hidden {name}.c -o lib{name}.so"));
+            it.link(&format!(
+                "-O2 -shared -fvisibility=hidden {name}.c -o lib{name}.so"
+            ));
         }
         it.link("main.c -la -lb -o app");
         let uses = [it.call("cudaMalloc", 1, "a"), it.call("cudaMalloc", 2, "b")];
@@ -293,7 +296,11 @@ fn a_library_with_the_old_string_is_blamed_only_if_its_strings_come_from_outside
     };
     let (reads, makes) = ("_ZNKSs7compareEPKc", "_ZNSsC1EPKcRKSaIcE");
     let new = "_ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE9_M_createERmm";
-    for (program, library, is_shown) in [(new, &[reads][..], true), (new, &[reads, makes], false), (makes, &[reads], false)] {
+    for (program, library, is_shown) in [
+        (new, &[reads][..], true),
+        (new, &[reads, makes], false),
+        (makes, &[reads], false),
+    ] {
         let it = Traced::new(&["app", "liba.so"]);
         it.folder.write("a.c", calling("work", library));
         it.folder.write("own.c", calling("own", &[program]));

@@ -39,7 +39,8 @@ impl Traced {
     /// Writes `<name>.c` as nvcc would for one kernel and a variable `v`, and then `host`.
     pub fn source(&self, name: &str, arch: u64, kernel: &str, body: &str, host: &str) {
         let ptx = format!(
-            ".version 8.0\n.target sm_{arch}\n.global .u32 v{};\n.visible .entry {kernel}(\n)\n{{\n\t{body}\n\tret;\n}}\n", self.initialiser
+            ".version 8.0\n.target sm_{arch}\n.global .u32 v{};\n.visible .entry {kernel}(\n)\n{{\n\t{body}\n\tret;\n}}\n",
+            self.initialiser
         );
         self.folder
             .modules(name, [entry(1, arch, LZ4, ptx.as_bytes())]);

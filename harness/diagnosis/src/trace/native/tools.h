@@ -6,14 +6,18 @@ static const char *const tools[] = {
     "clang++", "gfortran", "nvc", "nvc++", "nvfortran", "as", "cc1", "cc1plus", "f951", "cicc", "cudafe++",
 };
 
-// As in `/usr/bin/x86_64-linux-gnu-g++-12` and `ld.gold`, with a command's other words after it.
+// Those that a build calls to compile a source.
+enum { FIRST_COMPILER = 6, LAST_COMPILER = 15 };
+
+// Its place among them, from 1. It is named as in `/usr/bin/x86_64-linux-gnu-g++-12` and `ld.gold`,
+// with a command's other words after it.
 static int is_tool(const char *command) {
   const char *name = command, *at = command;
   for (; *at && *at != ' '; at++)
     if (*at == '/' || (*at == '-' && (at[1] < '0' || at[1] > '9'))) name = at + 1;
   for (size_t i = 0; i < COUNT(tools); i++) {
     const char *rest = after(name, tools[i]);
-    if (rest && (rest == at || *rest == '-' || (i == 0 && *rest == '.'))) return 1;
+    if (rest && (rest == at || *rest == '-' || (i == 0 && *rest == '.'))) return i + 1;
   }
   return 0;
 }
@@ -184,6 +188,17 @@ static size_t lacks_watch(char **words, char **variables) {
     watched[count - 1] = 0, variables = watched;                            \
   }
 
+// A run that fails later may be explained by the macros that each source was given.
+static void note_compile(void) {
+  static char name[PATH_BYTES];
+  append_number(append(append_number(append(append(name, log_path), "+"), log_file->used), "-"), own_pid());
+  long file = create(HERE, name);
+  if (file < 0) return;
+  const char *here = absolute("");
+  write_all(file, here, length(here) + 1);
+  finish(file, words_start, words_end - words_start);
+}
+
 static void prepare_for_tools(void) {
   for (char **entry = environment; *entry; entry++) {
     if (after(*entry, "LD_AUDIT=")) own_entries[0] = *entry;
@@ -198,4 +213,6 @@ static void prepare_for_tools(void) {
   tool_pid = own_pid();
   words_start = *arguments;
   for (char **each = arguments; *each; each++) words_end = *each + length(*each) + 1;
+  int place = is_tool(*arguments) - 1;
+  if (place >= FIRST_COMPILER && place <= LAST_COMPILER) note_compile();
 }

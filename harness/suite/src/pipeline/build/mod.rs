@@ -93,7 +93,9 @@ pub fn build(
         let run = |zones: Option<Zones>| run_step(step, &commands, tools, sandbox, zones.as_ref());
         let result = match step.kind {
             _ if cache.steps == CachedSteps::Nothing => run(None)?,
-            StepKind::Shared | StepKind::Executable if cache.steps == CachedSteps::AllButLinks => run(None)?,
+            StepKind::Shared | StepKind::Executable if cache.steps == CachedSteps::AllButLinks => {
+                run(None)?
+            }
             _ => {
                 let key = inputs.key(step, &commands, tools, sandbox)?;
                 let zones = key.as_ref().map(|_| cache.zones(folder));

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 use zstd::zstd_safe::{CParameter, Strategy};
 
-use crate::pipeline::machine::Canary;
 use super::{BundleError, Content, MAGIC, MANIFEST, Manifest, Packed, Tree, WINDOW_LOG, libraries};
 use crate::model::{Measurement, Stop, VariantResult};
+use crate::pipeline::machine::Canary;
 use crate::pipeline::run::Program;
 use crate::pipeline::{BuiltVariant, Strictness, judge};
 use crate::scenario::{Expectation, FileName, Variant};

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::layout;
 use super::model::Program;
-use super::ways::{self, MODULE, Way};
+use super::ways::{self, DEEP_STACK, MODULE, Way};
 use crate::author::trial::expecting_anything;
 use base::support::{IoContext, Result};
 use suite::model::{Fact, FactKind, Observed, Outcome, Stage, StageResult};
@@ -29,7 +29,10 @@ pub struct Bench<'a> {
 fn made_by(case: &BuiltVariant, steps: &[Step]) -> Made {
     let read = |step: &Step| {
         let bytes = std::fs::read(case.sandbox.as_ref()?.path().join(&step.name)).ok()?;
-        Some((step.clone(), Source::new(&bytes, step.kind == StepKind::Executable)))
+        Some((
+            step.clone(),
+            Source::new(&bytes, step.kind == StepKind::Executable),
+        ))
     };
     steps.iter().filter_map(read).collect()
 }
@@ -53,26 +56,44 @@ impl<'a> Bench<'a> {
             let case = machine.measure(super::FAMILY, &tool, toolchain, Stage::Build)?;
             tools.extend(made_by(&case, &tool.steps));
         }
-        Ok(Self { machine, toolchain, tools })
+        Ok(Self {
+            machine,
+            toolchain,
+            tools,
+        })
     }
 
     pub fn lane(&self) -> String {
-        self.machine.builder.toolchain_environment(self.toolchain).lane()
+        self.machine
+            .builder
+            .toolchain_environment(self.toolchain)
+            .lane()
     }
 
     /// The flaws of each linked cubin are among its facts.
-    pub fn build(&self, id: &str, program: &Program, ways: &[Way]) -> Result<Vec<(BuiltVariant, Variant)>> {
+    pub fn build(
+        &self,
+        id: &str,
+        program: &Program,
+        ways: &[Way],
+    ) -> Result<Vec<(BuiltVariant, Variant)>> {
         let (mut made, mut cases) = (self.tools.clone(), Vec::new());
         for &way in ways {
             let whole = ways::variant(program, way)?;
             let variant = reusing(whole.clone(), &made);
-            let mut case = self.machine.measure(id, &variant, self.toolchain, Stage::Build)?;
+            let mut case = self
+                .machine
+                .measure(id, &variant, self.toolchain, Stage::Build)?;
             let compiles = Vec::from_iter(variant.steps.into_iter().filter(|it| it.rdc));
             made.extend(made_by(&case, &compiles));
-            if let (Some(sandbox), Some(build), Some(_)) = (&case.sandbox, &mut case.measured.build, &case.program) {
+            if let (Some(sandbox), Some(build), Some(_)) =
+                (&case.sandbox, &mut case.measured.build, &case.program)
+            {
                 let path = sandbox.path().join(MODULE);
                 let flaws = layout::flaws(program, &std::fs::read(&path).doing("read", &path)?);
-                let fact = |(flaw, symbol)| Fact::new(FactKind::Message, format!("{flaw}: {symbol}")).about(LAYOUT);
+                let fact = |(flaw, symbol)| {
+                    Fact::new(FactKind::Message, format!("{flaw}: {symbol}")).about(LAYOUT)
+                };
                 build.facts.extend(flaws.into_iter().map(fact));
             }
             cases.push((case, whole));
@@ -89,39 +110,89 @@ impl<'a> Bench<'a> {
 fn arguments(case: &BuiltVariant) -> Option<Vec<String>> {
     let mut words = case.program.as_ref()?.run.args.clone();
     let module = words.first_mut()?;
-    *module = case.sandbox.as_ref()?.path().join(&module).display().to_string();
+    *module = case
+        .sandbox
+        .as_ref()?
+        .path()
+        .join(&module)
+        .display()
+        .to_string();
     Some(words)
+}
+
+fn stack_of(case: &BuiltVariant) -> Option<usize> {
+    case.program.as_ref()?.run.args.get(2)?.parse().ok()
 }
 
 /// Making a context takes far longer than these programs do. So the loader of the first takes all the
 /// modules, which are of one toolchain. It ends at one that fails, and the rest get a new process.
 pub fn run_together(machine: &Machine, cases: Vec<BuiltVariant>) -> Vec<BuiltVariant> {
-    let (mut waiting, mut done): (Vec<_>, Vec<_>) = cases.into_iter().partition(|it| arguments(it).is_some());
+    // A bug of the link can leave a table with an invalid function pointer.
+    let is_wary = machine
+        .runner
+        .as_ref()
+        .is_ok_and(|it| it.options.driver.is_some() && !it.options.allow_faults);
+    let spare = |mut case: BuiltVariant| match is_wary && stack_of(&case) == Some(DEEP_STACK) {
+        true => {
+            case.program = None;
+            case.skipped("it may call through a pointer, which has hung a GPU under --driver; --allow-faults runs it".to_owned())
+        }
+        false => case,
+    };
+    let cases = cases.into_iter().map(spare).collect::<Vec<_>>();
+    let (mut waiting, mut done): (Vec<_>, Vec<_>) =
+        cases.into_iter().partition(|it| arguments(it).is_some());
     // Each change of the stack's size has the driver allocate anew.
-    waiting.sort_by_cached_key(|it| arguments(it).and_then(|it| it.get(2).cloned()));
+    waiting.sort_by_cached_key(stack_of);
     let mut waiting = VecDeque::from(waiting);
     while let Some(mut first) = waiting.pop_front() {
         let own = (first.program.clone(), first.expectation.clone());
         if let Some(program) = &mut first.program {
-            program.run.args.extend(waiting.iter().filter_map(arguments).flatten());
-            let any = Variant::new(Default::default(), Vec::new(), Some(program.run.clone()), Vec::new());
+            program
+                .run
+                .args
+                .extend(waiting.iter().filter_map(arguments).flatten());
+            let any = Variant::new(
+                Default::default(),
+                Vec::new(),
+                Some(program.run.clone()),
+                Vec::new(),
+            );
             first.expectation = Expectation::of(&expecting_anything(&any, None));
         }
         let mut first = machine.run(first);
         (first.program, first.expectation) = own;
         let ran = first.measured.clone();
         waiting.push_front(first);
-        let output = ran.run.iter().flat_map(|it| &it.commands).flat_map(|it| it.output.lines());
+        let output = ran
+            .run
+            .iter()
+            .flat_map(|it| &it.commands)
+            .flat_map(|it| it.output.lines());
         let passed = output.filter(|it| *it == PASSED).count();
-        let taken = if ran.run.is_some() { waiting.len().min(passed + 1) } else { waiting.len() };
+        let taken = if ran.run.is_some() {
+            waiting.len().min(passed + 1)
+        } else {
+            waiting.len()
+        };
         for (at, mut case) in waiting.drain(..taken).enumerate() {
             let it = &mut case.measured;
-            (it.environment, it.driver_cuda, it.stop) = (ran.environment.clone(), ran.driver_cuda.clone(), ran.stop.clone());
+            (it.environment, it.driver_cuda, it.stop) = (
+                ran.environment.clone(),
+                ran.driver_cuda.clone(),
+                ran.stop.clone(),
+            );
             let success = || StageResult {
-                observed: vec![Observed { proved: true, ..Observed::new(Outcome::Success) }],
+                observed: vec![Observed {
+                    proved: true,
+                    ..Observed::new(Outcome::Success)
+                }],
                 ..StageResult::default()
             };
-            it.run = ran.run.clone().map(|last| if at + 1 == taken { last } else { success() });
+            it.run = ran
+                .run
+                .clone()
+                .map(|last| if at + 1 == taken { last } else { success() });
             done.push(case);
         }
     }

@@ -47,28 +47,46 @@ pub struct Findings {
 
 fn failure(observed: &Observed) -> String {
     let text = &observed.diagnostic;
-    let subject = || SUBJECTS.get(FAILED_CHECK.captures(text)?[1].parse::<usize>().ok()?.checked_sub(1)?);
+    let subject = || {
+        SUBJECTS.get(
+            FAILED_CHECK.captures(text)?[1]
+                .parse::<usize>()
+                .ok()?
+                .checked_sub(1)?,
+        )
+    };
     let said = || {
         let first = complaints(text).first().cloned();
-        let line = first.or_else(|| Some(text.lines().find(|it| !it.trim().is_empty())?.to_owned()));
+        let line =
+            first.or_else(|| Some(text.lines().find(|it| !it.trim().is_empty())?.to_owned()));
         Some(NAME.replace_all(&line?, "N").into_owned())
     };
     let detail = match observed.outcome.is_build_failure() {
         true => said(),
-        false => subject().map(|it| (*it).to_owned()).or(observed.at.as_ref().and_then(|it| Some(it.split('(').next()?.to_owned()))),
+        false => subject().map(|it| (*it).to_owned()).or(observed
+            .at
+            .as_ref()
+            .and_then(|it| Some(it.split('(').next()?.to_owned()))),
     };
     chain([observed.outcome.to_string()], detail).join(", ")
 }
 
-/// `None` if it shows nothing wrong. A flaw in the cubin explains whatever the run then did.
+/// `None` if it shows nothing wrong.
 pub fn cause(measured: &Measurement) -> Option<String> {
-    let observed = measured.last_phase()?.observed.iter().find_or_first(|it| !it.outcome.is_good())?;
+    let observed = measured
+        .last_phase()?
+        .observed
+        .iter()
+        .find_or_first(|it| !it.outcome.is_good())?;
     let facts = measured.build.iter().flat_map(|it| &it.facts);
     let mut flaws = facts.filter(|it| it.about.as_deref() == Some(LAYOUT));
-    match (flaws.next().and_then(|it| it.detail.split(':').next()), &observed.outcome) {
+    match (
+        flaws.next().and_then(|it| it.detail.split(':').next()),
+        &observed.outcome,
+    ) {
         (Some(flaw), Outcome::Built) => Some(flaw.to_owned()),
-        (Some(flaw), Outcome::Success) => Some(format!("{flaw}, and the program works")),
-        (Some(flaw), _) => Some(format!("{flaw}, and the program fails")),
+        (Some(flaw), Outcome::Success) => Some(format!("{flaw}; success")),
+        (Some(flaw), _) => Some(format!("{flaw}; {}", failure(observed))),
         (None, outcome) => (!outcome.is_good()).then(|| failure(observed)),
     }
 }
@@ -76,28 +94,42 @@ pub fn cause(measured: &Measurement) -> Option<String> {
 impl Findings {
     pub fn of<'a>(results: impl Iterator<Item = &'a Measurement>) -> Self {
         let (mut groups, mut findings) = (BTreeMap::<String, Group>::new(), Self::default());
-        let seeded = results.filter_map(|it| Some(((seed_of(&it.scenario)?, it.environment.lane()), it)));
+        let seeded =
+            results.filter_map(|it| Some(((seed_of(&it.scenario)?, it.environment.lane()), it)));
         for ((seed, lane), results) in base::support::grouped(seeded) {
             let tally = findings.tallies.entry(lane.clone()).or_default();
             let mut has_finding = false;
             for measured in &results {
                 if let Some(Stop::Skipped(why)) = &measured.stop {
-                    tally.skipped.entry(why.clone()).or_default().insert(measured.variant.clone());
+                    tally
+                        .skipped
+                        .entry(why.clone())
+                        .or_default()
+                        .insert(measured.variant.clone());
                 }
                 if let Some((cause, way)) = cause(measured).zip(Way::named(&measured.variant)) {
                     let group = groups.entry(cause).or_default();
                     group.seeds.entry(seed).or_insert((lane.clone(), way));
-                    group.ways.entry(lane.clone()).or_default().insert(way.name());
+                    group
+                        .ways
+                        .entry(lane.clone())
+                        .or_default()
+                        .insert(way.name());
                     has_finding = true;
                 }
             }
-            let ran = results.iter().filter(|it| it.run.is_some()).unique_by(|it| &it.variant);
+            let ran = results
+                .iter()
+                .filter(|it| it.run.is_some())
+                .unique_by(|it| &it.variant);
             tally.programs += 1;
             tally.with_findings += usize::from(has_finding);
             tally.passed += usize::from(!has_finding && ran.count() == Way::ALL.len());
         }
         let groups = groups.into_iter().map(|(cause, it)| Group { cause, ..it });
-        findings.groups = groups.sorted_by_key(|it| std::cmp::Reverse(it.seeds.len())).collect();
+        findings.groups = groups
+            .sorted_by_key(|it| std::cmp::Reverse(it.seeds.len()))
+            .collect();
         findings
     }
 }
@@ -140,13 +172,22 @@ fn traits(entity: &Entity) -> Vec<String> {
         };
         let own = [
             (function.role == Role::Spare, "unused kernel"),
-            (function.role != Role::Device && function.is_marked, "launch bounds"),
+            (
+                function.role != Role::Device && function.is_marked,
+                "launch bounds",
+            ),
             (function.recurs, "recursion"),
-            (function.takes.is_some() || function.gives.is_some(), "struct by value"),
+            (
+                function.takes.is_some() || function.gives.is_some(),
+                "struct by value",
+            ),
         ];
         let own = own.into_iter().filter(|it| it.0).map(|it| it.1);
         all.extend(chain(own, function.checks.iter().filter_map(of_check)).map(str::to_owned));
-        all.extend((function.role == Role::Device && !linkage.is_empty()).then(|| format!("{linkage}function")));
+        all.extend(
+            (function.role == Role::Device && !linkage.is_empty())
+                .then(|| format!("{linkage}function")),
+        );
     }
     all
 }
@@ -160,8 +201,15 @@ pub fn ingredients(program: &Program) -> String {
         (options.drops_unused, "removal of unused code"),
         (options.most_registers.is_some(), "register limit"),
     ];
-    let options = options.into_iter().filter(|it| it.0).map(|it| it.1.to_owned());
+    let options = options
+        .into_iter()
+        .filter(|it| it.0)
+        .map(|it| it.1.to_owned());
     let own = program.entities.values().flat_map(traits).sorted().dedup();
     let all = chain(own, options).join(", ");
-    if all.is_empty() { "plain functions".to_owned() } else { all }
+    if all.is_empty() {
+        "plain functions".to_owned()
+    } else {
+        all
+    }
 }

@@ -1,7 +1,10 @@
 //! Makes the program of a seed: it proposes parts at random, and keeps those that are right.
 
 use super::super::random::Random;
-use super::model::{Check, Entity, Function, Id, JitInput, Kind, Linkage, Options, Program, Reading, Record, Role, Space, Value, Variable};
+use super::model::{
+    Check, Entity, Function, Id, JitInput, Kind, Linkage, Options, Program, Reading, Record, Role,
+    Space, Value, Variable,
+};
 use super::statements::LITERALS;
 
 /// Tells these choices from a link graph's.
@@ -26,6 +29,7 @@ struct Generator {
     files: usize,
     /// It may recur or call through tables, and so keeps its frames small.
     is_deep: bool,
+    dynamic_alignments: [usize; 3],
 }
 
 pub fn program(seed: u64) -> Program {
@@ -42,7 +46,16 @@ pub fn program(seed: u64) -> Program {
     };
     let mut it = Generator {
         is_deep: random.percent(35),
-        program: Program { options, ..Program::default() },
+        // Up to CUDA 13.0 any above 16 is lost, which would hide what else a program shows.
+        dynamic_alignments: if random.percent(4) {
+            [16, 128, 1024]
+        } else {
+            [1, 8, 16]
+        },
+        program: Program {
+            options,
+            ..Program::default()
+        },
         random,
         files,
     };
@@ -119,7 +132,8 @@ impl Generator {
             1 => variable.value = Value::Zeros,
             // The same as an earlier one, or a part of it.
             2 | 3 => {
-                let twin = self.earlier_variable(|it| it.has_numbers() && it.value != Value::Unset)?;
+                let twin =
+                    self.earlier_variable(|it| it.has_numbers() && it.value != Value::Unset)?;
                 let twin = self.program.variable(twin)?;
                 (variable.width, variable.value) = (twin.width, twin.value.clone());
                 if self.random.percent(75) {
@@ -142,13 +156,22 @@ impl Generator {
 
     fn declared(&mut self, variable: Variable) -> Entity {
         use Linkage::*;
-        let mut linkages = vec![(4, External), (2, Static), (1, Anonymous), (2, Header), (2, Template), (2, Local)];
+        let mut linkages = vec![
+            (4, External),
+            (2, Static),
+            (1, Anonymous),
+            (2, Header),
+            (2, Template),
+            (2, Local),
+        ];
         if !matches!(variable.space, Space::Shared | Space::Managed) {
             linkages.push((2, Inline));
         }
         let mut entity = self.placed(Kind::Variable(variable), &linkages);
-        // nvcc ignores a variable template's alignment, which would hide what else a program shows.
-        if let Kind::Variable(it) = &mut entity.kind && entity.linkage == Template {
+        // Up to CUDA 13.0 a variable template's alignment is lost, which would hide what else a program shows.
+        if let Kind::Variable(it) = &mut entity.kind
+            && entity.linkage == Template
+        {
             it.alignment = it.alignment.filter(|_| self.random.percent(5));
         }
         entity
@@ -159,7 +182,9 @@ impl Generator {
         let entries = (0..=self.random.below(2)).map(|_| entry(self));
         let entries: Vec<Id> = entries.collect::<Option<_>>()?;
         let variable = Variable {
-            space: self.random.pick([Space::Global, Space::ReadOnly, Space::Constant]),
+            space: self
+                .random
+                .pick([Space::Global, Space::ReadOnly, Space::Constant]),
             width: 8,
             length: entries.len(),
             alignment: None,
@@ -169,8 +194,13 @@ impl Generator {
     }
 
     fn record(&mut self) -> Record {
-        let longest = if self.is_deep { 2 } else { self.random.pick([1, 3, 3, 20]) };
-        let fields = (0..=self.random.below(4)).map(|_| (self.random.pick(FIELDS), 1 + self.random.below(longest)));
+        let longest = if self.is_deep {
+            2
+        } else {
+            self.random.pick([1, 3, 3, 20])
+        };
+        let fields = (0..=self.random.below(4))
+            .map(|_| (self.random.pick(FIELDS), 1 + self.random.below(longest)));
         Record {
             fields: fields.collect(),
             alignment: self.alignment().filter(|it| *it <= 64),
@@ -179,29 +209,52 @@ impl Generator {
 
     fn function(&mut self, role: Role) -> Entity {
         use Linkage::*;
-        let mut function = Function { role, ..Function::default() };
+        let mut function = Function {
+            role,
+            ..Function::default()
+        };
         let mut linkages = vec![(5, External)];
         if role == Role::Device {
             let other = Overriding(self.random.below(self.files));
-            linkages.extend([(1, Static), (1, Anonymous), (2, Inline), (2, Template), (1, Weak), (1, other)]);
+            linkages.extend([
+                (1, Static),
+                (1, Anonymous),
+                (2, Inline),
+                (2, Template),
+                (1, Weak),
+                (1, other),
+            ]);
             function.is_marked = self.random.percent(60);
             function.recurs = self.is_deep && self.random.percent(25);
             function.takes = self.random.percent(25).then(|| self.record());
             function.gives = self.random.percent(20).then(|| self.record());
-            function.shares = self.earlier_variable(|_| true).filter(|_| self.random.percent(30));
+            function.shares = self
+                .earlier_variable(|_| true)
+                .filter(|_| self.random.percent(30));
         } else {
-            let is_capped = self.program.options.most_registers.is_some_and(|it| it <= 64);
+            let is_capped = self
+                .program
+                .options
+                .most_registers
+                .is_some_and(|it| it <= 64);
             function.is_marked = is_capped && self.random.percent(50);
         }
         let mut entity = self.placed(Kind::Function(function.clone()), &linkages);
-        let wanted = if role == Role::Kernel { 4 + self.random.below(4) } else { 2 + self.random.below(3) };
+        let wanted = if role == Role::Kernel {
+            4 + self.random.below(4)
+        } else {
+            2 + self.random.below(3)
+        };
         for _ in 0..TRIES * wanted {
             let Some(check) = self.check(role).filter(|it| !function.checks.contains(it)) else {
                 continue;
             };
             let mut longer = function.clone();
             longer.checks.push(check);
-            let proposed = Entity { kind: Kind::Function(longer.clone()), ..entity };
+            let proposed = Entity {
+                kind: Kind::Function(longer.clone()),
+                ..entity
+            };
             if self.program.allows(self.next_id(), &proposed) && self.calls(&longer) <= MOST_CALLS {
                 (function, entity) = (longer, proposed);
             }
@@ -227,7 +280,10 @@ impl Generator {
     }
 
     fn check(&mut self, role: Role) -> Option<Check> {
-        if self.random.percent(if role == Role::Device { 22 } else { 45 }) {
+        if self
+            .random
+            .percent(if role == Role::Device { 22 } else { 45 })
+        {
             let table = self.earlier_variable(|it| matches!(it.value, Value::Functions(_)));
             return Some(match table.filter(|_| self.random.percent(40)) {
                 Some(table) => Check::CallThrough(table, self.random.below(2)),
@@ -238,14 +294,25 @@ impl Generator {
         let bounded = |size: usize, most: usize| if is_deep { size.min(most) } else { size };
         Some(match self.random.below(24) {
             0..=8 => {
-                let reading = self.random.pick([Reading::Indexed, Reading::LastElement, Reading::ByPointer]);
-                Check::Value(self.earlier_variable(|it| it.space != Space::Shared)?, reading)
+                let reading =
+                    self.random
+                        .pick([Reading::Indexed, Reading::LastElement, Reading::ByPointer]);
+                Check::Value(
+                    self.earlier_variable(|it| it.space != Space::Shared)?,
+                    reading,
+                )
             }
             9..=11 => Check::Alignment(self.earlier_variable(|it| it.alignment.is_some())?),
-            12 | 13 => Check::Apart(self.earlier_variable(Variable::is_writable)?, self.earlier_variable(Variable::has_numbers)?),
+            12 | 13 => Check::Apart(
+                self.earlier_variable(Variable::is_writable)?,
+                self.earlier_variable(Variable::has_numbers)?,
+            ),
             14..=17 => Check::Shared(self.earlier_variable(|it| it.space == Space::Shared)?),
-            18 => Check::DynamicShared(self.random.pick([1, 8, 16, 64, 128, 1024])),
-            19 => Check::Stack(bounded(self.random.pick([5, 64, 100, 700]), 100), self.random.pick([1, 8, 16, 64])),
+            18 | 23 => Check::DynamicShared(self.random.pick(self.dynamic_alignments)),
+            19 => Check::Stack(
+                bounded(self.random.pick([5, 64, 100, 700]), 100),
+                self.random.pick([1, 8, 16, 64]),
+            ),
             20 => Check::Registers(bounded(self.random.pick([8, 8, 30, 30, 70]), 30)),
             21 => Check::Barrier(self.random.below(16)),
             _ => Check::Literal(self.random.below(LITERALS.len())),

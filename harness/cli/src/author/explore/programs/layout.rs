@@ -40,16 +40,23 @@ pub fn flaws(program: &Program, cubin: &[u8]) -> Vec<(String, String)> {
         Ok(all) => all,
         Err(error) => return vec![("the cubin cannot be read".to_owned(), error.to_string())],
     };
-    let own = all.iter().filter_map(|it| Some((own_flaw(it, variable_of(program, &it.name))?, it)));
+    let own = all
+        .iter()
+        .filter_map(|it| Some((own_flaw(it, variable_of(program, &it.name))?, it)));
     // Equal constants may share their bytes, and kernels that never run together their shared memory.
     let overlaps = all.iter().tuple_windows().filter(|(a, b)| {
         a.section == b.section && b.offset < a.end() && a.section.starts_with(".nv.global")
     });
     let overlaps = overlaps.map(|(_, it)| ("overlaps another in", it));
-    let found = own.chain(overlaps).sorted_by_key(|it| it.0 != "lies outside");
+    let found = own
+        .chain(overlaps)
+        .sorted_by_key(|it| it.0 != "lies outside");
     let said = |(flaw, it): (&str, &Placement<'_>)| {
         let section = it.section.split_inclusive('.').take(3).join("");
-        (format!("a variable {flaw} {}", section.trim_end_matches('.')), it.name.clone())
+        (
+            format!("a variable {flaw} {}", section.trim_end_matches('.')),
+            it.name.clone(),
+        )
     };
     found.map(said).collect()
 }

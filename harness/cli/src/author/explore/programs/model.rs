@@ -159,7 +159,10 @@ pub struct Program {
 
 impl Linkage {
     pub fn is_in_each_user(self) -> bool {
-        matches!(self, Self::Header | Self::Inline | Self::Template | Self::Local)
+        matches!(
+            self,
+            Self::Header | Self::Inline | Self::Template | Self::Local
+        )
     }
 
     fn is_private(self) -> bool {
@@ -173,7 +176,8 @@ impl Variable {
     }
 
     pub fn has_numbers(&self) -> bool {
-        self.space != Space::Shared && !matches!(self.value, Value::Addresses(_) | Value::Functions(_))
+        self.space != Space::Shared
+            && !matches!(self.value, Value::Addresses(_) | Value::Functions(_))
     }
 
     /// The initial value of an element that is a number.
@@ -200,7 +204,11 @@ impl Function {
 impl Check {
     pub fn uses(&self) -> Vec<Id> {
         match *self {
-            Self::Value(id, _) | Self::Alignment(id) | Self::Call(id) | Self::CallThrough(id, _) | Self::Shared(id) => vec![id],
+            Self::Value(id, _)
+            | Self::Alignment(id)
+            | Self::Call(id)
+            | Self::CallThrough(id, _)
+            | Self::Shared(id) => vec![id],
             Self::Apart(first, second) => vec![first, second],
             _ => Vec::new(),
         }
@@ -275,24 +283,34 @@ impl Program {
     /// Whether the entity would be right, with this id, among the others.
     pub fn allows(&self, id: Id, entity: &Entity) -> bool {
         let is_visible = |used: &Id| {
-            *used < id && self.entities.get(used).is_some_and(|it| entity.can_name(it))
+            *used < id
+                && self
+                    .entities
+                    .get(used)
+                    .is_some_and(|it| entity.can_name(it))
         };
         let is_numbers = |id| self.variable(id).is_some_and(Variable::has_numbers);
-        let has_one_copy = |id| self.entities.get(&id).is_some_and(|it| it.linkage != Linkage::Header);
+        let has_one_copy = |id| {
+            self.entities
+                .get(&id)
+                .is_some_and(|it| it.linkage != Linkage::Header)
+        };
         let space = |id| self.variable(id).map(|it| it.space);
         let is_right = |check: &Check| match *check {
-            Check::Value(id, _) => self.variable(id).is_some_and(|it| {
-                it.has_numbers() || matches!(it.value, Value::Addresses(_))
-            }),
+            Check::Value(id, _) => self
+                .variable(id)
+                .is_some_and(|it| it.has_numbers() || matches!(it.value, Value::Addresses(_))),
             Check::Alignment(id) => self.variable(id).is_some(),
             Check::Apart(first, second) => {
-                first != second && is_numbers(first) && is_numbers(second)
+                first != second
+                    && is_numbers(first)
+                    && is_numbers(second)
                     && self.variable(first).is_some_and(Variable::is_writable)
             }
             Check::Call(id) => self.function(id).is_some_and(|it| it.role == Role::Device),
-            Check::CallThrough(id, entry) => self.variable(id).is_some_and(|it| {
-                matches!(&it.value, Value::Functions(all) if entry < all.len())
-            }),
+            Check::CallThrough(id, entry) => self
+                .variable(id)
+                .is_some_and(|it| matches!(&it.value, Value::Functions(all) if entry < all.len())),
             Check::Shared(id) => space(id) == Some(Space::Shared),
             _ => true,
         };
@@ -302,18 +320,23 @@ impl Program {
                 Kind::Variable(variable) => match &variable.value {
                     // Neither a call nor a managed variable's address is a constant expression.
                     Value::Addresses(all) => all.iter().all(|&(id, index)| {
-                        self.variable(id).is_some_and(|it| it.has_numbers() && index < it.length)
+                        self.variable(id)
+                            .is_some_and(|it| it.has_numbers() && index < it.length)
                             && space(id) != Some(Space::Managed)
                             && self.entities[&id].linkage != Linkage::Local
                     }),
-                    Value::Functions(all) => all.iter().all(|it| self.function(*it).is_some_and(Function::is_plain)),
+                    Value::Functions(all) => all
+                        .iter()
+                        .all(|it| self.function(*it).is_some_and(Function::is_plain)),
                     _ => true,
                 },
                 Kind::Function(function) => {
                     // The bounds allow 64 registers, and a callee in another file must keep to that.
                     let is_capped = self.options.most_registers.is_some_and(|it| it <= 64);
                     function.checks.iter().all(is_right)
-                        && function.shares.is_none_or(|it| has_one_copy(it) && space(it).is_some())
+                        && function
+                            .shares
+                            .is_none_or(|it| has_one_copy(it) && space(it).is_some())
                         && (function.role == Role::Device || !function.is_marked || is_capped)
                 }
             }

@@ -2,7 +2,10 @@
 
 use itertools::{Itertools, chain};
 
-use super::model::{Check, Entity, Function, Id, JitInput, Kind, Linkage, Options, Program, Reading, Value, Variable};
+use super::model::{
+    Check, Entity, Function, Id, JitInput, Kind, Linkage, Options, Program, Reading, Value,
+    Variable,
+};
 use base::support::Result;
 
 /// An entity, or one of a function's checks.
@@ -10,7 +13,10 @@ type Part = (Id, Option<Check>);
 
 fn parts(program: &Program) -> Vec<Part> {
     let of = |(id, entity): (&Id, &Entity)| {
-        let checks = entity.function().into_iter().flat_map(|it| it.checks.clone());
+        let checks = entity
+            .function()
+            .into_iter()
+            .flat_map(|it| it.checks.clone());
         Vec::from_iter(chain([None], checks.map(Some)).map(|it| (*id, it)))
     };
     program.entities.iter().rev().flat_map(of).collect()
@@ -18,11 +24,20 @@ fn parts(program: &Program) -> Vec<Part> {
 
 /// What uses a part goes with it.
 fn without(program: &Program, gone: &[Part]) -> Program {
-    let mut rest = Program { options: program.options.clone(), ..Program::default() };
-    for (&id, entity) in program.entities.iter().filter(|it| !gone.contains(&(*it.0, None))) {
+    let mut rest = Program {
+        options: program.options.clone(),
+        ..Program::default()
+    };
+    for (&id, entity) in program
+        .entities
+        .iter()
+        .filter(|it| !gone.contains(&(*it.0, None)))
+    {
         let (mut entity, is_left) = (entity.clone(), |it: &Id| rest.entities.contains_key(it));
         if let Kind::Function(function) = &mut entity.kind {
-            function.checks.retain(|it| it.uses().iter().all(is_left) && !gone.contains(&(id, Some(it.clone()))));
+            function.checks.retain(|it| {
+                it.uses().iter().all(is_left) && !gone.contains(&(id, Some(it.clone())))
+            });
             function.shares = function.shares.filter(is_left);
         }
         if rest.uses(&entity).iter().all(is_left) {
@@ -42,12 +57,19 @@ fn plainer_variables(variable: &Variable) -> Vec<Variable> {
     let mut all = vec![edited(variable, |it| it.alignment = None)];
     match &variable.value {
         Value::Addresses(targets) => all.extend(targets.iter().map(|target| {
-            edited(variable, |it| (it.length, it.value) = (1, Value::Addresses(vec![*target])))
+            edited(variable, |it| {
+                (it.length, it.value) = (1, Value::Addresses(vec![*target]))
+            })
         })),
         Value::Functions(entries) => all.extend(entries.iter().map(|entry| {
-            edited(variable, |it| (it.length, it.value) = (1, Value::Functions(vec![*entry])))
+            edited(variable, |it| {
+                (it.length, it.value) = (1, Value::Functions(vec![*entry]))
+            })
         })),
-        _ => all.extend([edited(variable, |it| it.length = 1), edited(variable, |it| it.width = 4)]),
+        _ => all.extend([
+            edited(variable, |it| it.length = 1),
+            edited(variable, |it| it.width = 4),
+        ]),
     }
     all
 }
@@ -67,11 +89,17 @@ fn plainer_functions(program: &Program, function: &Function) -> Vec<Function> {
             Check::Call(id) => Vec::from_iter(program.function(id).map(|it| it.checks.clone())),
             Check::CallThrough(table, _) => {
                 let entries = program.entities.get(&table).map(|it| program.uses(it));
-                Vec::from_iter(entries.into_iter().flatten().map(|it| vec![Check::Call(it)]))
+                Vec::from_iter(
+                    entries
+                        .into_iter()
+                        .flatten()
+                        .map(|it| vec![Check::Call(it)]),
+                )
             }
             _ => Vec::new(),
         };
-        let with = |other: Vec<Check>| edited(function, |it| drop(it.checks.splice(at..=at, other)));
+        let with =
+            |other: Vec<Check>| edited(function, |it| drop(it.checks.splice(at..=at, other)));
         all.extend(others.into_iter().map(with));
     }
     all
@@ -90,11 +118,19 @@ fn plainer(program: &Program) -> Vec<Program> {
     let mut all = Vec::from_iter(options.map(|edit| edited(program, |it| edit(&mut it.options))));
     for (&id, entity) in &program.entities {
         let kinds: Vec<Kind> = match &entity.kind {
-            Kind::Variable(it) => plainer_variables(it).into_iter().map(Kind::Variable).collect(),
-            Kind::Function(it) => plainer_functions(program, it).into_iter().map(Kind::Function).collect(),
+            Kind::Variable(it) => plainer_variables(it)
+                .into_iter()
+                .map(Kind::Variable)
+                .collect(),
+            Kind::Function(it) => plainer_functions(program, it)
+                .into_iter()
+                .map(Kind::Function)
+                .collect(),
         };
         let others = chain!(
-            kinds.into_iter().map(|kind| edited(entity, |it| it.kind = kind)),
+            kinds
+                .into_iter()
+                .map(|kind| edited(entity, |it| it.kind = kind)),
             [edited(entity, |it| it.linkage = Linkage::External)],
             (0..entity.file).map(|file| edited(entity, |it| it.file = file)),
         );
@@ -104,7 +140,10 @@ fn plainer(program: &Program) -> Vec<Program> {
 }
 
 /// The least program that `keeps` is true of, as far as single edits show.
-pub fn shrink(mut best: Program, mut keeps: impl FnMut(&Program) -> Result<bool>) -> Result<Program> {
+pub fn shrink(
+    mut best: Program,
+    mut keeps: impl FnMut(&Program) -> Result<bool>,
+) -> Result<Program> {
     let mut tried = Vec::new();
     let mut adopt = |best: &mut Program, candidate: Program| -> Result<bool> {
         let is_new = candidate != *best && candidate.is_right() && !tried.contains(&candidate);

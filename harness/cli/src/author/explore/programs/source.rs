@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 
 use itertools::{Itertools, chain};
 
-use super::model::{Entity, Function, Id, Kind, Linkage, MOST_SPELLED, Program, Record, Role, Space, Value, Variable};
+use super::model::{
+    Entity, Function, Id, Kind, Linkage, MOST_SPELLED, Program, Record, Role, Space, Value,
+    Variable,
+};
 use super::statements::{self, HELPERS, Subject, failing_if, record_check, record_value};
 
 /// How the name of each kernel that is launched starts.
@@ -47,16 +50,21 @@ fn bare_name(id: Id, entity: &Entity) -> String {
 
 /// As an expression.
 pub fn name_of(program: &Program, id: Id) -> String {
-    let name = program.entities.get(&id).map(|entity| match entity.linkage {
-        Linkage::Template => bare_name(id, entity) + "<0>",
-        Linkage::Local => bare_name(id, entity) + "()",
-        _ => bare_name(id, entity),
-    });
+    let name = program
+        .entities
+        .get(&id)
+        .map(|entity| match entity.linkage {
+            Linkage::Template => bare_name(id, entity) + "<0>",
+            Linkage::Local => bare_name(id, entity) + "()",
+            _ => bare_name(id, entity),
+        });
     name.unwrap_or_default()
 }
 
 fn aligned(alignment: Option<usize>) -> String {
-    alignment.map(|it| format!("__align__({it}) ")).unwrap_or_default()
+    alignment
+        .map(|it| format!("__align__({it}) "))
+        .unwrap_or_default()
 }
 
 fn array(program: &Program, variable: &Variable, name: &str, form: Form) -> String {
@@ -72,10 +80,18 @@ fn array(program: &Program, variable: &Variable, name: &str, form: Form) -> Stri
     let (declarator, values) = match &variable.value {
         Value::Unset => (numbers, Vec::new()),
         Value::Zeros => (numbers, vec!["0".to_owned()]),
-        Value::Counting(_) => (numbers, spelled.map(|it| format!("{}u", variable.element(it))).collect()),
+        Value::Counting(_) => (
+            numbers,
+            spelled
+                .map(|it| format!("{}u", variable.element(it)))
+                .collect(),
+        ),
         Value::Addresses(all) => (
             format!("const void *{constant}{name}[{length}]"),
-            Vec::from_iter(all.iter().map(|(id, at)| format!("&{}[{at}]", name_of(program, *id)))),
+            Vec::from_iter(
+                all.iter()
+                    .map(|(id, at)| format!("&{}[{at}]", name_of(program, *id))),
+            ),
         ),
         Value::Functions(all) => (
             format!("void (*{constant}{name}[{length}])(unsigned *, unsigned)"),
@@ -84,14 +100,23 @@ fn array(program: &Program, variable: &Variable, name: &str, form: Form) -> Stri
     };
     let has_value = form != Form::Declaration && !values.is_empty();
     let value = has_value.then(|| format!(" = {{{}}}", values.join(", ")));
-    format!("{space} {}{declarator}{};", aligned(variable.alignment), value.unwrap_or_default())
+    format!(
+        "{space} {}{declarator}{};",
+        aligned(variable.alignment),
+        value.unwrap_or_default()
+    )
 }
 
 fn body(program: &Program, id: Id, function: &Function) -> Vec<String> {
     let (mut lines, mut last) = (Vec::new(), Vec::new());
     lines.extend((function.role != Role::Device).then(|| "*out = 0;".to_owned()));
     lines.extend(function.takes.iter().map(|it| record_check(it, "given")));
-    let differs = |it| failing_if(&format!("seen != {}", name_of(program, it)), Subject::Identity);
+    let differs = |it| {
+        failing_if(
+            &format!("seen != {}", name_of(program, it)),
+            Subject::Identity,
+        )
+    };
     lines.extend(function.shares.map(differs));
     for (at, check) in function.checks.iter().enumerate() {
         let [before, after] = statements::of(program, check, 10 * id + at).unwrap_or_default();
@@ -99,22 +124,45 @@ fn body(program: &Program, id: Id, function: &Function) -> Vec<String> {
         last.extend(after);
     }
     if function.recurs {
-        let rest = chain(function.takes.iter().map(|_| ", given"), function.shares.map(|_| ", seen")).join("");
+        let rest = chain(
+            function.takes.iter().map(|_| ", given"),
+            function.shares.map(|_| ", seen"),
+        )
+        .join("");
         // Its own callees run once. A damaged argument cannot make it go deep.
-        lines.insert(0, format!("if (depth - 1 < 2) {}(out, z, depth - 1{rest});", name_of(program, id)));
+        lines.insert(
+            0,
+            format!(
+                "if (depth - 1 < 2) {}(out, z, depth - 1{rest});",
+                name_of(program, id)
+            ),
+        );
         last.push(failing_if("depth > 2", Subject::Registers));
     }
     lines.extend(last.into_iter().rev());
-    lines.extend(function.gives.iter().map(|it| format!("return {};", record_value(it))));
+    lines.extend(
+        function
+            .gives
+            .iter()
+            .map(|it| format!("return {};", record_value(it))),
+    );
     lines
 }
 
 fn function(program: &Program, id: Id, function: &Function, name: &str, form: Form) -> String {
     let mut parameters = vec!["unsigned *out".to_owned(), "unsigned z".to_owned()];
     parameters.extend(function.recurs.then(|| "unsigned depth".to_owned()));
-    parameters.extend(function.takes.iter().map(|_| record_name(id, "Argument") + " given"));
+    parameters.extend(
+        function
+            .takes
+            .iter()
+            .map(|_| record_name(id, "Argument") + " given"),
+    );
     parameters.extend(function.shares.map(|_| "const void *seen".to_owned()));
-    let result = function.gives.as_ref().map_or("void".to_owned(), |_| record_name(id, "Result"));
+    let result = function
+        .gives
+        .as_ref()
+        .map_or("void".to_owned(), |_| record_name(id, "Result"));
     let start = match (function.role, function.is_marked) {
         (Role::Device, false) => format!("__device__ {result}"),
         (Role::Device, true) => format!("__device__ __noinline__ {result}"),
@@ -136,7 +184,11 @@ fn function(program: &Program, id: Id, function: &Function, name: &str, form: Fo
 fn structure(name: &str, record: &Record) -> String {
     let fields = record.fields.iter().enumerate();
     let fields = fields.map(|(at, (kind, length))| format!("{kind} m{at}[{length}];"));
-    format!("struct {}{name} {{ {} }};", aligned(record.alignment), fields.format(" "))
+    format!(
+        "struct {}{name} {{ {} }};",
+        aligned(record.alignment),
+        fields.format(" ")
+    )
 }
 
 fn entity(program: &Program, id: Id, entity: &Entity, form: Form, is_whole: bool) -> Vec<String> {
@@ -144,12 +196,18 @@ fn entity(program: &Program, id: Id, entity: &Entity, form: Form, is_whole: bool
     let text = match &entity.kind {
         Kind::Variable(it) if entity.linkage == Linkage::Local => {
             let own = array(program, it, "value", form);
-            return vec![format!("inline __device__ auto &{name}() {{\n  static {own}\n  return value;\n}}")];
+            return vec![format!(
+                "inline __device__ auto &{name}() {{\n  static {own}\n  return value;\n}}"
+            )];
         }
         Kind::Variable(it) => array(program, it, &name, form),
         Kind::Function(it) => {
             for (purpose, record) in [("Argument", &it.takes), ("Result", &it.gives)] {
-                parts.extend(record.iter().map(|it| structure(&record_name(id, purpose), it)));
+                parts.extend(
+                    record
+                        .iter()
+                        .map(|it| structure(&record_name(id, purpose), it)),
+                );
             }
             function(program, id, it, &name, form)
         }
@@ -178,7 +236,10 @@ fn entity(program: &Program, id: Id, entity: &Entity, form: Form, is_whole: bool
 
 fn with_prelude(parts: impl Iterator<Item = String>) -> String {
     let text = parts.format("\n").to_string();
-    let helpers = HELPERS.iter().filter(|it| text.contains(it.0)).map(|it| it.1);
+    let helpers = HELPERS
+        .iter()
+        .filter(|it| text.contains(it.0))
+        .map(|it| it.1);
     chain!([INCLUDES], helpers, [&*text]).join("\n") + "\n"
 }
 
@@ -205,7 +266,9 @@ pub fn file(program: &Program, file: usize, launches: bool) -> Option<String> {
         let mut own = entity(program, id, it, form, false);
         if launches && is_own && program.kernels().contains(&id) {
             let name = bare_name(id, it);
-            own.push(format!("void launch_{name}(unsigned *out) {{ {name}<<<1, 1>>>(out, 0); }}"));
+            own.push(format!(
+                "void launch_{name}(unsigned *out) {{ {name}<<<1, 1>>>(out, 0); }}"
+            ));
         }
         parts.push(own);
     }

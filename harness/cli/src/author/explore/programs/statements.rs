@@ -22,14 +22,16 @@ pub enum Subject {
     DynamicShared,
     Stack,
     Registers,
+    DynamicAlignment,
+    StackAlignment,
 }
 
 /// In the order of [`Subject`].
-pub const SUBJECTS: [&str; 13] = [
+pub const SUBJECTS: [&str; 15] = [
     "a global variable has another value",
     "a constant has another value",
     "an initialiser has another address",
-    "something is not aligned as declared",
+    "a variable is not aligned as declared",
     "a store to one variable changes another",
     "two functions have two addresses for one variable",
     "a struct that is passed by value changes",
@@ -39,6 +41,8 @@ pub const SUBJECTS: [&str; 13] = [
     "dynamic shared memory is overwritten",
     "a function's stack is overwritten",
     "a function's registers are overwritten",
+    "dynamic shared memory is not aligned as declared",
+    "a local array is not aligned as declared",
 ];
 
 /// Each is false.
@@ -93,24 +97,32 @@ pub fn failing_if(condition: &str, subject: Subject) -> String {
     format!("if ({condition}) *out = {};", subject as u32)
 }
 
-fn misaligned(what: &str, alignment: usize) -> String {
-    failing_if(&format!("(size_t)hidden({what}) % {alignment}"), Subject::Alignment)
+fn misaligned(what: &str, alignment: usize, subject: Subject) -> String {
+    failing_if(&format!("(size_t)hidden({what}) % {alignment}"), subject)
 }
 
 /// Field `n` counts up from `n + 1`.
 pub fn record_value(record: &Record) -> String {
-    let fields = record.fields.iter().enumerate().map(|(at, (kind, length))| {
-        let values = (0..*length).map(|it| format!("({kind})(z + {})", at + it + 1));
-        format!("{{{}}}", values.format(", "))
-    });
+    let fields = record
+        .fields
+        .iter()
+        .enumerate()
+        .map(|(at, (kind, length))| {
+            let values = (0..*length).map(|it| format!("({kind})(z + {})", at + it + 1));
+            format!("{{{}}}", values.format(", "))
+        });
     format!("{{{}}}", fields.format(", "))
 }
 
 pub fn record_check(record: &Record, name: &str) -> String {
-    let ends = record.fields.iter().enumerate().flat_map(|(at, (_, length))| {
-        let indices = [0, length - 1].into_iter().dedup();
-        indices.map(move |it| format!("{name}.m{at}[{it}] != {}", at + it + 1))
-    });
+    let ends = record
+        .fields
+        .iter()
+        .enumerate()
+        .flat_map(|(at, (_, length))| {
+            let indices = [0, length - 1].into_iter().dedup();
+            indices.map(move |it| format!("{name}.m{at}[{it}] != {}", at + it + 1))
+        });
     failing_if(&ends.format(" || ").to_string(), Subject::Record)
 }
 
@@ -118,9 +130,16 @@ fn numbers_check(variable: &Variable, array: &str, reading: Reading, subject: Su
     let last = variable.length - 1;
     if reading == Reading::LastElement {
         let last = last.min(MOST_SPELLED - 1);
-        return failing_if(&format!("{array}[{last}] != {}u", variable.element(last)), subject);
+        return failing_if(
+            &format!("{array}[{last}] != {}u", variable.element(last)),
+            subject,
+        );
     }
-    let counted = format!("({})({}u + i)", number_type(variable.width), variable.element(0));
+    let counted = format!(
+        "({})({}u + i)",
+        number_type(variable.width),
+        variable.element(0)
+    );
     let wanted = match variable.value {
         Value::Counting(_) if last < MOST_SPELLED => counted,
         Value::Counting(_) => format!("(i < {MOST_SPELLED} ? {counted} : 0)"),
@@ -160,7 +179,10 @@ fn call(program: &Program, id: Id, local: &str) -> Option<Vec<String>> {
     arguments.extend(callee.shares.map(|it| name_of(program, it)));
     let call = format!("{}({});", name_of(program, id), arguments.join(", "));
     Some(match &callee.gives {
-        Some(record) => vec![format!("{} {local} = {call}", record_name(id, "Result")), record_check(record, local)],
+        Some(record) => vec![
+            format!("{} {local} = {call}", record_name(id, "Result")),
+            record_check(record, local),
+        ],
         None => vec![call],
     })
 }
@@ -171,49 +193,87 @@ pub fn of(program: &Program, check: &Check, key: usize) -> Option<[Vec<String>; 
     let held = |mut before: Vec<String>, what: &str, bytes: usize, key: usize, subject| {
         let arguments = format!("{what}, z + {bytes}, {}", key * 37 % 251);
         before.push(format!("fill({arguments});"));
-        [before, vec![failing_if(&format!("differs({arguments})"), subject)]]
+        [
+            before,
+            vec![failing_if(&format!("differs({arguments})"), subject)],
+        ]
     };
-    let aligned = |declaration: String, alignment: usize| {
-        let check = (alignment > 1).then(|| misaligned(&local, alignment));
+    let aligned = |declaration: String, alignment: usize, subject| {
+        let check = (alignment > 1).then(|| misaligned(&local, alignment, subject));
         Vec::from_iter([declaration].into_iter().chain(check))
     };
     let plain = match *check {
         Check::Value(id, reading) => value_check(program, id, reading)?,
         Check::Alignment(id) => {
             let variable = program.variable(id)?;
-            vec![misaligned(&name_of(program, id), variable.alignment.unwrap_or(variable.width))]
+            vec![misaligned(
+                &name_of(program, id),
+                variable.alignment.unwrap_or(variable.width),
+                Subject::Alignment,
+            )]
         }
         Check::Apart(first, second) => {
             let name = name_of(program, first);
             let invert = format!("invert({name}, z + sizeof {name});");
             let array = format!("hidden({})", name_of(program, second));
-            let check = numbers_check(program.variable(second)?, &array, Reading::ByPointer, Subject::Apart);
+            let check = numbers_check(
+                program.variable(second)?,
+                &array,
+                Reading::ByPointer,
+                Subject::Apart,
+            );
             vec![invert.clone(), check, invert]
         }
         Check::Call(id) => call(program, id, &local)?,
-        Check::CallThrough(id, entry) => vec![format!("{}[z + {entry}](out, z);", name_of(program, id))],
+        Check::CallThrough(id, entry) => {
+            vec![format!("{}[z + {entry}](out, z);", name_of(program, id))]
+        }
         Check::Barrier(number) => vec![format!(r#"asm volatile("bar.sync {number};");"#)],
         Check::Literal(which) => vec![failing_if(LITERALS.get(which)?, Subject::Literal)],
         // Whoever fills one array gives it the same bytes, so a callee may use it too.
         Check::Shared(id) => {
             let variable = program.variable(id)?;
             let bytes = variable.width * variable.length;
-            return Some(held(Vec::new(), &name_of(program, id), bytes, id + 1, Subject::Shared));
+            return Some(held(
+                Vec::new(),
+                &name_of(program, id),
+                bytes,
+                id + 1,
+                Subject::Shared,
+            ));
         }
         Check::DynamicShared(alignment) => {
             let declaration = format!("extern __shared__ __align__({alignment}) char {local}[];");
-            return Some(held(aligned(declaration, alignment), &local, DYNAMIC_BYTES, 0, Subject::DynamicShared));
+            return Some(held(
+                aligned(declaration, alignment, Subject::DynamicAlignment),
+                &local,
+                DYNAMIC_BYTES,
+                0,
+                Subject::DynamicShared,
+            ));
         }
         Check::Stack(bytes, alignment) => {
             let declaration = format!("__align__({alignment}) char {local}[{bytes}];");
-            return Some(held(aligned(declaration, alignment), &local, bytes, key, Subject::Stack));
+            return Some(held(
+                aligned(declaration, alignment, Subject::StackAlignment),
+                &local,
+                bytes,
+                key,
+                Subject::Stack,
+            ));
         }
         // After its first word, the loader fills `out` with 1, 2, 3 and so on.
         Check::Registers(count) => {
             let each = format!(r#"_Pragma("unroll") for (int i = 0; i < {count}; i++)"#);
             let load = format!("{each} {local}[i] = ((volatile unsigned *)out)[i + 1];");
-            let check = failing_if(&format!("{local}[i] != ((volatile unsigned *)out)[i + 1]"), Subject::Registers);
-            return Some([vec![format!("unsigned {local}[{count}];"), load], vec![format!("{each} {check}")]]);
+            let check = failing_if(
+                &format!("{local}[i] != ((volatile unsigned *)out)[i + 1]"),
+                Subject::Registers,
+            );
+            return Some([
+                vec![format!("unsigned {local}[{count}];"), load],
+                vec![format!("{each} {check}")],
+            ]);
         }
     };
     Some([plain, Vec::new()])

@@ -19,7 +19,7 @@ const WITHOUT_RUNTIME: &str = "-D__CUDA_RUNTIME_H__";
 /// The driver's default, which it raises to what a link has worked out.
 const USUAL_STACK: usize = 1 << 10;
 /// Above the most that the generator's bounds on calls and frames allow, also with `-G`.
-const DEEP_STACK: usize = 12 << 10;
+pub const DEEP_STACK: usize = 12 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Way {
@@ -44,7 +44,13 @@ fn words<const N: usize>(words: [&str; N]) -> Vec<String> {
 }
 
 impl Way {
-    pub const ALL: [Self; 5] = [Self::Whole, Self::Rdc, Self::Debug, Self::Lto, Self::JitLink];
+    pub const ALL: [Self; 5] = [
+        Self::Whole,
+        Self::Rdc,
+        Self::Debug,
+        Self::Lto,
+        Self::JitLink,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -90,13 +96,24 @@ struct Build {
 
 impl Build {
     fn source(&mut self, name: &str, text: &str) -> Result<()> {
-        self.sources.0.insert(name.parse()?, Source::new(text.as_bytes(), false));
+        self.sources
+            .0
+            .insert(name.parse()?, Source::new(text.as_bytes(), false));
         Ok(())
     }
 
-    fn step(&mut self, name: &str, kind: StepKind, inputs: Vec<String>, flags: Vec<String>) -> Result<&mut Step> {
+    fn step(
+        &mut self,
+        name: &str,
+        kind: StepKind,
+        inputs: Vec<String>,
+        flags: Vec<String>,
+    ) -> Result<&mut Step> {
         let at = self.steps.len();
-        self.steps.push(Step { flags, ..Step::named(name, kind, inputs)? });
+        self.steps.push(Step {
+            flags,
+            ..Step::named(name, kind, inputs)?
+        });
         Ok(&mut self.steps[at])
     }
 
@@ -117,7 +134,11 @@ impl Build {
             Unit::Cubin => (StepKind::Fatbin, "fatbin", words([WITHOUT_RUNTIME])),
             Unit::Debug => (StepKind::Fatbin, "fatbin", words([WITHOUT_RUNTIME, "-G"])),
             Unit::Ptx => (StepKind::Ptx, "ptx", words([WITHOUT_RUNTIME])),
-            Unit::Lto => (StepKind::Fatbin, "fatbin", words([WITHOUT_RUNTIME, "-arch=lto_$(sm)"])),
+            Unit::Lto => (
+                StepKind::Fatbin,
+                "fatbin",
+                words([WITHOUT_RUNTIME, "-arch=lto_$(sm)"]),
+            ),
         };
         let (mut inputs, mut archives) = (Vec::new(), Vec::new());
         for &file in &program.options.order {
@@ -130,12 +151,19 @@ impl Build {
             step.rdc = true;
             match unit {
                 Unit::Lto => step.arch = vec![Arch::None],
-                Unit::Cubin | Unit::Debug => step.arch = vec![Arch::Target { sm: None, code: CodeKind::Real }],
+                Unit::Cubin | Unit::Debug => {
+                    step.arch = vec![Arch::Target {
+                        sm: None,
+                        code: CodeKind::Real,
+                    }]
+                }
                 Unit::Object | Unit::Ptx => {}
             }
             // A linker takes a member only for a symbol that is still undefined.
             let is_needed = program.entities.iter().any(|(id, it)| {
-                it.file == file && (matches!(it.linkage, Linkage::Overriding(_)) || program.kernels().contains(id))
+                it.file == file
+                    && (matches!(it.linkage, Linkage::Overriding(_))
+                        || program.kernels().contains(id))
             });
             match unit == Unit::Object && program.options.has_archives && !is_needed {
                 true => archives.push(output),
@@ -153,7 +181,10 @@ impl Build {
         let expect = vec![Outcome::good(run.is_some()).into()];
         let mut variant = Variant::new(self.sources, self.steps, run, expect);
         variant.requires.libraries = self.libraries;
-        variant.requires.when.pin(Axis::Compiler, Some("nvcc"), None);
+        variant
+            .requires
+            .when
+            .pin(Axis::Compiler, Some("nvcc"), None);
         variant
     }
 }
@@ -161,8 +192,13 @@ impl Build {
 /// It expects success, since the program is right.
 pub fn variant(program: &Program, way: Way) -> Result<Variant> {
     let (mut build, options, unit) = (Build::default(), &program.options, way.unit(program));
-    let limit = Vec::from_iter(options.most_registers.map(|it| format!("-maxrregcount={it}")));
-    let used = (options.drops_unused && unit != Unit::Object).then(|| format!("-kernels-used={KERNEL}"));
+    let limit = Vec::from_iter(
+        options
+            .most_registers
+            .map(|it| format!("-maxrregcount={it}")),
+    );
+    let used =
+        (options.drops_unused && unit != Unit::Object).then(|| format!("-kernels-used={KERNEL}"));
     build.tool(LOADER.0, LOADER.1, "cuda")?;
     match way {
         Way::Whole => {
@@ -173,11 +209,20 @@ pub fn variant(program: &Program, way: Way) -> Result<Variant> {
         Way::JitLink => {
             let inputs = build.compile(program, unit, &limit)?;
             build.tool(JIT_LINKER.0, JIT_LINKER.1, "nvJitLink")?;
-            let start = words([&format!("./{}", JIT_LINKER.0), MODULE, "-arch=sm_$(sm)"]);
+            let start = words([
+                "env",
+                "LD_LIBRARY_PATH=$(lib)",
+                &format!("./{}", JIT_LINKER.0),
+                MODULE,
+                "-arch=sm_$(sm)",
+            ]);
             let lto = (unit == Unit::Lto).then(|| "-lto".to_owned());
-            let mut step = Step::command(MODULE.parse()?, chain!(start, lto, limit, used, inputs.clone()));
+            let mut step = Step::command(
+                MODULE.parse()?,
+                chain!(start, lto, limit, used, inputs.clone()),
+            );
             step.needs = chain([JIT_LINKER.0.to_owned()], inputs).collect();
-            step.env.insert("LD_LIBRARY_PATH".to_owned(), "$(lib)".to_owned());
+
             build.steps.push(step);
         }
         Way::Rdc | Way::Debug | Way::Lto => {
@@ -187,15 +232,34 @@ pub fn variant(program: &Program, way: Way) -> Result<Variant> {
                 Way::Lto => [words(["-dlto"]), limit].concat(),
                 _ => Vec::new(),
             };
-            let flags = chain!(words(["-cubin"]), own, used.map(|it| format!("-Xnvlink={it}")));
+            let flags = chain!(
+                words(["-cubin"]),
+                own,
+                used.map(|it| format!("-Xnvlink={it}"))
+            );
             build.step(MODULE, StepKind::DeviceLink, inputs, flags.collect())?;
         }
     }
-    let stack = if program.has_unknown_stack() { DEEP_STACK } else { USUAL_STACK };
-    let kernels = program.kernels().map(|it| source::name_of(program, it)).join(",");
+    let stack = if program.has_unknown_stack() {
+        DEEP_STACK
+    } else {
+        USUAL_STACK
+    };
+    let kernels = program
+        .kernels()
+        .map(|it| source::name_of(program, it))
+        .join(",");
     let run = RunSpec {
-        args: words([MODULE, &kernels, &stack.to_string(), &DYNAMIC_BYTES.to_string()]),
+        args: words([
+            MODULE,
+            &kernels,
+            &stack.to_string(),
+            &DYNAMIC_BYTES.to_string(),
+        ]),
         ..RunSpec::default()
     };
-    Ok(Variant { name: way.name().to_owned(), ..build.variant(Some(run)) })
+    Ok(Variant {
+        name: way.name().to_owned(),
+        ..build.variant(Some(run))
+    })
 }

@@ -1,0 +1,60 @@
+use super::prelude::*;
+
+pub const PITFALL: Pitfall = Pitfall {
+    summary: "Dynamic shared memory that the device link has not aligned as it was declared.",
+    explanation: "\
+Up to CUDA 13.0, ptxas leaves the alignment of an `extern __shared__` array out of relocatable code.
+nvlink then starts the array at the next multiple of 16 after the kernel's static shared memory, whatever
+`__align__` or `alignas` asks for. Tensor copies (TMA) and swizzled layouts need 128 or more.
+
+It fires when a kernel, or a function that it calls, declares such an array, and the linked kernel's
+static shared memory does not end at a multiple of that alignment. Only the objects' PTX has the
+alignment, so it is silent on objects that have machine code alone.",
+    scenarios: &["device-link/dynamic-shared-alignment-lost"],
+    fix: "Use CUDA 13.1 or later, or build it without -rdc=true. Or pad the kernel's static shared memory to a multiple of the alignment, or round the pointer up.",
+    can_give: &[Wrong, Fault],
+    detectors: &[Detector::File(check)],
+    ..DEFAULT
+};
+
+/// The most that a kernel and its callees ask for.
+fn alignment_for(kernel: usize, code: &DeviceCode, asked: &HashMap<String, u64>) -> u64 {
+    let (mut waiting, mut seen) = (vec![kernel], HashSet::from([kernel]));
+    while let Some(function) = waiting.pop() {
+        let callees = code.symbols[function].callees.iter();
+        waiting.extend(callees.filter(|it| seen.insert(**it)));
+    }
+    let own = seen
+        .iter()
+        .filter_map(|it| asked.get(&code.symbols[*it].name));
+    own.copied().max().unwrap_or(1)
+}
+
+fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
+    let users = file.code().filter(|(module, code)| {
+        module.role == Role::Relocatable && code.symbols.iter().any(|it| it.is_dynamic_shared)
+    });
+    let functions = users
+        .filter_map(|it| it.0.ptx_effects())
+        .flat_map(|it| it.1);
+    let asked = functions.map(|(name, it)| (name, it.dynamic_alignment));
+    let asked = HashMap::from_iter(asked.filter(|it| it.1 > 16));
+    let linked = file.code_of(Role::Linked).filter(|_| !asked.is_empty());
+    let misplaced = Vec::from_iter(linked.flat_map(|code| {
+        let kernels = code
+            .symbols
+            .iter()
+            .enumerate()
+            .filter(|it| it.1.shared_bytes > 0);
+        let kernels =
+            kernels.map(|(at, it)| (&it.name, it.shared_bytes, alignment_for(at, code, &asked)));
+        kernels.filter(|(_, start, alignment)| start % alignment != 0)
+    }));
+    let (_, start, alignment) = misplaced.iter().min_by_key(|it| binary::demangle(it.0))?;
+    let names = Names::of(misplaced.iter().map(|it| it.0))?;
+    let message = format!(
+        "In {file}, the dynamic shared memory of {names} is declared with an alignment of {alignment}, and starts {} bytes past a multiple of that.",
+        start % alignment
+    );
+    Some(Hit::warning(&[file], message).about(names))
+}
