@@ -7,10 +7,9 @@ use std::sync::{Mutex, OnceLock};
 use itertools::Itertools;
 
 use super::{BuiltVariant, Unusable, classify};
-use crate::model::{Environment, Measurement, Outcome, Pinned, Stop};
+use crate::model::{Environment, Measurement, Outcome, Pinned};
 use crate::pipeline::build::{self, Cache, Sandbox};
 use crate::pipeline::plan::Tools;
-use crate::pipeline::run::Program;
 use crate::scenario::{Expectation, RunSpec, Source, Sources, Step, StepKind, Variant};
 use crate::toolchain::{HostCompiler, KnownToolkits, Lane, Toolchain};
 use base::support::process::Command;
@@ -163,13 +162,7 @@ impl Builder {
             return Ok(case);
         }
         if let Some(run) = variant.run.as_ref().filter(|_| built) {
-            case.measured.stop = Some(Stop::NotRun(Unusable::OnlyBuilt.to_string()));
-            case.program = Some(Program {
-                run: run.clone(),
-                requires: variant.requires.clone(),
-                folders: tools.folders(tools.toolkit),
-                host_libraries: tools.host.library_path.clone(),
-            });
+            case.await_run(run, variant, &tools);
         }
         super::findings::after_build(&mut case, variant, &self.system_files);
         Ok(case)

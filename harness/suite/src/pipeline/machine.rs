@@ -7,10 +7,11 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use super::build::{Cache, Sandbox};
 use super::bundle::{Bundle, Packed};
+use super::plan::Tools;
 use super::run::{Program, RunOptions, Runner, Unusable};
 use super::{Builder, DEFAULT_SM};
 use crate::model::{Environment, Measurement, Stage, Stop};
-use crate::scenario::{Expectation, Step, StepKind, Variant};
+use crate::scenario::{Expectation, RunSpec, Step, StepKind, Variant};
 use crate::toolchain::{self, Installed, Installer, KnownToolkits, Lanes, Toolchain};
 use base::gpu::{Gpu, NoGpu};
 use base::support::{Error, Result, Version, in_parallel, locked};
@@ -43,6 +44,17 @@ impl BuiltVariant {
             sandbox: None,
             trouble: None,
         }
+    }
+
+    /// Gives a variant that has built its program.
+    pub fn await_run(&mut self, run: &RunSpec, variant: &Variant, tools: &Tools<'_>) {
+        self.measured.stop = Some(Stop::NotRun(Unusable::OnlyBuilt.to_string()));
+        self.program = Some(Program {
+            run: run.clone(),
+            requires: variant.requires.clone(),
+            folders: tools.folders(tools.toolkit),
+            host_libraries: tools.host.library_path.clone(),
+        });
     }
 
     pub fn skipped(mut self, why: String) -> Self {

@@ -110,9 +110,9 @@ pub struct Diff {
     /// Each set of axes that differ in some comparison.
     #[serde(skip)]
     pub differing: BTreeSet<Vec<Axis>>,
-    /// Those of the first side that were compared.
+    /// How often each toolkit of the first side was compared.
     #[serde(skip)]
-    pub toolkits_before: BTreeSet<Version>,
+    pub toolkits_before: BTreeMap<Version, usize>,
     /// The axes that the user asked about.
     #[serde(skip)]
     pub asked: Vec<Axis>,
@@ -269,7 +269,10 @@ impl Comparer<'_> {
         for &(i, j) in &pairs {
             let (a, b) = (&before[i], &after[j]);
             let differing = a.differing_axes(b);
-            diff.toolkits_before.insert(a.environment.toolkit.clone());
+            *diff
+                .toolkits_before
+                .entry(a.environment.toolkit.clone())
+                .or_default() += 1;
             diff.differing.insert(differing.clone());
             let mut relation = a.relation(b, varying);
             // A run that the other side lacks is one-sided, though the builds can be compared.

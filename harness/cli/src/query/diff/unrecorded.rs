@@ -2,8 +2,6 @@
 
 use std::rc::Rc;
 
-use itertools::Itertools;
-
 use super::side::{RowSource, RowsById, Side};
 use super::{Diff, compare};
 use base::support::{Result, Version, grouped};
@@ -40,11 +38,14 @@ pub fn of_unrecorded(suite: &Suite, results: &[VariantResult]) -> Result<Vec<Dif
             Side::of_rows(RowSource::Results(Default::default()), Rc::new(new)),
         ];
         let whole = compare(suite, &sides, &[])?;
-        diffs.extend((whole.compared > 0).then(|| Diff {
-            before: format!(
-                "toolkit {}",
-                whole.toolkits_before.iter().rev().join(" or else ")
-            ),
+        let usual = whole.toolkits_before.iter().max_by_key(|it| it.1);
+        let others = if whole.toolkits_before.len() > 1 {
+            ", or the nearest that has the variant"
+        } else {
+            ""
+        };
+        diffs.extend(usual.map(|(usual, _)| Diff {
+            before: format!("toolkit {usual}{others}"),
             after: format!("toolkit {toolkit}, which has no snapshots"),
             compared: whole.compared,
             changes: whole.changes,

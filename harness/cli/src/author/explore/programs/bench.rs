@@ -80,10 +80,25 @@ impl<'a> Bench<'a> {
         let (mut made, mut cases) = (self.tools.clone(), Vec::new());
         for &way in ways {
             let whole = ways::variant(program, way)?;
-            let variant = reusing(whole.clone(), &made);
+            // With nothing to run, `check` is spared: it takes longer than a link, and has less to go by.
+            let variant = Variant {
+                run: None,
+                expect: vec![Outcome::Built.into()],
+                ..reusing(whole.clone(), &made)
+            };
             let mut case = self
                 .machine
                 .measure(id, &variant, self.toolchain, Stage::Build)?;
+            let is_built = case
+                .measured
+                .build
+                .as_ref()
+                .is_some_and(|it| !it.observation().is_build_failure());
+            let tools = self.machine.builder.tools(&whole, self.toolchain).ok();
+            if let Some((run, tools)) = whole.run.as_ref().zip(tools).filter(|_| is_built) {
+                case.await_run(run, &whole, &tools);
+            }
+            case.expectation = Expectation::of(&whole);
             let compiles = Vec::from_iter(variant.steps.into_iter().filter(|it| it.rdc));
             made.extend(made_by(&case, &compiles));
             if let (Some(sandbox), Some(build), Some(_)) =

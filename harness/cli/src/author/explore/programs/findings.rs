@@ -197,6 +197,10 @@ pub fn ingredients(program: &Program) -> String {
     let options = &program.options;
     let options = [
         (options.has_archives, "archive"),
+        (
+            options.has_both_codes,
+            "machine and intermediate code together",
+        ),
         (options.has_objects, "host objects"),
         (options.drops_unused, "removal of unused code"),
         (options.most_registers.is_some(), "register limit"),

@@ -34,14 +34,19 @@ struct Generator {
 
 pub fn program(seed: u64) -> Program {
     let mut random = Random::new(seed, PURPOSE);
-    let files = random.pick([2, 2, 2, 3, 3, 4]);
-    let has_objects = random.percent(12);
+    let files = random.pick([2, 2, 2, 2, 3, 3, 4]);
+    let has_objects = random.percent(4);
     let options = Options {
         order: random.shuffled(0..files),
         drops_unused: has_objects || random.percent(65),
         has_archives: has_objects && random.percent(75),
         most_registers: random.percent(25).then(|| random.pick([24, 32, 64, 128])),
-        jit_input: random.pick([JitInput::Cubin, JitInput::Ptx, JitInput::Lto]),
+        jit_input: random.pick_weighted(&[
+            (5, JitInput::Cubin),
+            (2, JitInput::Ptx),
+            (3, JitInput::Lto),
+        ]),
+        has_both_codes: random.percent(70),
         has_objects,
     };
     let mut it = Generator {
@@ -62,13 +67,13 @@ pub fn program(seed: u64) -> Program {
     for _ in 0..6 + it.random.below(8) {
         it.add(Generator::variable);
     }
-    for _ in 0..3 + it.random.below(4) {
+    for _ in 0..2 + it.random.below(4) {
         it.add(|it| Some(it.function(Role::Device)));
         if it.is_deep && it.random.percent(30) {
             it.add(Generator::table);
         }
     }
-    for (role, chance) in [(Role::Spare, 40), (Role::Kernel, 50), (Role::Kernel, 100)] {
+    for (role, chance) in [(Role::Spare, 30), (Role::Kernel, 40), (Role::Kernel, 100)] {
         if it.random.percent(chance) {
             it.add(|it| Some(it.function(role)));
         }
@@ -105,7 +110,16 @@ impl Generator {
     }
 
     fn alignment(&mut self) -> Option<usize> {
-        let alignment = self.random.pick([8, 16, 16, 32, 64, 128, 256, 1024]);
+        // The driver loses a global variable's alignment of 1024, which would hide what else a program shows.
+        let alignment = self.random.pick_weighted(&[
+            (8, 8),
+            (16, 16),
+            (8, 32),
+            (8, 64),
+            (8, 128),
+            (8, 256),
+            (1, 1024),
+        ]);
         self.random.percent(40).then_some(alignment)
     }
 

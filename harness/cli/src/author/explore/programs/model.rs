@@ -147,6 +147,8 @@ pub struct Options {
     pub has_objects: bool,
     /// Of those, each that can be is in an archive.
     pub has_archives: bool,
+    /// One compile makes both machine code and the intermediate code for `-dlto`.
+    pub has_both_codes: bool,
     pub most_registers: Option<usize>,
     pub jit_input: JitInput,
 }

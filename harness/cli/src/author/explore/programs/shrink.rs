@@ -107,7 +107,8 @@ fn plainer_functions(program: &Program, function: &Function) -> Vec<Function> {
 
 /// Each differs in one thing, and none leads back.
 fn plainer(program: &Program) -> Vec<Program> {
-    let options: [fn(&mut Options); 6] = [
+    let options: [fn(&mut Options); 7] = [
+        |it| it.has_both_codes = false,
         |it| it.has_objects = false,
         |it| it.has_archives = false,
         |it| it.drops_unused = false,

@@ -14,8 +14,8 @@ use super::statements::{self, HELPERS, Subject, failing_if, record_check, record
 pub const KERNEL: &str = "check";
 pub const VARIABLE: &str = "var";
 
-/// These have all that the programs use, and take a tenth of the time of `cuda_runtime.h`.
-const INCLUDES: &str = "#include <stddef.h>\n#include <device_launch_parameters.h>";
+/// It has all that the programs use, and takes a small part of the time of `cuda_runtime.h`.
+const INCLUDES: &str = "#include <device_types.h>";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Form {

@@ -98,7 +98,10 @@ pub fn failing_if(condition: &str, subject: Subject) -> String {
 }
 
 fn misaligned(what: &str, alignment: usize, subject: Subject) -> String {
-    failing_if(&format!("(size_t)hidden({what}) % {alignment}"), subject)
+    failing_if(
+        &format!("(unsigned long)hidden({what}) % {alignment}"),
+        subject,
+    )
 }
 
 /// Field `n` counts up from `n + 1`.

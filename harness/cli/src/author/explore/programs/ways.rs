@@ -16,6 +16,7 @@ const JIT_LINKER: (&str, &str) = ("jit-link", include_str!("jit-link.cpp"));
 
 /// The include guard of the header that nvcc adds to every source.
 const WITHOUT_RUNTIME: &str = "-D__CUDA_RUNTIME_H__";
+const BOTH_CODES: &str = "-gencode=arch=compute_$(sm),code=[sm_$(sm),lto_$(sm)]";
 /// The driver's default, which it raises to what a link has worked out.
 const USUAL_STACK: usize = 1 << 10;
 /// Above the most that the generator's bounds on calls and frames allow, also with `-G`.
@@ -128,7 +129,13 @@ impl Build {
 
     /// Returns the inputs of the link.
     fn compile(&mut self, program: &Program, unit: Unit, common: &[String]) -> Result<Vec<String>> {
+        let has_both = program.options.has_both_codes;
         let (kind, ending, flags) = match unit {
+            Unit::Cubin | Unit::Lto if has_both => (
+                StepKind::Fatbin,
+                "fatbin",
+                words([WITHOUT_RUNTIME, BOTH_CODES]),
+            ),
             Unit::Object => (StepKind::Object, "o", Vec::new()),
             // Before it links a bare cubin, nvcc compiles a host object around it.
             Unit::Cubin => (StepKind::Fatbin, "fatbin", words([WITHOUT_RUNTIME])),
@@ -150,6 +157,7 @@ impl Build {
             let step = self.step(&output, kind, vec![source], [common, &flags].concat())?;
             step.rdc = true;
             match unit {
+                Unit::Cubin if has_both => step.arch = vec![Arch::None],
                 Unit::Lto => step.arch = vec![Arch::None],
                 Unit::Cubin | Unit::Debug => {
                     step.arch = vec![Arch::Target {
