@@ -1,6 +1,6 @@
 //! A cubin, which is an ELF file for the GPU.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use object::elf::{self, FileHeader64, SectionHeader64, Sym64};
@@ -94,7 +94,7 @@ impl<'a> Cubin<'a> {
     pub fn read(mut self, code: &mut DeviceCode) -> Result<(), Malformed> {
         code.relocatable = self.header.e_type(LE) == elf::ET_REL;
         let (data, mut positions) = (self.data, HashMap::new());
-        let mut kernel_in = HashMap::new();
+        let (mut kernel_in, mut constant_at) = (HashMap::new(), BTreeMap::new());
         for (index, symbol) in self.table.enumerate() {
             if symbol.st_type() == elf::STT_FUNC && !code.has_inner_functions {
                 let name = self.table.symbol_name(LE, symbol)?;
@@ -104,6 +104,9 @@ impl<'a> Cubin<'a> {
                 if found.space == Space::Kernel {
                     let text = self.table.symbol_section(LE, symbol, index)?;
                     kernel_in.extend(text.map(|it| (it, code.symbols.len())));
+                }
+                if found.space == Space::Constant {
+                    constant_at.insert(symbol.st_value(LE), code.symbols.len());
                 }
                 positions.insert(index.0 as u64, code.symbols.len());
                 code.symbols.push(found);
@@ -116,6 +119,21 @@ impl<'a> Cubin<'a> {
         }
         for section in self.sections.iter() {
             let name = self.sections.section_name(LE, section)?;
+            if name.starts_with(b".rel") && name.ends_with(b".nv.constant3") {
+                for (offset, number) in relocations(section, data, &mut self.budget)? {
+                    let target = positions.get(&number.into()).map(|it| &code.symbols[*it]);
+                    let is_weak = target
+                        .filter(|it| it.space != Space::Constant)
+                        .map(|it| it.weak);
+                    if let Some(((_, &holder), is_weak)) =
+                        constant_at.range(..=offset).next_back().zip(is_weak)
+                    {
+                        let holder = &mut code.symbols[holder];
+                        holder.pointers = holder.pointers.saturating_add(1);
+                        holder.points_to_weak |= is_weak;
+                    }
+                }
+            }
             match self.budget.spend(name)? {
                 b".nv.callgraph" => {
                     let graph = self.budget.spend(section.data(LE, data)?)?;
@@ -148,7 +166,7 @@ impl<'a> Cubin<'a> {
                     && name.starts_with(b".rel")
                     && !name.windows(5).any(|it| it == b"debug") =>
                 {
-                    for (_, number) in self.relocations(section)? {
+                    for (_, number) in relocations(section, self.data, &mut self.budget)? {
                         if let Some(&position) = positions.get(&number.into()) {
                             code.symbols[position].referenced = true;
                         }
@@ -159,23 +177,6 @@ impl<'a> Cubin<'a> {
         }
         code.toolkit = code.toolkit.filter(|&(major, _)| major > 0);
         Ok(())
-    }
-
-    /// The offset and the symbol's number of each, if the section is a table of relocations.
-    fn relocations(&mut self, section: &SectionHeader64<LE>) -> Result<Vec<(u64, u32)>, Malformed> {
-        let found = match (section.rela(LE, self.data)?, section.rel(LE, self.data)?) {
-            (Some((table, _)), _) => Vec::from_iter(
-                table
-                    .iter()
-                    .map(|it| (it.r_offset(LE), it.r_sym(LE, false))),
-            ),
-            (_, Some((table, _))) => {
-                Vec::from_iter(table.iter().map(|it| (it.r_offset(LE), it.r_sym(LE))))
-            }
-            _ => return Ok(Vec::new()),
-        };
-        self.budget.spend(section.data(LE, self.data)?)?;
-        Ok(found)
     }
 
     fn symbol(
@@ -278,7 +279,9 @@ impl<'a> Cubin<'a> {
     pub fn bodies(mut self) -> Result<HashMap<&'a [u8], Body<'a>>, Malformed> {
         let mut relocated: HashMap<SectionIndex, HashSet<u64>> = HashMap::new();
         for section in self.sections.iter() {
-            let offsets = self.relocations(section)?.into_iter().map(|it| it.0);
+            let offsets = relocations(section, self.data, &mut self.budget)?
+                .into_iter()
+                .map(|it| it.0);
             let of_code = relocated.entry(section.info_link(LE)).or_default();
             of_code.extend(offsets);
         }
@@ -296,6 +299,27 @@ impl<'a> Cubin<'a> {
         }
         Ok(bodies)
     }
+}
+
+/// The offset and the symbol's number of each, if the section is a table of relocations.
+pub(super) fn relocations(
+    section: &SectionHeader64<LE>,
+    data: &[u8],
+    budget: &mut Budget,
+) -> Result<Vec<(u64, u32)>, Malformed> {
+    let found = match (section.rela(LE, data)?, section.rel(LE, data)?) {
+        (Some((table, _)), _) => Vec::from_iter(
+            table
+                .iter()
+                .map(|it| (it.r_offset(LE), it.r_sym(LE, false))),
+        ),
+        (_, Some((table, _))) => {
+            Vec::from_iter(table.iter().map(|it| (it.r_offset(LE), it.r_sym(LE))))
+        }
+        _ => return Ok(Vec::new()),
+    };
+    budget.spend(section.data(LE, data)?)?;
+    Ok(found)
 }
 
 pub struct Body<'a> {

@@ -71,6 +71,10 @@ pub struct DeviceSymbol {
     pub beyond: Option<u64>,
     /// Of a constant: its initial value, as a digest.
     pub value: Option<u64>,
+    /// Of a constant: how many functions and global variables its initial value points to.
+    pub pointers: u16,
+    /// One of those is a template's or is inline.
+    pub points_to_weak: bool,
     /// In relocatable code: an instruction or an initialiser refers to it.
     pub referenced: bool,
     /// Of a function: equal for equal machine code.

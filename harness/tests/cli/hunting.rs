@@ -31,10 +31,10 @@ fn each_program_builds_in_every_way_and_none_passes_without_a_gpu() {
 fn the_bug_of_equal_constant_tables_is_found_reduced_and_saved() {
     let fixture = Fixture::real();
     let ran = fixture
-        .linkpit("explore --programs SEED --toolkit 13.0 --save found.yaml")
+        .linkpit("explore --programs 658 --toolkit 13.0 --save found.yaml")
         .exits(0);
     ran.says("a variable lies outside .nv.constant3 (1 program)")
-        .says("reduced   SEED: static __constant__ variable, removal of unused code");
+        .says("reduced   658: static __constant__ variable, removal of unused code");
     assert_eq!(
         fixture
             .read("found.yaml")

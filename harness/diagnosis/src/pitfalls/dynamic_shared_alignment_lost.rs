@@ -6,12 +6,13 @@ pub const PITFALL: Pitfall = Pitfall {
 Up to CUDA 13.0, ptxas leaves the alignment of an `extern __shared__` array out of relocatable code.
 nvlink then starts the array at the next multiple of 16 after the kernel's static shared memory, whatever
 `__align__` or `alignas` asks for. Tensor copies (TMA) and swizzled layouts need 128 or more.
+In later releases, a second such array with less alignment can have the same effect.
 
 It fires when a kernel, or a function that it calls, declares such an array, and the linked kernel's
 static shared memory does not end at a multiple of that alignment. Only the objects' PTX has the
 alignment, so it is silent on objects that have machine code alone.",
     scenarios: &["device-link/dynamic-shared-alignment-lost"],
-    fix: "Use CUDA 13.1 or later, or build it without -rdc=true. Or pad the kernel's static shared memory to a multiple of the alignment, or round the pointer up.",
+    fix: "Give all of a kernel's arrays one alignment and use CUDA 13.1 or later, or build it without -rdc=true. Or pad the kernel's static shared memory to a multiple of the alignment, or round the pointer up.",
     can_give: &[Wrong, Fault],
     detectors: &[Detector::File(check)],
     ..DEFAULT

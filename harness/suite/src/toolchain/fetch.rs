@@ -186,7 +186,7 @@ impl Installer {
     fn complete(&self, nvcc: &Version, prefix: &Path, origin: Origin) -> Result<()> {
         let root = root(prefix, origin);
         if origin == Origin::Pip {
-            gaps::complete_wheels(&slot(nvcc), &root)?;
+            gaps::complete_wheels(&slot(nvcc), &root, nvcc)?;
         }
         if Origin::Conda.has_client() {
             self.packages(HOST_COMPILER, &packages::HOST_COMPILER)?;

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::clients::{conda, conda_client};
+use super::clients::{conda, conda_client, pip};
 use super::error::{InstallError, InstallFault, failed};
 use super::packages;
 use super::served::Wheels;
@@ -10,10 +10,21 @@ use super::toolkit::lib_folder;
 use base::support::{IoContext, Result, Version, files, notice};
 
 /// Makes the wheels at `root` link as any other toolkit does.
-pub fn complete_wheels(name: &str, root: &Path) -> Result<()> {
+pub fn complete_wheels(name: &str, root: &Path, nvcc: &Version) -> Result<()> {
     let lib = lib_folder(root).ok_or_else(|| failed(name, InstallFault::Lacks("runtime")))?;
     add_linker_names(&lib)?;
     add_expected_paths(root)?;
+    // nvcc compiles this in every link. The first wheel of 13.0 lacks it, and a later one has it.
+    let source = root.join("bin/crt/link.stub");
+    if !source.exists() {
+        let wheel = format!("{}=={}.*", packages::WHEEL_NVCC, nvcc.release());
+        let file = format!("nvidia/cu{}/bin/crt/link.stub", nvcc.part(0));
+        take_one_file(
+            |aside| pip(name, aside, &[&wheel, "--no-deps"]),
+            &file,
+            &source,
+        )?;
+    }
     if conda_client().is_none() {
         return Ok(());
     }

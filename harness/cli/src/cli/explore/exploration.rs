@@ -133,12 +133,20 @@ impl Exploration<'_> {
         })
     }
 
+    fn benches<'a>(&'a self, toolchains: &'a [Toolchain]) -> Result<Vec<Bench<'a>>> {
+        toolchains
+            .iter()
+            .map(|it| Bench::open(self.machine, it))
+            .collect()
+    }
+
     pub fn measure_programs(
         &self,
         seeds: &Seeds,
-        benches: &[Bench<'_>],
+        toolchains: &[Toolchain],
         packer: &Packing,
     ) -> Result<()> {
+        let benches = &self.benches(toolchains)?;
         let seeds = Vec::from_iter(
             seeds
                 .all()
@@ -165,8 +173,13 @@ impl Exploration<'_> {
     }
 
     /// The first `most` programs of each group, as far as this machine can reduce them.
-    pub fn reduce(&self, findings: &Findings, benches: &[Bench<'_>], most: usize) -> Vec<Reduced> {
-        let groups = findings.groups.iter().filter(|_| !benches.is_empty());
+    pub fn reduce(
+        &self,
+        findings: &Findings,
+        toolchains: &[Toolchain],
+        most: usize,
+    ) -> Vec<Reduced> {
+        let groups = findings.groups.iter().filter(|_| !toolchains.is_empty());
         let work = Vec::from_iter(
             groups.flat_map(|group| group.seeds.keys().take(most).map(move |it| (group, *it))),
         );
@@ -175,10 +188,12 @@ impl Exploration<'_> {
         }
         notice(&format!("reducing {}", count(work.len(), "finding")));
         let reduced = Mutex::new(Vec::new());
-        let done = self.add_each(work, |(group, seed)| {
-            let least = Reduced::of(benches, group, seed)?;
-            locked(&reduced).extend(least);
-            Ok(Vec::new())
+        let done = self.benches(toolchains).and_then(|benches| {
+            self.add_each(work, |(group, seed)| {
+                let least = Reduced::of(&benches, group, seed)?;
+                locked(&reduced).extend(least);
+                Ok(Vec::new())
+            })
         });
         done.unwrap_or_else(|error| self.report(error));
         let reduced = std::mem::take(&mut *locked(&reduced));

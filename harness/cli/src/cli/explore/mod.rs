@@ -10,7 +10,7 @@ use itertools::Itertools;
 
 use super::progress::Progress;
 use super::{UsageError, conclude};
-use crate::author::explore::programs::{Bench, Findings, Reduced};
+use crate::author::explore::programs::{Findings, Reduced};
 use crate::author::explore::{self, Seeds, Survey};
 use base::support::{Result, count, files, locked, process};
 use exploration::Exploration;
@@ -31,8 +31,8 @@ pub struct Args {
     /// The seeds of the programs with which to hunt for device-link bugs, each built in five ways
     #[arg(long, value_name = "A..B", conflicts_with = "seeds")]
     programs: Option<Seeds>,
-    /// Reduce this many programs of each kind of finding
-    #[arg(long, value_name = "N", default_value_t = 1, requires = "programs")]
+    /// Reduce this many programs of each kind of finding. Those of a bundle or a result file need --toolkit
+    #[arg(long, value_name = "N", default_value_t = 1)]
     reduce: usize,
     /// Take only the Ith of N stable parts
     #[arg(long, env = "LINKPIT_SHARD", value_name = "I/N")]
@@ -118,7 +118,12 @@ pub fn main(settings: &Settings, args: &Args) -> Result<Exit> {
         .programs
         .as_ref()
         .map_or(CachedSteps::AllButLinks, |_| CachedSteps::Nothing);
-    let toolchains = seeds.map_or(Ok(Vec::new()), |_| machine.toolchains())?;
+    let builds = seeds.is_some() || !settings.toolkits.is_empty();
+    let toolchains = if builds {
+        machine.toolchains()?
+    } else {
+        Vec::new()
+    };
     let (mut file, mut selection) = (ResultFile::start(), ScenarioFilter::default());
     (file.shard, selection.shard) = (args.shard.map(|it| it.to_string()), args.shard);
     if let Ok(runner) = &machine.runner {
@@ -132,17 +137,10 @@ pub fn main(settings: &Settings, args: &Args) -> Result<Exit> {
         file: Mutex::new(file),
         errors: Mutex::default(),
     };
-    let mut benches = Vec::new();
     let measured = seeds.map_or(Ok(()), |seeds| {
         run.with_bundle(&toolchains, bundle, |packer| match args.programs {
             None => run.measure_graphs(seeds, &toolchains, packer),
-            Some(_) => {
-                benches = toolchains
-                    .iter()
-                    .map(|it| Bench::open(&machine, it))
-                    .try_collect()?;
-                run.measure_programs(seeds, &benches, packer)
-            }
+            Some(_) => run.measure_programs(seeds, &toolchains, packer),
         })
     });
     let done = measured.and_then(|()| args.inputs.iter().try_for_each(|it| run.take_in(it)));
@@ -159,7 +157,7 @@ pub fn main(settings: &Settings, args: &Args) -> Result<Exit> {
         .into_iter()
         .for_each(|it| run.report(it));
     let findings = Findings::of(file.measurements());
-    let reduced = run.reduce(&findings, &benches, args.reduce);
+    let reduced = run.reduce(&findings, &toolchains, args.reduce);
     let trimmed = machine.cache.trim(settings.cache_size);
     trimmed.unwrap_or_else(|error| run.report(error));
     run.progress.clear();

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::side::{RowSource, RowsById, Side};
 use super::{Diff, compare};
 use base::support::{Result, Version, grouped};
-use suite::model::{Axis, VariantResult};
+use suite::model::{Axis, Status, VariantResult};
 use suite::store::{ScenarioRows, Suite};
 
 /// The snapshots of the same scenarios, unless one of them has the toolkit.
@@ -44,9 +44,11 @@ pub fn of_unrecorded(suite: &Suite, results: &[VariantResult]) -> Result<Vec<Dif
         } else {
             ""
         };
+        let is_unrun = own.iter().any(|it| it.verdict.status == Status::NotRun);
+        let unrun = if is_unrun { " (some were only built)" } else { "" };
         diffs.extend(usual.map(|(usual, _)| Diff {
             before: format!("toolkit {usual}{others}"),
-            after: format!("toolkit {toolkit}, which has no snapshots"),
+            after: format!("toolkit {toolkit}, which has no snapshots{unrun}"),
             compared: whole.compared,
             changes: whole.changes,
             differing: whole.differing,

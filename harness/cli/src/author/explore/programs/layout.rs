@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::model::{Program, Variable};
+use super::model::{Program, Space, Variable};
 use super::source::VARIABLE;
 use binary::{Placement, placements};
 
@@ -25,8 +25,15 @@ fn own_flaw(placed: &Placement<'_>, variable: Option<&Variable>) -> Option<&'sta
     // Link-time optimisation may split an array, or keep a part of it.
     let is_whole = placed.size == (variable.width * variable.length) as u64;
     let has_its_value = held.pad_using(placed.size as usize, |_| 0).eq(wanted);
+    let has_pointers = !variable.has_numbers() && variable.space != Space::Shared;
+    let is_null = |slot: usize| {
+        let word = placed.bytes.and_then(|it| it.get(8 * slot..8 * slot + 8));
+        word == Some(&[0; 8]) && !placed.relocated.contains(&(8 * slot as u64))
+    };
     if is_whole && variable.has_numbers() && !has_its_value {
         Some("has another value in")
+    } else if is_whole && has_pointers && (0..variable.length).any(is_null) {
+        Some("has lost an address in")
     } else if is_whole && (placed.offset % alignment != 0 || placed.section_alignment < alignment) {
         Some("has lost its alignment in")
     } else {
