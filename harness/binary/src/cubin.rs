@@ -144,6 +144,7 @@ impl<'a> Cubin<'a> {
                     let kernel = kernel_in.get(&section.info_link(LE)).copied();
                     read_attributes(contents, kernel, &positions, code);
                 }
+                b".nv_debug.shared" => code.has_loose_shared = section.sh_size(LE) > 0,
                 _ if name.starts_with(b".nv.shared.") => {
                     if let Some(&kernel) = kernel_in.get(&section.info_link(LE)) {
                         code.symbols[kernel].shared_bytes = section.sh_size(LE);

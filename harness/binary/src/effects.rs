@@ -22,8 +22,8 @@ pub struct Effects {
     pub names: HashSet<String>,
     /// It does more than return.
     pub has_work: bool,
-    /// The most that an `extern __shared__` array which it names is aligned to.
-    pub dynamic_alignment: u64,
+    /// The `extern __shared__` arrays that it names, with their alignments.
+    pub dynamic_arrays: HashMap<String, u64>,
 }
 
 /// By function. The variables that an initialiser points to are written by one with no name.
@@ -55,9 +55,9 @@ pub fn read(text: &[u8]) -> HashMap<String, Effects> {
                 let named = body
                     .iter()
                     .flat_map(|it: &&str| words(it))
-                    .filter_map(|it| arrays.get(it));
+                    .filter_map(|it| Some((it.to_owned(), *arrays.get(it)?)));
                 let effects = Effects {
-                    dynamic_alignment: named.copied().max().unwrap_or(0),
+                    dynamic_arrays: named.collect(),
                     is_kernel: it.space == Space::Kernel,
                     ..of_body(&body.join(" "), &spaces)
                 };

@@ -30,6 +30,8 @@ pub struct Module {
 
 /// What one of a module's targets contains.
 pub struct DeviceCode {
+    /// It has static shared memory that is not one kernel's own.
+    pub has_loose_shared: bool,
     pub arch: Arch,
     /// The architecture that `__CUDA_ARCH__` stood for.
     pub virtual_arch: Option<u32>,

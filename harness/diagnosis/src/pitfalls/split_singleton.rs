@@ -69,16 +69,16 @@ fn both_have(a: &File, b: &File, names: Names) -> Hit {
     Hit::warning(&[a, b], message).about(names)
 }
 
+/// A file, with its place in the process and the static variables that it hides.
+type Holder<'a> = (usize, &'a File, HashSet<&'a str>);
+
 /// Of any two files, whether or not one links the other, one set its copy and the other used its own.
 fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
     let files = process
         .users_files()
         .map(|(at, it)| (at, it, hidden_statics(it)));
     let files = files.collect_vec();
-    let hit = |((a, ours, own), (b, theirs, hidden)): (
-        &(usize, &File, HashSet<&str>),
-        &(usize, &File, HashSet<&str>),
-    )| {
+    let hit = |((a, ours, own), (b, theirs, hidden)): (&Holder, &Holder)| {
         let has = |file: &File, hidden: &HashSet<&str>, name: &str| {
             hidden.contains(name) || file.image.export(name).is_some()
         };

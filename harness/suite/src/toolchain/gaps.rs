@@ -14,16 +14,16 @@ pub fn complete_wheels(name: &str, root: &Path, nvcc: &Version) -> Result<()> {
     let lib = lib_folder(root).ok_or_else(|| failed(name, InstallFault::Lacks("runtime")))?;
     add_linker_names(&lib)?;
     add_expected_paths(root)?;
-    // nvcc compiles this in every link. The first wheel of 13.0 lacks it, and a later one has it.
-    let source = root.join("bin/crt/link.stub");
-    if !source.exists() {
-        let wheel = format!("{}=={}.*", packages::WHEEL_NVCC, nvcc.release());
-        let file = format!("nvidia/cu{}/bin/crt/link.stub", nvcc.part(0));
-        take_one_file(
-            |aside| pip(name, aside, &[&wheel, "--no-deps"]),
-            &file,
-            &source,
-        )?;
+    // nvcc compiles these when it links. The first wheel of 13.0 lacks them, and a later one has them.
+    for stub in ["bin/crt/link.stub", "bin/crt/prelink.stub"] {
+        if !root.join(stub).exists() {
+            let wheel = format!("{}=={}.*", packages::WHEEL_NVCC, nvcc.release());
+            take_one_file(
+                |aside| pip(name, aside, &[&wheel, "--no-deps"]),
+                &format!("nvidia/cu{}/{stub}", nvcc.part(0)),
+                &root.join(stub),
+            )?;
+        }
     }
     if conda_client().is_none() {
         return Ok(());

@@ -45,7 +45,11 @@ pub fn of_unrecorded(suite: &Suite, results: &[VariantResult]) -> Result<Vec<Dif
             ""
         };
         let is_unrun = own.iter().any(|it| it.verdict.status == Status::NotRun);
-        let unrun = if is_unrun { " (some were only built)" } else { "" };
+        let unrun = if is_unrun {
+            " (some were only built)"
+        } else {
+            ""
+        };
         diffs.extend(usual.map(|(usual, _)| Diff {
             before: format!("toolkit {usual}{others}"),
             after: format!("toolkit {toolkit}, which has no snapshots{unrun}"),

@@ -34,7 +34,9 @@ fn own_flaw(placed: &Placement<'_>, variable: Option<&Variable>) -> Option<&'sta
         Some("has another value in")
     } else if is_whole && has_pointers && (0..variable.length).any(is_null) {
         Some("has lost an address in")
-    } else if is_whole && (placed.offset % alignment != 0 || placed.section_alignment < alignment) {
+    } else if is_whole
+        && (!placed.offset.is_multiple_of(alignment) || placed.section_alignment < alignment)
+    {
         Some("has lost its alignment in")
     } else {
         None

@@ -1,0 +1,2 @@
+#include "shared.h"
+__device__ int other() { return answer<int>; }

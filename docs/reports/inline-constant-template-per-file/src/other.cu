@@ -1,0 +1,2 @@
+#include "shared.h"
+__device__ const int *other() { return table<int>; }

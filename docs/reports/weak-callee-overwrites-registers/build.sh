@@ -1,0 +1,45 @@
+#!/bin/sh
+# Builds src/ in build/. CUDA_HOME names another toolkit, and CXX another compiler.
+set -eu
+unset CDPATH
+cd "$(dirname "$0")"
+
+either() { if [ -e "$1" ]; then echo "$1"; else echo "$2"; fi; }
+libraries() {
+    for folder in "$1"/targets/*/lib "$1/lib64" "$1/lib" "$1/lib/$(uname -m)-linux-gnu"; do
+        if [ -e "$folder/libcudart_static.a" ]; then echo "$folder" && return; fi
+    done
+    echo "There is no CUDA toolkit in $1: set $2." >&2
+    return 1
+}
+toolkit() {
+    on_path=$(readlink -f "$(command -v nvcc)" 2>/dev/null) || on_path=
+    set -- "$1" "${2:-${on_path%/bin/nvcc}}"
+    IFS=:
+    # shellcheck disable=SC2086
+    for place in ${LINKPIT_TOOLKIT_PATH-} "${CUDA_PATH-}" "${on_path%/bin/nvcc}" "${CONDA_PREFIX-}" \
+        "${VIRTUAL_ENV-}"/lib/python*/site-packages /usr/local/cuda* /opt/cuda* "${LINKPIT_INSTALL_DIR:-${LINKPIT_CACHE:-${XDG_CACHE_HOME:-${HOME-}/.cache}/linkpit}/toolkits}"/cuda-*/*; do
+        for root in "$place" "$place"/nvidia/*; do
+            case $("$root/bin/nvcc" --version 2>/dev/null) in *"V$1"*) echo "$root" && return ;; esac
+        done
+    done
+    echo "${2:-/usr/local/cuda}"
+}
+CUDA_HOME=${CUDA_HOME:-"$(toolkit 13.0.88 '')"}
+CUDA_LIB=$(libraries "$CUDA_HOME" CUDA_HOME)
+CUDA_INCLUDE=$(either "${CUDA_LIB%/*}/include" "$CUDA_HOME/include")
+CUDA_CCCL=$(either "$CUDA_HOME/cccl/include" "$CUDA_INCLUDE/cccl")
+CXX=${CXX:-$(either "${LINKPIT_INSTALL_DIR:-${LINKPIT_CACHE:-${XDG_CACHE_HOME:-${HOME-}/.cache}/linkpit}/toolkits}"/gcc-12.4.0/1a2cc0af6db/bin/x86_64-conda-linux-gnu-g++ c++)}
+
+export LC_ALL=C
+unset NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS CFLAGS CXXFLAGS CUDAFLAGS LDFLAGS
+unset CPATH CPLUS_INCLUDE_PATH LIBRARY_PATH LD_RUN_PATH CMAKE_BUILD_TYPE CMAKE_GENERATOR
+rm -rf build
+cp -R src build
+cd build
+
+"$CXX" -fPIC -I. -I"$CUDA_INCLUDE" -I"$CUDA_CCCL" -L. -L"$CUDA_LIB" -L"$CUDA_LIB"/stubs -Wl,-rpath-link=.:"$CUDA_LIB" app.cpp -lcuda -o app
+"$CUDA_HOME"/bin/nvcc -ccbin "$CXX" -fatbin -rdc=true -gencode=arch=compute_90,code=sm_90 -Xcompiler=-fPIC -I. -D__CUDA_RUNTIME_H__ file0.cu -o file0.fatbin
+"$CUDA_HOME"/bin/nvcc -ccbin "$CXX" -fatbin -rdc=true -gencode=arch=compute_90,code=sm_90 -Xcompiler=-fPIC -I. -D__CUDA_RUNTIME_H__ file2.cu -o file2.fatbin
+"$CXX" -fPIC -I. -I"$CUDA_INCLUDE" -I"$CUDA_CCCL" -L. -L"$CUDA_LIB" -L"$CUDA_LIB"/stubs -Wl,-rpath-link=.:"$CUDA_LIB" jit-link.cpp -lnvJitLink -o jit-link
+env PATH="$CUDA_HOME"/bin:"$PATH" CUDACXX="$CUDA_HOME"/bin/nvcc CUDAHOSTCXX="$CXX" CUDA_HOME="$CUDA_HOME" CUDA_PATH="$CUDA_HOME" CXX="$CXX" NVCC_CCBIN="$CXX" env LD_LIBRARY_PATH="$CUDA_LIB" ./jit-link module.cubin -arch=sm_90 file0.fatbin file2.fatbin
