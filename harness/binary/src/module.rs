@@ -277,6 +277,7 @@ impl DeviceCode {
     pub(super) fn read(entry: &Entry) -> Result<Self, Malformed> {
         let plain = entry.plain()?;
         let mut code = Self {
+            has_loose_shared: false,
             arch: entry.arch,
             virtual_arch: None,
             toolkit: None,
