@@ -34,6 +34,25 @@ fn each_kind_of_change_has_its_own_mark_against_the_environments_in_view() {
 
 #[test]
 #[ignore = "needs Chromium"]
+fn among_many_toolkits_an_update_is_shown_if_it_has_the_most_results_or_differs() {
+    let mut exits = Vec::new();
+    for (minor, update) in (0..5).flat_map(|minor| (1..4).map(move |update| (minor, update))) {
+        let on = json!({ "toolkit": format!("99.{minor}.{update}") });
+        let exit = if (minor, update) == (3, 2) { 3 } else { 0 };
+        exits.push(("a".to_owned(), on.clone(), exit));
+        exits.extend(((minor, update) == (1, 1)).then(|| ("b".to_owned(), on, 0)));
+    }
+    let fixture = of_exits(exits);
+    let mut page = open(&fixture, "");
+    page.click("#tabs [value=toolkit]");
+    let shown = ["99.0.3", "99.1.1", "99.2.3", "99.3.2", "99.3.3", "99.4.3"];
+    assert_eq!(page.texts(".toolkits th"), shown);
+    page.click("#tabs [value=all]");
+    assert_eq!(page.texts(".toolkits th").len(), 15);
+}
+
+#[test]
+#[ignore = "needs Chromium"]
 fn any_two_environments_are_compared_as_diff_compares_them() {
     let fixture = of_each_change();
     let mut page = open(&fixture, "");

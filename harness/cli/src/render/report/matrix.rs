@@ -68,6 +68,20 @@ pub struct Row {
     unexpected: Vec<usize>,
 }
 
+impl Row {
+    fn comparison(&self, a: usize, b: usize) -> Comparison {
+        self.comparisons[self.cells[a]][self.cells[b]]
+    }
+
+    pub fn is_measured(&self, column: usize) -> bool {
+        !matches!(self.comparison(column, column), Comparison::Unknown)
+    }
+
+    pub fn differs(&self, a: usize, b: usize) -> bool {
+        matches!(self.comparison(a, b), Comparison::Changed(_))
+    }
+}
+
 /// Cells by their column. A later one wins.
 fn by_column<C: IntoIterator<Item = Cell>>(
     cells: C,

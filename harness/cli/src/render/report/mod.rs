@@ -132,7 +132,7 @@ pub fn report(suite: &Suite, entries: &[Entry], paths: &[PathBuf]) -> Result<Htm
         "platforms": columns.platforms(),
         "replaceable": columns.replaceable_parts(),
         "columns": columns.0.iter().map(|it| columns.heading(it)).collect_vec(),
-        "views": views::of(&columns, given_on.map(|result| &result.environment)),
+        "views": views::of(&columns, &rows.iter().flatten().collect_vec(), given_on.map(|result| &result.environment)),
         "rows": rows,
         "commands": commands,
         "pieces": pieces,

@@ -8,7 +8,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::columns::{Column, Columns};
+use super::matrix::Row;
 use crate::query::differing_axes;
+use base::support::grouped;
 use suite::model::{Axis, Environment};
 
 /// No more than these fit side by side on a laptop.
@@ -42,6 +44,21 @@ fn along(axis: Axis, main: &[Column], columns: &Columns) -> BTreeSet<usize> {
     chosen
 }
 
+/// Of each release's updates, the one with the most results and those that differ from it.
+fn telling_updates(all: &BTreeSet<usize>, columns: &Columns, rows: &[&Row]) -> BTreeSet<usize> {
+    let release = |it: &usize| (columns.0[*it].on.toolkit.release(), *it);
+    let results = |column: &usize| rows.iter().filter(|it| it.is_measured(*column)).count();
+    let mut chosen = BTreeSet::new();
+    for updates in grouped(all.iter().map(release)).into_values() {
+        let fullest = updates.iter().copied().max_by_key(results);
+        let tells = |it: &usize| {
+            fullest.is_some_and(|other| rows.iter().any(|row| row.differs(other, *it)))
+        };
+        chosen.extend(updates.into_iter().filter(tells).chain(fullest));
+    }
+    chosen
+}
+
 /// The columns of the given results, and the columns that their marks refer to.
 fn around(given: BTreeSet<&Environment>, columns: &Columns) -> BTreeSet<usize> {
     let (all, mut chosen) = (&columns.0, BTreeSet::new());
@@ -55,7 +72,11 @@ fn around(given: BTreeSet<&Environment>, columns: &Columns) -> BTreeSet<usize> {
 }
 
 /// `given` are the environments of the results in result files.
-pub fn of<'a>(columns: &Columns, given: impl Iterator<Item = &'a Environment>) -> Value {
+pub fn of<'a>(
+    columns: &Columns,
+    rows: &[&Row],
+    given: impl Iterator<Item = &'a Environment>,
+) -> Value {
     // Of several that are as wide, this takes the first.
     let widest = columns.by_platform().min_by_key(|it| Reverse(it.len()));
     let mut tabs = vec![View {
@@ -65,10 +86,16 @@ pub fn of<'a>(columns: &Columns, given: impl Iterator<Item = &'a Environment>) -
         baseline: None,
     }];
     tabs.extend(Axis::ALL.iter().map(|axis| {
+        let all = along(*axis, widest.unwrap_or_default(), columns);
+        let is_crowded = *axis == Axis::Toolkit && all.len() > MOST_AT_ONCE;
         View {
             key: axis.about().key,
             label: axis.about().noun,
-            columns: along(*axis, widest.unwrap_or_default(), columns),
+            columns: if is_crowded {
+                telling_updates(&all, columns, rows)
+            } else {
+                all
+            },
             baseline: widest
                 .and_then(<[Column]>::first)
                 .map(|it| it.platform)
