@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::Fixture;
+use crate::support::{Fixture, Ran};
 
 #[test]
 fn each_program_builds_in_every_way_and_none_passes_without_a_gpu() {
@@ -46,6 +46,36 @@ fn the_bug_of_equal_constant_tables_is_found_reduced_and_saved() {
     fixture
         .linkpit("export found.yaml --output report")
         .exits(0);
+}
+
+/// The fake driver fails the module that was built with `-G`, among others in one process.
+#[test]
+fn a_failure_is_put_down_to_its_own_module_however_often_the_loader_starts() {
+    let mut fixture = Fixture::real();
+    let driver = fixture.add_fake_driver_with("900.10.01", &["-DFAILING_TEXT=\".debug_info\""]);
+    fixture.set("LD_LIBRARY_PATH", driver);
+    fixture.set("CUDA_VISIBLE_DEVICES", "0");
+    fixture.write(
+        "fake",
+        "#!/bin/sh\n\"$@\"\necho '========= ERROR SUMMARY: 0 errors'",
+    );
+    let install = ["-D", "fake", "bin/compute-sanitizer"];
+    Ran::of(fixture.command_of("install").args(install)).exits(0);
+    let path = std::env::var("PATH").unwrap();
+    fixture.set("PATH", format!("{}:{path}", fixture.path("bin").display()));
+    (fixture.linkpit("explore --programs 0 --bundle a.lpb")).exits(0);
+    for options in ["", "--sanitize", "--repeat 2"] {
+        let ran = fixture.linkpit(&format!("explore a.lpb --json {options}"));
+        let ran = ran.exits(0);
+        let results = std::iter::zip(ran.each("variant"), ran.each("status"));
+        let reasons = ran.each("reason");
+        let ran = Vec::from_iter(results.filter(|it| it.1 != "skipped"));
+        assert!(ran.len() >= 4, "{ran:?}");
+        for (way, status) in ran {
+            let want = if way == "debug" { "failed" } else { "passed" };
+            assert_eq!(status, want, "{way} {options}: {reasons:?}");
+        }
+    }
 }
 
 /// A result file as a hunt on a GPU leaves it, to test the report alone.

@@ -1,5 +1,6 @@
 // Stands in for libcuda where a test is about the harness's handling of a GPU:
 // just enough for the health check. It turns sick once the file SICK exists.
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -45,4 +46,24 @@ SUCCEEDS(cuModuleLoadData)
 SUCCEEDS(cuModuleUnload)
 SUCCEEDS(cuStreamSynchronize)
 SUCCEEDS(cuStreamWaitEvent)
+
+// For the loader of `explore --programs`: a module fails its second check if it has this text.
+#ifdef FAILING_TEXT
+static bool fails;
+int cuModuleLoad(void **, const char *path) {
+  static char cubin[1 << 22];
+  FILE *file = fopen(path, "rb");
+  fails = memmem(cubin, fread(cubin, 1, sizeof cubin, file), FAILING_TEXT, strlen(FAILING_TEXT));
+  return fclose(file);
+}
+int cuMemcpyDtoH_v2(int *host) { return *host = fails ? 2 : 0, 0; }
+SUCCEEDS(cuCtxGetLimit)
+SUCCEEDS(cuCtxSetLimit)
+SUCCEEDS(cuGetErrorName)
+SUCCEEDS(cuMemcpyHtoD_v2)
+// The canary has no arguments, and its real runtime would refuse this driver.
+__attribute__((constructor)) static void pass_the_canary(int argc, char **argv) {
+  if (argc == 1 && !strcmp(basename(*argv), "app")) fputs("linkpit: right got\n", stderr), _exit(0);
+}
+#endif
 }

@@ -142,11 +142,9 @@ fn stack_of(case: &BuiltVariant) -> Option<usize> {
 /// Making a context takes far longer than these programs do. So the loader of the first takes all the
 /// modules, which are of one toolchain. It ends at one that fails, and the rest get a new process.
 pub fn run_together(machine: &Machine, cases: Vec<BuiltVariant>) -> Vec<BuiltVariant> {
+    let options = machine.runner.as_ref().ok().map(|it| &it.options);
     // A bug of the link can leave a table with an invalid function pointer.
-    let is_wary = machine
-        .runner
-        .as_ref()
-        .is_ok_and(|it| it.options.driver.is_some() && !it.options.allow_faults);
+    let is_wary = options.is_some_and(|it| it.driver.is_some() && !it.allow_faults);
     let spare = |mut case: BuiltVariant| match is_wary && stack_of(&case) == Some(DEEP_STACK) {
         true => {
             case.program = None;
@@ -154,9 +152,12 @@ pub fn run_together(machine: &Machine, cases: Vec<BuiltVariant>) -> Vec<BuiltVar
         }
         false => case,
     };
-    let cases = cases.into_iter().map(spare).collect::<Vec<_>>();
-    let (mut waiting, mut done): (Vec<_>, Vec<_>) =
-        cases.into_iter().partition(|it| arguments(it).is_some());
+    let cases = cases.into_iter().map(spare);
+    // What a second start shows could be due to any of the modules.
+    if options.is_some_and(|it| it.sanitize || it.repeat > Some(1)) {
+        return cases.map(|it| machine.run(it)).collect();
+    }
+    let (mut waiting, mut done): (Vec<_>, Vec<_>) = cases.partition(|it| arguments(it).is_some());
     // Each change of the stack's size has the driver allocate anew.
     waiting.sort_by_cached_key(stack_of);
     let mut waiting = VecDeque::from(waiting);
