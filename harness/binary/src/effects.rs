@@ -36,7 +36,7 @@ pub fn read(text: &[u8]) -> HashMap<String, Effects> {
         .filter_map(|[bytes, name]| Some((name, bytes.parse().ok()?)))
         .collect();
     let mut found: HashMap<String, Effects> = HashMap::new();
-    let (mut function, mut body, mut depth) = (None, Vec::new(), 0_usize);
+    let (mut function, mut body, mut depth) = (None, Vec::<&str>::new(), 0_usize);
     for line in text.lines() {
         let line = line.split("//").next().unwrap_or("");
         // A call has a block of its own, and in a fatbin nothing is indented.
@@ -52,14 +52,9 @@ pub fn read(text: &[u8]) -> HashMap<String, Effects> {
                 nobody.may_write.extend(pointees.map(str::to_owned));
             }
             _ if line.trim_end() == "}" && depth == 0 => found.extend(function.take().map(|it| {
-                let named = body
-                    .iter()
-                    .flat_map(|it: &&str| words(it))
-                    .filter_map(|it| Some((it.to_owned(), *arrays.get(it)?)));
                 let effects = Effects {
-                    dynamic_arrays: named.collect(),
                     is_kernel: it.space == Space::Kernel,
-                    ..of_body(&body.join(" "), &spaces)
+                    ..of_body(&body.join(" "), &spaces, &arrays)
                 };
                 (it.name, effects)
             })),
@@ -86,7 +81,7 @@ fn instruction(statement: &str) -> Option<(&str, &str)> {
     Some((name.split('.').next()?, operands)).filter(|it| !it.0.is_empty())
 }
 
-fn of_body(body: &str, spaces: &HashMap<String, Space>) -> Effects {
+fn of_body(body: &str, spaces: &HashMap<String, Space>, arrays: &HashMap<&str, u64>) -> Effects {
     let instructions = Vec::from_iter(body.split(';').filter_map(instruction));
     let mut effects = Effects {
         has_work: instructions.iter().any(|it| it.0 != "ret"),
@@ -100,6 +95,8 @@ fn of_body(body: &str, spaces: &HashMap<String, Space>) -> Effects {
         let result = (is_arithmetic || name == "ld").then(|| operands.next());
         let mut variables = HashSet::new();
         for word in operands {
+            let array = arrays.get(word).map(|it| (word.to_owned(), *it));
+            effects.dynamic_arrays.extend(array);
             match spaces.get(word) {
                 Some(Space::Kernel | Space::Function) => effects.names.extend([word.to_owned()]),
                 Some(_) => variables.extend([word]),
@@ -127,7 +124,7 @@ mod tests {
     use super::*;
 
     fn of(body: &str) -> Effects {
-        let head = ".global .u32 v;\n.const .u32 c;\n.extern .func f\n()\n;\n.visible .entry k(\n\t.param .u64 p\n)";
+        let head = ".extern .shared .align 128 .b8 tile[];\n.extern .shared .align 16 .b8 other[];\n.global .u32 v;\n.const .u32 c;\n.extern .func f\n()\n;\n.visible .entry k(\n\t.param .u64 p\n)";
         let text = format!("{head}\n{{\n\t.reg .b64 %rd<3>;\n{body}\n$L__END:\n\tret;\n}}\n");
         read(text.as_bytes()).remove("k").unwrap()
     }
@@ -163,6 +160,15 @@ mod tests {
             "ld.const.u32 %r1, [c];\n{\n.param .b32 a;\ncall.uni\nf,\n(a);\n}\nst.global.u32 [v], %r1;",
         );
         assert!(it.reads.contains("c") && it.names.contains("f") && it.may_write.contains("v"));
+    }
+
+    #[test]
+    fn a_function_has_the_dynamic_shared_arrays_that_it_names() {
+        for body in ["mov.u32 %r1, tile;", "ld.shared.u8 %r1, [tile+4];"] {
+            let tile = HashMap::from([("tile".to_owned(), 128)]);
+            assert_eq!(of(body).dynamic_arrays, tile, "{body}");
+        }
+        assert!(of("// tile").dynamic_arrays.is_empty());
     }
 
     proptest! {

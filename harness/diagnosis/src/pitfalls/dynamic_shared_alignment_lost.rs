@@ -32,40 +32,36 @@ fn alignment_for(kernel: usize, code: &DeviceCode, asked: &HashMap<String, u64>)
     own.copied().max().unwrap_or(1)
 }
 
-/// Where a kernel's arrays start, if its object alone decides that. From CUDA 13.1 the linked section is
-/// padded for the most aligned array, so its size does not tell.
-fn start_by_last_array(
-    kernel: &str,
-    code: &DeviceCode,
-    arrays: &HashMap<String, u64>,
-) -> Option<u64> {
-    let last = code.symbols.iter().rfind(|it| it.is_dynamic_shared)?;
-    let alignment = arrays.get(&last.name)?;
-    let own = code.symbols.iter().find(|it| it.name == kernel)?;
-    let start = own
-        .shared_bytes
-        .checked_next_multiple_of(*alignment.max(&16));
-    start.filter(|_| own.callees.is_empty() && !code.has_loose_shared)
-}
-
-fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
-    let users = file.code().filter(|(module, code)| {
-        module.role == Role::Relocatable && code.symbols.iter().any(|it| it.is_dynamic_shared)
-    });
+/// What each function of the objects asks for, where that is more than the 16 that it always gets.
+/// And where the arrays start in the kernels whose object alone decides that, by its last array: from
+/// CUDA 13.1 the linked section is padded for the most aligned one, so its size does not tell.
+fn declared(file: &File) -> (HashMap<String, u64>, HashMap<String, u64>) {
     let (mut asked, mut starts) = (HashMap::new(), HashMap::new());
-    for (module, code) in users {
-        for (name, effects) in module.ptx_effects().into_iter().flat_map(|it| it.1) {
-            let arrays = &effects.dynamic_arrays;
+    for (module, code) in file.code().filter(|it| it.0.role == Role::Relocatable) {
+        let Some(last) = code.symbols.iter().rfind(|it| it.is_dynamic_shared) else {
+            continue;
+        };
+        let effects = module.ptx_effects().map(|it| it.1).unwrap_or_default();
+        for function in &code.symbols {
+            let Some(arrays) = effects.get(&function.name).map(|it| &it.dynamic_arrays) else {
+                continue;
+            };
             let Some(&most) = arrays.values().max().filter(|it| **it > 16) else {
                 continue;
             };
-            if arrays.values().any(|it| *it < most) {
-                starts
-                    .extend(start_by_last_array(&name, code, arrays).map(|it| (name.clone(), it)));
-            }
-            asked.insert(name, most);
+            asked.insert(function.name.clone(), most);
+            let is_alone = function.callees.is_empty() && !code.has_loose_shared;
+            let by_last = arrays.get(&last.name).filter(|it| is_alone && **it < most);
+            let start =
+                by_last.and_then(|it| function.shared_bytes.checked_next_multiple_of(*it.max(&16)));
+            starts.extend(start.map(|it| (function.name.clone(), it)));
         }
     }
+    (asked, starts)
+}
+
+fn check(file: &File, _: &GpuTarget) -> Option<Hit> {
+    let (asked, starts) = declared(file);
     let linked = file.code_of(Role::Linked).filter(|_| !asked.is_empty());
     let misplaced = Vec::from_iter(linked.flat_map(|code| {
         let kernels = code

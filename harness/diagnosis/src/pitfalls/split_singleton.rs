@@ -44,22 +44,25 @@ fn hidden_statics(file: &File) -> HashSet<&str> {
         .collect()
 }
 
+/// Whether `file`, which hides `hidden`, has a copy of the variable.
+fn holds(file: &File, hidden: &HashSet<&str>, name: &str) -> bool {
+    hidden.contains(name) || file.image.export(name).is_some()
+}
+
 fn check(process: &Process, member: usize, library: &File) -> Vec<Hit> {
     if library.image.kind != ImageKind::Shared || library.kernels.is_empty() {
         return Vec::new();
     }
     let hidden = std::cell::LazyCell::new(|| hidden_statics(library));
-    let hit = |(_, user): (usize, &File)| {
+    let hit = |user: &File| {
         let theirs = (!hidden.is_empty()).then(|| hidden_statics(user))?;
-        let is_theirs = |name: &&str| theirs.contains(*name) || user.image.export(name).is_some();
-        let split = Vec::from_iter(hidden.iter().copied().filter(is_theirs));
-        let names = Names::of(&split)?;
+        let names = Names::of(hidden.iter().filter(|it| holds(user, &theirs, it)))?;
         Some(both_have(user, library, names))
     };
     let users = process
         .files()
         .filter(|(at, _)| process.members[*at].needs.contains(&member));
-    users.filter_map(hit).collect()
+    users.filter_map(|it| hit(it.1)).collect()
 }
 
 fn both_have(a: &File, b: &File, names: Names) -> Hit {
@@ -79,11 +82,8 @@ fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
         .map(|(at, it)| (at, it, hidden_statics(it)));
     let files = files.collect_vec();
     let hit = |((a, ours, own), (b, theirs, hidden)): (&Holder, &Holder)| {
-        let has = |file: &File, hidden: &HashSet<&str>, name: &str| {
-            hidden.contains(name) || file.image.export(name).is_some()
-        };
         let mut split = Vec::from_iter(own.union(hidden).copied());
-        split.retain(|it| has(ours, own, it) && has(theirs, hidden, it));
+        split.retain(|it| holds(ours, own, it) && holds(theirs, hidden, it));
         let (first, second) =
             (!split.is_empty()).then(|| ours.host_code().zip(theirs.host_code()))??;
         let items = |code: &HostCode| split.iter().filter_map(|it| code.named(it)).collect();
