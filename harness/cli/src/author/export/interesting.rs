@@ -20,6 +20,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 # Builds and runs the variant in the folder $1, with the edits to the files that it shares.
+# shellcheck disable=SC2034 # Only the test of a failing run reads $status.
 try() {
     rm -rf "$work/try"
     mkdir "$work/try"
