@@ -15,24 +15,26 @@ pub fn complete_wheels(name: &str, root: &Path, nvcc: &Version) -> Result<()> {
     add_linker_names(&lib)?;
     add_expected_paths(root)?;
     // nvcc compiles these when it links. The first wheel of 13.0 lacks them, and a later one has them.
-    for stub in ["bin/crt/link.stub", "bin/crt/prelink.stub"] {
-        if !root.join(stub).exists() {
-            let wheel = format!("{}=={}.*", packages::WHEEL_NVCC, nvcc.release());
-            take_one_file(
-                |aside| pip(name, aside, &[&wheel, "--no-deps"]),
-                &format!("nvidia/cu{}/{stub}", nvcc.part(0)),
-                &root.join(stub),
-            )?;
-        }
+    let stubs = ["link.stub", "prelink.stub"];
+    let folder = root.join("bin/crt");
+    if !stubs.iter().all(|it| folder.join(it).exists()) {
+        let wheel = format!("{}=={}.*", packages::WHEEL_NVCC, nvcc.release());
+        take_files(
+            |aside| pip(name, aside, &[&wheel, "--no-deps"]),
+            &format!("nvidia/cu{}/bin/crt", nvcc.part(0)),
+            &stubs,
+            &folder,
+        )?;
     }
     if conda_client().is_none() {
         return Ok(());
     }
     let package = ["--no-deps", packages::STUB_FOR_WHEELS];
-    let stub = take_one_file(
+    let stub = take_files(
         |aside| conda(name, "create", aside, &package),
-        "targets/x86_64-linux/lib/stubs/libcuda.so",
-        &lib.join("stubs/libcuda.so"),
+        "targets/x86_64-linux/lib/stubs",
+        &["libcuda.so"],
+        &lib.join("stubs"),
     );
     try_for("the libcuda stub", stub)
 }
@@ -45,17 +47,18 @@ pub fn add_static_cufft(name: &str, root: &Path, nvcc: &Version, pinned: &[Strin
     };
     let lib = lib_folder(root).ok_or_else(|| failed(name, InstallFault::Lacks("runtime")))?;
     // It needs this library, which was part of the runtime's package until 13.0.
-    let culibos = lib.join("libculibos.a");
+    let culibos = "libculibos.a";
     let attempt = || {
         install(packages::STATIC_CUFFT)?;
-        if culibos.exists() {
+        if lib.join(culibos).exists() {
             return Ok(());
         }
         match install(packages::CULIBOS) {
-            Err(error) if error.cause::<InstallError>().is_some() => take_one_file(
+            Err(error) if error.cause::<InstallError>().is_some() => take_files(
                 |aside| Wheels::of(name, nvcc, aside)?.install(name, aside, &["culibos"]),
-                &format!("nvidia/cu{}/lib/libculibos.a", nvcc.part(0)),
-                &culibos,
+                &format!("nvidia/cu{}/lib", nvcc.part(0)),
+                &[culibos],
+                &lib,
             ),
             other => other,
         }
@@ -63,12 +66,22 @@ pub fn add_static_cufft(name: &str, root: &Path, nvcc: &Version, pinned: &[Strin
     try_for("static cuFFT", attempt())
 }
 
-/// Has `install` put a package in a folder beside `to`, and keeps only its `file`, as `to`.
-fn take_one_file(install: impl Fn(&Path) -> Result<()>, file: &str, to: &Path) -> Result<()> {
-    let aside = files::create_parent(to)?.join("package");
-    let taken =
-        install(&aside).and_then(|()| std::fs::copy(aside.join(file), to).doing("create", to));
-    files::remove_folder(&aside).and(taken.map(drop))
+/// Has `install` put a package aside, and copies from its folder `from` those of `names` that `to` lacks.
+fn take_files(
+    install: impl Fn(&Path) -> Result<()>,
+    from: &str,
+    names: &[&str],
+    to: &Path,
+) -> Result<()> {
+    let aside = to.join("package");
+    files::create_parent(&aside)?;
+    let copy = |name: &&str| {
+        let copied = std::fs::copy(aside.join(from).join(name), to.join(name));
+        copied.map(drop).doing("create", &to.join(name))
+    };
+    let mut lacking = names.iter().filter(|it| !to.join(it).exists());
+    let taken = install(&aside).and_then(|()| lacking.try_for_each(copy));
+    files::remove_folder(&aside).and(taken)
 }
 
 /// Goes on without a part that only some scenarios need; those are then skipped.
