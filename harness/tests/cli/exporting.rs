@@ -147,6 +147,20 @@ fn the_report_has_what_was_expected_and_got_and_where_it_changes() {
 }
 
 #[test]
+fn builds_that_were_never_run_are_not_said_to_end_alike() {
+    let mut fixture = Fixture::fake();
+    fixture.add_fake_toolkit("99.1.1");
+    fixture.scenario("f/a", &script_scenario("true", "expect: success"));
+    fixture.linkpit("build --toolkit all").exits(0);
+    fixture.linkpit("accept").exits(0);
+    fixture.linkpit("export f/a").exits(0);
+    let report = fixture.read("a/report.md");
+    for text in ["| built, not run | 99.0.1, 99.1.1 |", "No run is recorded"] {
+        assert!(report.contains(text), "no {text} in {report}");
+    }
+}
+
+#[test]
 fn nothing_is_overwritten_and_nothing_is_guessed() {
     let fixture = Fixture::fake();
     for id in ["f/a", "f/b"] {

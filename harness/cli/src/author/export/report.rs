@@ -37,7 +37,7 @@ pub fn render(export: &Export<'_>) -> String {
     parts.push("## Got".to_owned());
     parts.extend(got(export, base));
     parts.push("## Where it changes".to_owned());
-    parts.push(changes(&export.recorded.rows(base)));
+    parts.push(changes(export.recorded, base));
 
     if !others.is_empty() {
         parts.push("## Variants".to_owned());
@@ -171,12 +171,16 @@ fn got(export: &Export<'_>, base: &Variant) -> Vec<String> {
     parts
 }
 
+fn is_unrun(variant: &Variant, (_, observation): &Row<'_>) -> bool {
+    variant.run.is_some() && observation.to_string() == "built"
+}
+
 fn table(recorded: &ScenarioRows, variant: &Variant) -> Option<String> {
     let mut groups: IndexMap<(String, String), Vec<String>> = IndexMap::new();
-    for (on, observation) in recorded.rows(variant) {
-        let result = match observation.to_string().as_str() {
-            "built" if variant.run.is_some() => "built, not run".to_owned(),
-            result => text(result),
+    for row @ (on, observation) in recorded.rows(variant) {
+        let result = match is_unrun(variant, &row) {
+            true => "built, not run".to_owned(),
+            false => text(&observation.to_string()),
         };
         let toolkits = groups.entry((result, text(&on.platform()))).or_default();
         toolkits.push(on.toolkit.to_string());
@@ -189,9 +193,10 @@ fn table(recorded: &ScenarioRows, variant: &Variant) -> Option<String> {
 }
 
 /// Neighbouring toolkits on one platform, and neighbouring drivers under one toolkit, that differ.
-fn changes(rows: &[Row<'_>]) -> String {
+fn changes(recorded: &ScenarioRows, variant: &Variant) -> String {
+    let rows = recorded.rows(variant);
     let mut series: BTreeMap<String, Vec<(String, Row<'_>)>> = BTreeMap::new();
-    for row @ (on, _) in rows {
+    for row @ (on, _) in &rows {
         let toolkits = series.entry(on.platform()).or_default();
         toolkits.push((format!("toolkit {}", on.toolkit), *row));
         if let Some(driver) = &on.driver {
@@ -210,6 +215,9 @@ fn changes(rows: &[Row<'_>]) -> String {
     match rows.len() {
         _ if !lines.is_empty() => list(lines),
         0 | 1 => "Too few environments are recorded to tell.".to_owned(),
+        _ if rows.iter().all(|it| is_unrun(variant, it)) => {
+            "No run is recorded, so that is not known.".to_owned()
+        }
         all if is_same => format!("It is the same in all {all} recorded environments."),
         _ => "No change of the toolkit or the driver alone changes it.".to_owned(),
     }
