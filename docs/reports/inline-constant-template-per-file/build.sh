@@ -30,10 +30,10 @@ toolkit() {
     done
     echo "${2:-/usr/local/cuda}"
 }
-CUDA_HOME=${CUDA_HOME:-"$(toolkit 13.0.88 '')"}
+CUDA_HOME=${CUDA_HOME:-$(either "${LINKPIT_INSTALL_DIR:-${LINKPIT_CACHE:-${XDG_CACHE_HOME:-${HOME-}/.cache}/linkpit}/toolkits}"/cuda-12.4/1a2ce12457d "$(toolkit 12.4.131 '')")}
 CUDA_LIB=$(libraries "$CUDA_HOME" CUDA_HOME)
 CUDA_MISSED=$(missed "$CUDA_HOME" "$CUDA_LIB")
-CXX=${CXX:-$(either "${LINKPIT_INSTALL_DIR:-${LINKPIT_CACHE:-${XDG_CACHE_HOME:-${HOME-}/.cache}/linkpit}/toolkits}"/gcc-12.4.0/1a2cc0af6db/bin/x86_64-conda-linux-gnu-g++ c++)}
+CXX=${CXX:-$(either "${LINKPIT_INSTALL_DIR:-${LINKPIT_CACHE:-${XDG_CACHE_HOME:-${HOME-}/.cache}/linkpit}/toolkits}"/gcc-12.4.0/1a2ce124825/bin/x86_64-conda-linux-gnu-g++ c++)}
 
 export LC_ALL=C
 unset NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS CFLAGS CXXFLAGS CUDAFLAGS LDFLAGS

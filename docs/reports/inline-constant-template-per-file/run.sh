@@ -25,7 +25,7 @@ toolkit() {
     done
     echo "${2:-/usr/local/cuda}"
 }
-CUDA_HOME=${CUDA_HOME:-"$(toolkit 13.0.88 '')"}
+CUDA_HOME=${CUDA_HOME:-$(either "${LINKPIT_INSTALL_DIR:-${LINKPIT_CACHE:-${XDG_CACHE_HOME:-${HOME-}/.cache}/linkpit}/toolkits}"/cuda-12.4/1a2ce12457d "$(toolkit 12.4.131 '')")}
 CUDA_LIB=$(libraries "$CUDA_HOME" CUDA_HOME)
 
 export LC_ALL=C CUDA_CACHE_DISABLE=1
