@@ -25,11 +25,11 @@ toolkit() {
     done
     echo "${2:-/usr/local/cuda}"
 }
-CUDA_HOME=${CUDA_HOME:-"$(toolkit 13.0.88 '')"}
+CUDA_HOME=${CUDA_HOME:-$(either "${LINKPIT_INSTALL_DIR:-${LINKPIT_CACHE:-${XDG_CACHE_HOME:-${HOME-}/.cache}/linkpit}/toolkits}"/cuda-12.4/1a2ce12457d "$(toolkit 12.4.131 '')")}
 CUDA_LIB=$(libraries "$CUDA_HOME" CUDA_HOME)
 
 export LC_ALL=C CUDA_CACHE_DISABLE=1
 unset LD_PRELOAD CUDA_MODULE_LOADING CUDA_FORCE_PTX_JIT CUDA_DISABLE_PTX_JIT
 cd build
 
-timeout 10 env LD_LIBRARY_PATH=.:"$CUDA_LIB""${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" ./app module.cubin check14 1024 256
+timeout 10 env LD_LIBRARY_PATH=.:"$CUDA_LIB""${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}" ./app

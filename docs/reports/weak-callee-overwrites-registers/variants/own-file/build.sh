@@ -30,12 +30,10 @@ toolkit() {
     done
     echo "${2:-/usr/local/cuda}"
 }
-CUDA_HOME=${CUDA_HOME:-"$(toolkit 13.0.88 '')"}
+CUDA_HOME=${CUDA_HOME:-$(either "${LINKPIT_INSTALL_DIR:-${LINKPIT_CACHE:-${XDG_CACHE_HOME:-${HOME-}/.cache}/linkpit}/toolkits}"/cuda-12.4/1a2ce12457d "$(toolkit 12.4.131 '')")}
 CUDA_LIB=$(libraries "$CUDA_HOME" CUDA_HOME)
 CUDA_MISSED=$(missed "$CUDA_HOME" "$CUDA_LIB")
-CUDA_INCLUDE=$(either "${CUDA_LIB%/*}/include" "$CUDA_HOME/include")
-CUDA_CCCL=$(either "$CUDA_HOME/cccl/include" "$CUDA_INCLUDE/cccl")
-CXX=${CXX:-$(either "${LINKPIT_INSTALL_DIR:-${LINKPIT_CACHE:-${XDG_CACHE_HOME:-${HOME-}/.cache}/linkpit}/toolkits}"/gcc-12.4.0/1a2cc0af6db/bin/x86_64-conda-linux-gnu-g++ c++)}
+CXX=${CXX:-$(either "${LINKPIT_INSTALL_DIR:-${LINKPIT_CACHE:-${XDG_CACHE_HOME:-${HOME-}/.cache}/linkpit}/toolkits}"/gcc-12.4.0/1a2ce124825/bin/x86_64-conda-linux-gnu-g++ c++)}
 
 export LC_ALL=C
 unset NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS CFLAGS CXXFLAGS CUDAFLAGS LDFLAGS
@@ -44,7 +42,4 @@ rm -rf build
 cp -R src build
 cd build
 
-"$CXX" -fPIC -I. -I"$CUDA_INCLUDE" -I"$CUDA_CCCL" -L. -L"$CUDA_LIB" -L"$CUDA_LIB"/stubs -Wl,-rpath-link=.:"$CUDA_LIB" app.cpp -lcuda -o app
-"$CUDA_HOME"/bin/nvcc -ccbin "$CXX" -fatbin -rdc=true -gencode=arch=compute_90,code=sm_90 -Xcompiler=-fPIC -I. -D__CUDA_RUNTIME_H__ -G file0.cu -o file0.fatbin
-"$CUDA_HOME"/bin/nvcc -ccbin "$CXX" -fatbin -rdc=true -gencode=arch=compute_90,code=sm_90 -Xcompiler=-fPIC -I. -D__CUDA_RUNTIME_H__ -G file2.cu -o file2.fatbin
-"$CUDA_HOME"/bin/nvcc -ccbin "$CXX" -dlink -arch=sm_90 -Xcompiler=-fPIC -I. -L. ${CUDA_MISSED:+"$CUDA_MISSED"} -cubin -G file0.fatbin file2.fatbin -o module.cubin
+"$CUDA_HOME"/bin/nvcc -ccbin "$CXX" -rdc=true -arch=sm_90 -Xcompiler=-fPIC -I. -L. ${CUDA_MISSED:+"$CUDA_MISSED"} -Xlinker=-rpath-link=.:"$CUDA_LIB" main.cu weak.cu strong.cu -o app

@@ -1,0 +1,2 @@
+#include "hold.h"
+__device__ void hook(unsigned *words) { hold(words, [] {}); }

@@ -1,0 +1,1 @@
+__attribute__((weak, nv_weak)) __device__ void hook(unsigned *words) { *words = 1; }
