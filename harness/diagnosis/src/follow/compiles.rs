@@ -22,15 +22,15 @@ struct Entry {
     arguments: Vec<String>,
 }
 
-fn of_database(text: &str) -> Vec<Invocation> {
-    let entries: Vec<Entry> = serde_json::from_str(text).unwrap_or_default();
+fn of_database(text: &str) -> serde_json::Result<Vec<Invocation>> {
+    let entries: Vec<Entry> = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
     let read = |it: Entry| {
         let line = it
             .command
             .unwrap_or_else(|| base::support::shell_line(&it.arguments));
         Invocation::in_line(&line, &it.directory)
     };
-    entries.into_iter().filter_map(read).collect()
+    Ok(entries.into_iter().filter_map(read).collect())
 }
 
 fn of_makefile(path: &Path, text: &str) -> Option<Vec<Invocation>> {
@@ -49,10 +49,10 @@ fn of_makefile(path: &Path, text: &str) -> Option<Vec<Invocation>> {
 }
 
 /// From a `compile_commands.json`, a `build.ninja` or a makefile of CMake's. Any other file has none.
-pub fn described_in(path: &Path) -> Vec<Invocation> {
+pub fn described_in(path: &Path) -> serde_json::Result<Vec<Invocation>> {
     let read = || match files::name_of(path) {
         "compile_commands.json" => Some(of_database(&read_text(path)?)),
-        "build.make" => of_makefile(path, &read_text(path)?),
+        "build.make" => of_makefile(path, &read_text(path)?).map(Ok),
         "build.ninja" => {
             let folder = path.parent()?;
             let ninja = Ninja::parse(&read_text(path)?, &|it| read_text(&folder.join(it)));
@@ -60,13 +60,10 @@ pub fn described_in(path: &Path) -> Vec<Invocation> {
                 .edges
                 .iter()
                 .filter(|it| it.outputs.iter().any(|it| it.ends_with(".o")));
-            Some(
-                edges
-                    .filter_map(|it| Invocation::in_line(&ninja.command(it), folder))
-                    .collect(),
-            )
+            let read = |it| Invocation::in_line(&ninja.command(it), folder);
+            Some(Ok(edges.filter_map(read).collect()))
         }
         _ => None,
     };
-    read().unwrap_or_default()
+    read().unwrap_or(Ok(Vec::new()))
 }

@@ -42,8 +42,8 @@ fn is_program(path: &Path) -> bool {
 }
 
 impl Surroundings {
-    /// The note says that there was too much to read.
-    pub fn add_to(&mut self, process: &mut ObservedProcess, command: &Command) -> Option<Note> {
+    /// The notes say what was not read.
+    pub fn add_to(&mut self, process: &mut ObservedProcess, command: &Command) -> Vec<Note> {
         let loaded = process.libraries.iter().map(|it| &*it.path);
         let own = loaded.filter(|it| !is_installed(it) && !is_cuda_library(files::name_of(it)));
         let own = own
@@ -117,12 +117,16 @@ impl Surroundings {
         }
         neighbours.retain(|_| !is_too_much);
         let key = Vec::from_iter(folders.iter().map(|it| it.to_path_buf()));
+        let mut unread = Vec::new();
         let clashes = self.clashes.entry(key).or_insert_with(|| {
-            let described = folders
-                .iter()
-                .flat_map(|it| self.projects[*it].files())
-                .unique();
-            let described = Vec::from_iter(described.flat_map(|it| compiles::described_in(it)));
+            let mut described = Vec::new();
+            let all = folders.iter().flat_map(|it| self.projects[*it].files());
+            for path in all.unique() {
+                match compiles::described_in(path) {
+                    Ok(found) => described.extend(found),
+                    Err(error) => unread.push(format!("{}: {error}", path.display())),
+                }
+            }
             macros::clashes(command.compiles.iter().chain(&described))
         });
         process.failure = Some(Circumstances {
@@ -131,11 +135,12 @@ impl Surroundings {
             words,
             neighbours,
         });
-        is_too_much.then(|| {
-            Note::Unread(format!(
+        unread.extend(is_too_much.then(|| {
+            format!(
                 "the archives and libraries beside the program, which take over {} MiB",
                 MOST_BYTES >> 20
-            ))
-        })
+            )
+        }));
+        unread.into_iter().map(Note::Unread).collect()
     }
 }

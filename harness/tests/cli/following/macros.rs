@@ -1,5 +1,7 @@
 //! A run that fails since two sources were compiled with different macros.
 
+use serde_json::json;
+
 use super::{project, trace};
 use crate::support::Fixture;
 
@@ -47,4 +49,20 @@ fn the_files_of_a_build_folder_show_the_macro() {
         let fixture = prepared(&format!("cmake -S . -B out {options} && cmake --build out"));
         trace(&fixture, "exec out/app").names("type-with-two-layouts", &SAID);
     }
+}
+
+#[test]
+fn a_compilation_database_is_read_with_a_byte_order_mark_and_named_if_it_is_cut_short() {
+    let compiles = [
+        "cc -DWIDE -shared -fPIC body.c -o libbody.so",
+        "cc -DFAILS=0 main.c ./libbody.so -o app",
+    ];
+    let fixture = prepared(&compiles.join(" && "));
+    let entries = compiles.map(|it| json!({ "directory": fixture.path(""), "command": it }));
+    let whole = json!(entries).to_string();
+    fixture.write("compile_commands.json", &format!("\u{feff}{whole}\r\n"));
+    trace(&fixture, "exec ./app").names("type-with-two-layouts", &SAID);
+    fixture.write("compile_commands.json", whole.trim_end_matches(']'));
+    let ran = trace(&fixture, "exec ./app").is("unknown").ran;
+    ran.says("compile_commands.json: EOF while parsing");
 }
