@@ -26,15 +26,18 @@ pub struct Effects {
     pub dynamic_arrays: HashMap<String, u64>,
 }
 
+/// Every `extern __shared__` array, with its alignment.
+pub fn dynamic_arrays(text: &str) -> impl Iterator<Item = (&str, u64)> {
+    let all = DYNAMIC_SHARED.captures_iter(text).map(|it| it.extract().1);
+    all.filter_map(|[bytes, name]| Some((name, bytes.parse().ok()?)))
+}
+
 /// By function. The variables that an initialiser points to are written by one with no name.
 pub fn read(text: &[u8]) -> HashMap<String, Effects> {
     let text = String::from_utf8_lossy(text);
     let declared = ptx::symbols(text.as_bytes()).into_iter();
     let spaces = HashMap::from_iter(declared.map(|it| (it.name, it.space)));
-    let arrays = DYNAMIC_SHARED.captures_iter(&text).map(|it| it.extract().1);
-    let arrays: HashMap<&str, u64> = arrays
-        .filter_map(|[bytes, name]| Some((name, bytes.parse().ok()?)))
-        .collect();
+    let arrays = HashMap::from_iter(dynamic_arrays(&text));
     let mut found: HashMap<String, Effects> = HashMap::new();
     let (mut function, mut body, mut depth) = (None, Vec::<&str>::new(), 0_usize);
     for line in text.lines() {

@@ -174,6 +174,16 @@ impl Module {
         Some((entry.arch, found))
     }
 
+    /// The most that an `extern __shared__` array in that PTX asks for. It takes far less time than the effects.
+    pub fn dynamic_shared_alignment(&self) -> Option<u64> {
+        let entry = self.ptx_for(self.sm)?;
+        let text = entry.plain().ok()?;
+        let text = String::from_utf8_lossy(&text);
+        let most = effects::dynamic_arrays(&text).map(|it| it.1).max();
+        entry.release();
+        most
+    }
+
     /// What its functions do. With no PTX, only the reading of constants is seen, and only in a whole module.
     pub fn effects(&self) -> Option<HashMap<String, Effects>> {
         self.ptx_effects().map(|it| it.1).or_else(|| {

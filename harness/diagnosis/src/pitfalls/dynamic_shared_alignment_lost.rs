@@ -19,6 +19,9 @@ array only in a kernel that calls nothing, in a file with no `__shared__` variab
     ..DEFAULT
 };
 
+/// The alignment that dynamic shared memory always gets.
+const GIVEN: u64 = 16;
+
 /// The most that a kernel and its callees ask for.
 fn alignment_for(kernel: usize, code: &DeviceCode, asked: &HashMap<String, u64>) -> u64 {
     let (mut waiting, mut seen) = (vec![kernel], HashSet::from([kernel]));
@@ -32,13 +35,14 @@ fn alignment_for(kernel: usize, code: &DeviceCode, asked: &HashMap<String, u64>)
     own.copied().max().unwrap_or(1)
 }
 
-/// What each function of the objects asks for, where that is more than the 16 that it always gets.
+/// What each function of the objects asks for, where that is more than it is given anyway.
 /// And where the arrays start in the kernels whose object alone decides that, by its last array: from
 /// CUDA 13.1 the linked section is padded for the most aligned one, so its size does not tell.
 fn declared(file: &File) -> (HashMap<String, u64>, HashMap<String, u64>) {
     let (mut asked, mut starts) = (HashMap::new(), HashMap::new());
     for (module, code) in file.code().filter(|it| it.0.role == Role::Relocatable) {
-        let Some(last) = code.symbols.iter().rfind(|it| it.is_dynamic_shared) else {
+        let last = code.symbols.iter().rfind(|it| it.is_dynamic_shared);
+        let Some(last) = last.filter(|_| module.dynamic_shared_alignment() > Some(GIVEN)) else {
             continue;
         };
         let effects = module.ptx_effects().map(|it| it.1).unwrap_or_default();
@@ -46,14 +50,17 @@ fn declared(file: &File) -> (HashMap<String, u64>, HashMap<String, u64>) {
             let Some(arrays) = effects.get(&function.name).map(|it| &it.dynamic_arrays) else {
                 continue;
             };
-            let Some(&most) = arrays.values().max().filter(|it| **it > 16) else {
+            let Some(&most) = arrays.values().max().filter(|it| **it > GIVEN) else {
                 continue;
             };
             asked.insert(function.name.clone(), most);
             let is_alone = function.callees.is_empty() && !code.has_loose_shared;
             let by_last = arrays.get(&last.name).filter(|it| is_alone && **it < most);
-            let start =
-                by_last.and_then(|it| function.shared_bytes.checked_next_multiple_of(*it.max(&16)));
+            let start = by_last.and_then(|it| {
+                function
+                    .shared_bytes
+                    .checked_next_multiple_of(*it.max(&GIVEN))
+            });
             starts.extend(start.map(|it| (function.name.clone(), it)));
         }
     }
