@@ -136,6 +136,11 @@ impl Observation {
         results.any(|result| result.outcome.is_build_failure())
     }
 
+    /// Whether it is of a build that worked, and so says nothing of a run.
+    pub fn is_built(&self) -> bool {
+        self.results.iter().all(|it| it.outcome == Outcome::Built)
+    }
+
     /// Whether `new` shows nothing that this does not. One run may show only some of a set.
     pub fn covers(&self, new: &Self) -> bool {
         new.results.is_subset(&self.results) && new.facts == self.facts

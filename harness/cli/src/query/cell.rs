@@ -55,10 +55,9 @@ impl<'a> FromIterator<&'a BTreeSet<Summary>> for VaryingResults {
 
 impl Cell {
     fn of_build(environment: &Environment, build: &Observation) -> Self {
-        let mut outcomes = build.results.iter().map(|result| &result.outcome);
         Self {
             environment: environment.clone(),
-            reach: match outcomes.all(|outcome| *outcome == Outcome::Built) {
+            reach: match build.is_built() {
                 true => Reach::Built,
                 false => Reach::Refused,
             },

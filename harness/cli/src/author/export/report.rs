@@ -172,7 +172,7 @@ fn got(export: &Export<'_>, base: &Variant) -> Vec<String> {
 }
 
 fn is_unrun(variant: &Variant, (_, observation): &Row<'_>) -> bool {
-    variant.run.is_some() && observation.to_string() == "built"
+    variant.run.is_some() && observation.is_built()
 }
 
 fn table(recorded: &ScenarioRows, variant: &Variant) -> Option<String> {
