@@ -218,6 +218,13 @@ impl Entry {
         self.payload.release();
     }
 
+    /// What `read` makes of its plain bytes, which are then let go.
+    pub(super) fn scan<T>(&self, read: impl FnOnce(&[u8]) -> T) -> Option<T> {
+        let found = read(&self.plain().ok()?);
+        self.release();
+        Some(found)
+    }
+
     /// The cubin or the PTX text, decompressed.
     pub(super) fn plain(&self) -> Result<Cow<'_, [u8]>, Malformed> {
         let whole = self.decompress()?;

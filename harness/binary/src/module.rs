@@ -169,19 +169,15 @@ impl Module {
     /// What the functions in that PTX do, with its architecture.
     pub fn ptx_effects(&self) -> Option<(Arch, HashMap<String, Effects>)> {
         let entry = self.ptx_for(self.sm)?;
-        let found = effects::read(&entry.plain().ok()?);
-        entry.release();
-        Some((entry.arch, found))
+        Some((entry.arch, entry.scan(effects::read)?))
     }
 
     /// The most that an `extern __shared__` array in that PTX asks for. It takes far less time than the effects.
     pub fn dynamic_shared_alignment(&self) -> Option<u64> {
-        let entry = self.ptx_for(self.sm)?;
-        let text = entry.plain().ok()?;
-        let text = String::from_utf8_lossy(&text);
-        let most = effects::dynamic_arrays(&text).map(|it| it.1).max();
-        entry.release();
-        most
+        self.ptx_for(self.sm)?.scan(|text| {
+            let text = String::from_utf8_lossy(text);
+            effects::dynamic_arrays(&text).map(|it| it.1).max()
+        })?
     }
 
     /// What its functions do. With no PTX, only the reading of constants is seen, and only in a whole module.
@@ -216,9 +212,7 @@ impl Module {
     pub fn ptx_takes_addresses(&self) -> Option<bool> {
         let all = self.readable().filter(|it| it.format == Format::Ptx);
         let entry = all.min_by_key(|it| it.arch.number.abs_diff(self.sm))?;
-        let found = pointers::takes_addresses(&entry.plain().ok()?);
-        entry.release();
-        Some(found)
+        entry.scan(pointers::takes_addresses)
     }
 
     /// The functions whose machine code in this device link did not come from any of `objects`
