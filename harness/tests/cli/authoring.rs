@@ -156,9 +156,8 @@ fn the_sanitizer_reports_what_a_program_swallowed() {
     fixture.scenario("asks", &script_scenario("true", rest));
     fixture.scenario("plain", &script_scenario("true", "expect: success"));
     let report = "========= Program hit cudaErrorInvalidSymbol (error 13) due to x";
-    fixture.write("fake", &format!("#!/bin/sh\necho '{report}'"));
     let sanitizer = fixture.aside("toolkit-99.0.1/bin/compute-sanitizer");
-    Ran::of(fixture.command_of("install").arg("fake").arg(sanitizer)).exits(0);
+    fixture.program(&sanitizer, &format!("echo '{report}'"));
     let saw = |line: &str| fixture.linkpit(line).exits(0).each("sanitizer");
     assert_eq!(
         saw("run --json"),

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::support::{Fixture, Ran};
+use crate::support::Fixture;
 
 #[test]
 fn each_program_builds_in_every_way_and_none_passes_without_a_gpu() {
@@ -55,12 +55,8 @@ fn a_failure_is_put_down_to_its_own_module_however_often_the_loader_starts() {
     let driver = fixture.add_fake_driver_with("900.10.01", &["-DFAILING_TEXT=\".debug_info\""]);
     fixture.set("LD_LIBRARY_PATH", driver);
     fixture.set("CUDA_VISIBLE_DEVICES", "0");
-    fixture.write(
-        "fake",
-        "#!/bin/sh\n\"$@\"\necho '========= ERROR SUMMARY: 0 errors'",
-    );
-    let install = ["-D", "fake", "bin/compute-sanitizer"];
-    Ran::of(fixture.command_of("install").args(install)).exits(0);
+    let sanitizer = "\"$@\"\necho '========= ERROR SUMMARY: 0 errors'";
+    fixture.program(&fixture.path("bin/compute-sanitizer"), sanitizer);
     let path = std::env::var("PATH").unwrap();
     fixture.set("PATH", format!("{}:{path}", fixture.path("bin").display()));
     (fixture.linkpit("explore --programs 0 --bundle a.lpb")).exits(0);

@@ -4,26 +4,13 @@ use std::fs;
 
 use std::path::Path;
 
-use crate::support::{Fixture, Ran, script_scenario, write};
+use crate::support::{Fixture, script_scenario, write};
 
 const RIGHT: &str = "echo 'linkpit: right x' >&2";
 
 fn with_a_scenario(fixture: Fixture) -> Fixture {
     fixture.scenario("a", &script_scenario(RIGHT, "expect: success"));
     fixture
-}
-
-/// Written by another process: a file that this one had open could not be run by a sibling test.
-fn program(fixture: &Fixture, path: &Path, script: &str) {
-    write(&fixture.aside("script"), &format!("#!/bin/sh\n{script}\n"));
-    Ran::of(
-        fixture
-            .command_of("install")
-            .arg("-D")
-            .arg(fixture.aside("script"))
-            .arg(path),
-    )
-    .exits(0);
 }
 
 #[test]
@@ -176,8 +163,7 @@ fn a_distributions_toolkit_brings_its_own_compiler_and_none_of_the_system() {
     ] {
         write(&lib.join(name), "");
     }
-    program(
-        &fixture,
+    fixture.program(
         &root.join("lib/nvidia-cuda-toolkit/bin/g++"),
         "exec g++ \"$@\"",
     );
@@ -217,7 +203,7 @@ fn a_compiler_gets_the_libraries_that_it_needs_and_no_runtime() {
         "[ \"${{LD_LIBRARY_PATH-}}\" = {} ] && exec g++ \"$@\"",
         module.display()
     );
-    program(&fixture, &compiler, &script);
+    fixture.program(&compiler, &script);
     fixture.set(
         "LD_LIBRARY_PATH",
         std::env::join_paths([module, cuda]).unwrap(),
@@ -230,11 +216,7 @@ fn a_compiler_gets_the_libraries_that_it_needs_and_no_runtime() {
 #[test]
 fn a_cxx_that_nvcc_cannot_use_is_passed_over() {
     let mut fixture = with_a_scenario(Fixture::fake());
-    program(
-        &fixture,
-        &fixture.aside("nvc++"),
-        "exec g++ -D__NVCOMPILER \"$@\"",
-    );
+    fixture.program(&fixture.aside("nvc++"), "exec g++ -D__NVCOMPILER \"$@\"");
     fixture.set("CXX", fixture.aside("nvc++"));
     let ran = fixture
         .linkpit("build --dry-run")

@@ -183,6 +183,13 @@ impl Fixture {
         write(&self.path(name), text);
     }
 
+    /// Written by another process: a file that this one had open could not be run by a sibling test.
+    pub fn program(&self, path: &Path, script: &str) {
+        let draft = self.aside("script");
+        write(&draft, &format!("#!/bin/sh\n{script}\n"));
+        Ran::of(self.command_of("install").arg("-D").arg(draft).arg(path)).exits(0);
+    }
+
     pub fn read(&self, name: &str) -> String {
         fs::read_to_string(self.path(name)).unwrap()
     }
