@@ -33,8 +33,12 @@ pub fn follow_log(text: &str, here: &Path, named: &[PathBuf]) -> Followed {
         .chain(folders)
         .map(Path::to_owned)
         .collect_vec();
+    let lines = plain_lines(text);
     let log = Log {
-        lines: plain_lines(text),
+        at: lines
+            .iter()
+            .position(|it| fault_in(it).as_ref() == Some(first)),
+        lines,
         first,
         named,
         places,
@@ -53,6 +57,8 @@ pub fn follow_log(text: &str, here: &Path, named: &[PathBuf]) -> Followed {
 struct Log<'a> {
     lines: Vec<String>,
     first: &'a Fault,
+    /// The line that has it.
+    at: Option<usize>,
     named: Vec<PathBuf>,
     places: Vec<PathBuf>,
     variables: Variables,
@@ -73,7 +79,10 @@ impl Log<'_> {
             .into_iter()
             .chain(command.variables)
             .collect();
+        let is_ptxas = self.at.is_some_and(|it| self.lines[it].contains("ptxas"));
         let stage = match (command.stage(), self.first.kind) {
+            // A command that also links has then not come so far.
+            (Stage::Link, Kind::Undefined(Side::Device)) if is_ptxas => Stage::Compile,
             (Stage::Link, Kind::Undefined(Side::Device) | Kind::Twice(Side::Device)) => {
                 Stage::DeviceLink
             }
@@ -104,10 +113,7 @@ impl Log<'_> {
 
     /// The nearest before the complaint whose output is absent, since a parallel build mixes its commands.
     fn of_command(&self) -> Option<Scene> {
-        let at = self
-            .lines
-            .iter()
-            .position(|it| fault_in(it).as_ref() == Some(self.first))?;
+        let at = self.at?;
         let (mut folders, mut commands) = (Vec::<PathBuf>::new(), Vec::new());
         for (place, line) in self.lines[..at].iter().enumerate() {
             match FOLDER_CHANGE.captures(line) {

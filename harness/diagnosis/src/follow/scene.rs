@@ -158,8 +158,8 @@ impl Scene {
         };
         let output = self.output.as_deref().filter(|_| self.stage != Stage::Load);
         let target = output.and_then(|it| self.project.target_of(it));
-        let name = match (self.stage, self.sources.first()) {
-            (Stage::Compile, Some(source)) => Some(self.show(source)),
+        let name = match (self.stage, &self.sources[..]) {
+            (Stage::Compile, all @ [_, ..]) => Some(some_of(all.iter().map(|it| self.show(it)))),
             _ => {
                 target.or(output.map(|it| CARGOS_HASH.replace(files::name_of(it), "").into_owned()))
             }

@@ -1,5 +1,6 @@
 //! Who needs a symbol, who has it, and who nearly has it.
 
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use itertools::Itertools;
@@ -161,6 +162,14 @@ impl<'a> Trail<'a> {
         self.users().first().copied()
     }
 
+    /// The one of the command's own sources that can lack it. No tool says which that is.
+    fn needing_source(&self) -> Option<&'a PathBuf> {
+        let all = &self.scene.sources;
+        let defines = |path: &PathBuf| self.sources().iter().any(|it| it.path == *path);
+        let lacking = all.iter().filter(|it| all.len() == 1 || !defines(it));
+        lacking.exactly_one().ok()
+    }
+
     /// `main.o needs `f()``.
     pub fn need(&self) -> String {
         if let Some(library) = self.asked_library() {
@@ -170,12 +179,11 @@ impl<'a> Trail<'a> {
                 self.scene.show(&library.path)
             );
         }
-        let source = self.scene.sources.first().map(|it| self.scene.show(it));
         let user = self
             .user()
             .map(Unit::to_string)
             .or(self.fault.user.clone())
-            .or(source);
+            .or_else(|| Some(self.scene.show(self.needing_source()?)));
         let version = self
             .fault
             .version

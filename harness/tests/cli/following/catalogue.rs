@@ -70,3 +70,27 @@ fn a_device_symbol_is_followed_into_an_object_that_cannot_give_it() {
     trace(&fixture, "nvcc -c twice.cu -o x.o -lm pthread")
         .names("host-linker-flag-given-to-nvcc", &["`pthread`"]);
 }
+
+#[test]
+#[ignore = "needs `linkpit toolkit install 13.0`"]
+fn of_several_sources_in_one_command_only_one_that_can_need_the_function_is_named() {
+    let fixture = Fixture::real_with_nvcc();
+    fixture.write("twice.cu", "__device__ int twice(int x) { return 2 * x; }");
+    fixture.write("other.cu", "int other;");
+    fixture.write(
+        "main.cu",
+        "__device__ int twice(int); __global__ void k(int *p) { *p = twice(1); } int main() {}",
+    );
+    for (sources, user) in [
+        ("twice.cu main.cu", "main.cu"),
+        ("other.cu twice.cu main.cu", "The build"),
+    ] {
+        let command = format!("nvcc {sources} -o app");
+        let need = format!("{user} needs `twice(int)`");
+        trace(&fixture, &command).names("cross-file-call-without-rdc", &[&need, "twice.cu:1"]);
+        fixture.shell(&format!("{{ echo {command}; ! {command}; }} >log 2>&1"));
+        let log = std::fs::File::open(fixture.path("log")).unwrap();
+        let explained = Ran::of(fixture.command("explain").stdin(log)).says(&need);
+        explained.says("error[cross-file-call-without-rdc]");
+    }
+}
