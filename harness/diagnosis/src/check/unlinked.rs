@@ -8,7 +8,7 @@ use super::observed::is_installed;
 use super::{File, Inputs};
 use crate::Finding;
 use crate::follow::unfinished;
-use base::support::on_all_cores;
+use base::support::{files, on_all_cores};
 use binary::{Reach, symbol_tables};
 
 #[derive(Default)]
@@ -64,7 +64,7 @@ impl Unlinked {
             .flat_map(|it| own_names(it));
         let names = HashSet::<_>::from_iter(linked.map(|it| it.name.as_str()).chain(archived));
         // A stripped file does not say what went into it.
-        let made = |file: &File| file.path.metadata().and_then(|it| it.modified()).ok();
+        let made = |file: &File| files::modified(&file.path);
         let stripped = inputs
             .loadable
             .files

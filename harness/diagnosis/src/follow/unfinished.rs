@@ -1,11 +1,14 @@
 //! The links that a build folder has yet to make.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::project::{Project, Recipe};
 use super::scene::{Scene, Stage, tidy};
 use super::{follow_unheard, own_variables};
 use crate::Finding;
+use base::command_line::is_library;
+use base::support::files::modified;
 
 /// How many of them are worked out.
 const MOST: usize = 16;
@@ -55,5 +58,27 @@ pub fn unfinished(folder: &Path) -> Unfinished {
         findings: findings.collect(),
         outputs: ready.iter().map(|it| it.output.clone()).collect(),
         is_described,
+    }
+}
+
+impl Scene {
+    /// Each object that a library of the project has yet to get, with that library, which is none of
+    /// the step's own. A parallel build stops at its first failure, however far its other targets are.
+    pub fn awaited_objects(&self) -> impl Iterator<Item = (PathBuf, &Recipe)> {
+        let inputs = self.inputs.iter().map(|it| &it.path);
+        let own = HashSet::<_>::from_iter(inputs.chain(&self.output));
+        let libraries = self.project.recipes().iter().filter(move |it| {
+            let is_object = it.output.extension().is_some_and(|it| it == "o");
+            is_library(&it.output) && !is_object && !own.contains(&it.output)
+        });
+        libraries.flat_map(|recipe| {
+            let (link, made) = (&recipe.invocation, modified(&recipe.output));
+            let line = link.line();
+            let objects = line.files().filter(|it| it.ends_with(".o"));
+            let awaited = objects
+                .map(|it| link.path(it))
+                .filter(|it| modified(it).is_none_or(|compiled| Some(compiled) > made));
+            Vec::from_iter(awaited.map(|it| (it, recipe)))
+        })
     }
 }

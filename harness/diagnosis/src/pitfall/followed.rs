@@ -50,6 +50,15 @@ fn is_runtime(found: &Sighting) -> bool {
     is_system_library(name_of(&found.unit.path))
 }
 
+/// The library that will give an object's definition to others, once the build gets that far.
+fn awaiting<'a>(scene: &'a Scene, found: &Sighting) -> Option<&'a Path> {
+    let will_be_exported = found.reach == Reach::Exported && found.device.is_none();
+    let awaited = scene.awaited_objects().filter(|it| it.0 == found.unit.path);
+    awaited
+        .map(|it| &*it.1.output)
+        .find(|it| will_be_exported || !is_shared(it))
+}
+
 /// A definition in these tiers, in a file that the step does not have.
 pub fn left_out<'a>(trail: &Trail<'a>, tiers: &[Tier]) -> Option<(&'a Sighting, Clue)> {
     let (scene, name) = (trail.scene, &trail.name);
@@ -65,9 +74,10 @@ pub fn left_out<'a>(trail: &Trail<'a>, tiers: &[Tier]) -> Option<(&'a Sighting, 
         .filter(|it| is_runtime(it));
     let found = runtime.or_else(|| tiers.iter().find_map(|it| provider(trail, *it)))?;
     let (unit, user) = (&found.unit, trail.user().map(|it| &*it.path));
-    // A build system takes another target's source, and not its object.
+    // A build system takes another target's library or else its source, and not its object.
     let is_targets = !unit.is_library() && scene.project.target_of(&unit.path).is_some();
-    let source = is_targets.then(|| {
+    let library = is_targets.then(|| awaiting(scene, found)).flatten();
+    let source = (is_targets && library.is_none()).then(|| {
         trail
             .sources()
             .iter()
@@ -79,7 +89,7 @@ pub fn left_out<'a>(trail: &Trail<'a>, tiers: &[Tier]) -> Option<(&'a Sighting, 
             user,
         },
         None => Edit::Link {
-            library: &unit.path,
+            library: library.unwrap_or(&unit.path),
             user,
         },
     };

@@ -29,6 +29,6 @@ pub use crate::follow::{
     Tier, Trail, Unit, capital, some_of, soname_of,
 };
 pub use crate::trace::{Api, Call, Run};
-pub use base::support::files::name_of;
+pub use base::support::files::{modified, name_of};
 pub use base::support::grouped;
 pub use binary::{DeviceCode, HostCode, ImageKind, Reach, Role, Space, targets};

@@ -30,13 +30,12 @@ fn followed(trail: &Trail) -> Option<Clue> {
     if !is_users || library_of_function(&trail.name.symbol).is_some() {
         return None;
     }
-    let changed = |path: &Path| path.metadata().and_then(|it| it.modified()).ok();
     let mut sources = trail
         .sources()
         .iter()
         .filter(|it| Some(name_of(&it.path)) == unit.source.as_deref());
-    let newer =
-        sources.find(|it| changed(&unit.path).is_some_and(|built| changed(&it.path) > Some(built)));
+    let newer = sources
+        .find(|it| modified(&unit.path).is_some_and(|built| modified(&it.path) > Some(built)));
     let fix = match newer {
         Some(source) => format!(
             "Rebuild {}, which is older than {}.",

@@ -1,5 +1,4 @@
 use super::prelude::*;
-use base::command_line::is_library;
 
 pub const PITFALL: Pitfall = Pitfall {
     summary: "The file or library that defines the symbol is not in the link, or comes too early.",
@@ -60,28 +59,21 @@ fn among_files(trail: &Trail) -> Option<Clue> {
     Some(Clue::new(message, trail.scene.say(edit)).of([&unit.path]))
 }
 
-/// Nothing that was asked for depends on that target, so it has not been built.
+/// The step does not depend on that target, so the source has not been compiled.
 fn in_unbuilt_target(trail: &Trail) -> Option<Clue> {
     let scene = trail.scene;
-    let unbuilt = scene
-        .project
-        .recipes()
-        .iter()
-        .filter(|it| is_library(&it.output) && !it.output.exists());
-    let unbuilt = unbuilt.filter(|it| Some(&it.output) != scene.output.as_ref());
-    let (source, recipe) =
-        trail
-            .sources()
-            .iter()
-            .cartesian_product(unbuilt)
-            .find(|(source, recipe)| {
-                let object = format!("{}.o", name_of(&source.path));
-                recipe
-                    .invocation
-                    .line()
-                    .files()
-                    .any(|it| it.ends_with(&object))
-            })?;
+    let is_meson = scene.system() == System::Meson;
+    let awaited = scene.awaited_objects().collect_vec();
+    let (source, recipe) = trail.sources().iter().find_map(|source| {
+        let name = format!("{}.o", name_of(&source.path));
+        // Meson puts the source's folders before its name, each with an underscore.
+        let is_its = |object: &Path| match name_of(object).strip_suffix(&name) {
+            Some(before) => before.is_empty() || is_meson && before.ends_with('_'),
+            None => false,
+        };
+        let (_, recipe) = awaited.iter().find(|it| is_its(&it.0))?;
+        Some((source, recipe))
+    })?;
     let message = format!(
         "{}. It is defined at {source}, in the target {}, which {} does not have.",
         trail.need(),

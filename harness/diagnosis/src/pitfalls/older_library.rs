@@ -62,7 +62,7 @@ same name, later on the search path.",
 };
 
 fn in_a_run(process: &Process, _: &GpuTarget) -> Vec<Hit> {
-    let time = |file: &File| file.path.metadata().and_then(|it| it.modified()).ok();
+    let time = |file: &File| modified(&file.path);
     let hit = |(member, library): (usize, &File)| {
         let mut copies = process.members.iter().flat_map(|it| &it.lookups.copies);
         let newer =

@@ -108,10 +108,8 @@ fn cmake_is_told_the_targets() {
         fixture
             .shell(&format!("cmake -B b -G {generator}"))
             .exits(0);
-        // Nothing has built the library yet.
-        trace(&fixture, "cmake --build b --target app")
-            .names("library-left-out", &[edit, "core.cpp:1"]);
-        let log = trace(&fixture, "cmake --build b --target kernels app")
+        fixture.shell("cmake --build b --target kernels").exits(0);
+        let log = trace(&fixture, "cmake --build b --target app")
             .names("library-left-out", &[edit, "b/libk.a"])
             .ran;
         let log = log.stdout + log.stderr.split("linkpit: ").next().unwrap();
@@ -141,16 +139,89 @@ fn cmake_is_told_the_targets() {
 }
 
 #[test]
+#[ignore = "needs cmake, make and ninja"]
+fn the_edit_is_the_same_wherever_a_parallel_build_stopped_in_the_other_target() {
+    let edit = "target_link_libraries(layer PRIVATE kernels)";
+    let kinds = [("STATIC", "b/libk.a"), ("SHARED", "b/libk.so")];
+    for (generator, (kind, library)) in ["'Unix Makefiles'", "Ninja"].into_iter().zip(kinds) {
+        let fixture = project(&SOURCES, "echo 'int early;' > early.cpp");
+        let configure = |sources: &str| {
+            let kernels = format!("kernels {kind} {sources}");
+            fixture.write(
+                "CMakeLists.txt",
+                &CMAKE.replace("kernels STATIC core.cpp", &kernels),
+            );
+            fixture
+                .shell(&format!("cmake -B b -G {generator}"))
+                .exits(0);
+        };
+        let names_after = |step: &str, place: &str| {
+            fixture.shell(step).exits(0);
+            trace(&fixture, "cmake --build b --target app")
+                .names("library-left-out", &[edit, place]);
+        };
+        let build = "cmake --build b --target kernels";
+        configure("early.cpp");
+        fixture
+            .shell(&format!(
+                "{build} && mv {library} before && touch -d -1hour before"
+            ))
+            .exits(0);
+        configure("early.cpp core.cpp");
+
+        // The source is not compiled, and the library is absent or from an earlier build.
+        names_after(":", "core.cpp:1");
+        names_after(&format!("cp -p before {library}"), "core.cpp:1");
+        // The same, with the source compiled.
+        names_after(&format!("{build} && rm {library}"), "in core.cpp, of");
+        names_after(&format!("cp -p before {library}"), "in core.cpp, of");
+        names_after(&format!("rm {library} && {build}"), library);
+    }
+}
+
+#[test]
+#[ignore = "needs cmake and ninja"]
+fn a_target_that_could_not_give_the_symbol_is_not_named_as_a_library() {
+    let hidden = "add_library(kernels SHARED core.cpp)\ntarget_compile_options(kernels PRIVATE -fvisibility=hidden)";
+    for kernels in [
+        hidden,
+        "add_executable(kernels core.cpp main.cpp layer.cpp)",
+    ] {
+        let fixture = project(&SOURCES, ":");
+        fixture.write(
+            "CMakeLists.txt",
+            &CMAKE.replace("add_library(kernels STATIC core.cpp)", kernels),
+        );
+        fixture
+            .shell("cmake -B b -G Ninja && ninja -C b CMakeFiles/kernels.dir/core.cpp.o")
+            .exits(0);
+        trace(&fixture, "ninja -C b app").names(
+            "library-left-out",
+            &["target_sources(layer PRIVATE \"core.cpp\")"],
+        );
+    }
+    let fixture = project(&SOURCES, "touch multi_core.cpp");
+    fixture.write("CMakeLists.txt", &CMAKE.replace("core", "multi_core"));
+    trace(&fixture, "cmake -B b -G Ninja && ninja -C b app").names("source-left-out", &[]);
+}
+
+#[test]
 #[ignore = "needs meson and ninja"]
 fn meson_is_told_the_targets() {
-    let fixture = project(&SOURCES, ":");
-    let build = "project('p', 'cpp')\nstatic_library('kernels', 'core.cpp')\nexecutable('app', 'main.cpp', 'layer.cpp')\n";
+    let fixture = project(&SOURCES, "mkdir src && mv core.cpp src");
+    let build = "project('p', 'cpp')\nstatic_library('kernels', 'src/core.cpp')\nexecutable('app', 'main.cpp', 'layer.cpp')\n";
     fixture.write("meson.build", build);
-    let script = "meson setup b && ninja -C b libkernels.a && ninja -C b";
-    trace(&fixture, script).names(
-        "library-left-out",
-        &["give the target app the library kernels in its link_with"],
-    );
+    let steps = [
+        "meson setup b",
+        "ninja -C b libkernels.a",
+        "rm b/libkernels.a",
+    ];
+    for step in steps {
+        trace(&fixture, &format!("{step} && ninja -C b app")).names(
+            "library-left-out",
+            &["give the target app the library kernels in its link_with"],
+        );
+    }
 }
 
 #[test]
