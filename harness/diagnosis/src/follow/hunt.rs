@@ -259,10 +259,16 @@ impl<'a> Hunt<'a> {
                     .any(|it| it.has_device_code)
                     .then(|| images(readable).ok())
                     .flatten();
+                // Another device link's output has only a copy, and may be left from an earlier build.
+                let is_home = input.is_some() || is_shared(path);
                 let mut found = Vec::new();
                 for (member, image) in images.iter().flatten() {
                     let table = tables.iter().find(|it| it.member == *member);
-                    for (module, table) in image.modules.iter().cartesian_product(table) {
+                    let modules = image
+                        .modules
+                        .iter()
+                        .filter(|it| is_home || it.role != Role::Linked);
+                    for (module, table) in modules.cartesian_product(table) {
                         let symbols = module
                             .code()
                             .ok()

@@ -4,6 +4,7 @@ use super::prelude::*;
 use crate::check::observed::is_installed;
 use crate::check::process::{is_cuda_library, is_system_library};
 use crate::follow::image_at;
+use crate::follow::project::Recipe;
 
 /// The first of a tier's definitions that a link could take. An inline function is in many libraries
 /// that are not its own, while a C library has many of its own functions as weak symbols.
@@ -48,6 +49,26 @@ fn provider<'a>(trail: &Trail<'a>, tier: Tier) -> Option<&'a Sighting> {
 
 fn is_runtime(found: &Sighting) -> bool {
     is_system_library(name_of(&found.unit.path))
+}
+
+/// The sources that define it, each with a library that has yet to get its object. Archives come first.
+pub fn awaited_sources<'a>(trail: &'a Trail) -> Vec<(&'a Source, &'a Recipe)> {
+    let is_meson = trail.scene.system() == System::Meson;
+    let awaited = trail.scene.awaited_objects().collect_vec();
+    let pairs = trail.sources().iter().cartesian_product(&awaited);
+    let own = pairs.filter(|(source, (object, _))| {
+        // Meson puts the source's folders before its name, each with an underscore.
+        let before = name_of(object).strip_suffix(&format!("{}.o", name_of(&source.path)));
+        let is_its = before.is_some_and(|it| it.is_empty() || is_meson && it.ends_with('_'));
+        // An object that is up to date shows whether the source gives the definition.
+        let mut usable = trail.usable_in(Tier::Project);
+        is_its
+            && (modified(object) < modified(&source.path)
+                || usable.any(|it| it.unit.path == *object))
+    });
+    own.map(|(source, (_, recipe))| (source, *recipe))
+        .sorted_by_key(|it| is_shared(&it.1.output))
+        .collect()
 }
 
 /// The library that will give an object's definition to others, once the build gets that far.

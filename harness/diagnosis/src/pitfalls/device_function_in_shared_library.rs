@@ -23,6 +23,7 @@ fn followed(trail: &Trail) -> Option<Clue> {
         all.filter(|it| it.is_definition())
             .map(|it| &it.unit)
             .find(|it| it.is_library() && !it.is_object && it.has_device_code)
+            .map(|it| &it.path)
     };
     // CMake gives a device link no shared library. One that has the code of an archive is not its home.
     let is_archived = || {
@@ -30,22 +31,28 @@ fn followed(trail: &Trail) -> Option<Clue> {
             .usable_in(Tier::Project)
             .any(|it| it.unit.member.is_some())
     };
-    let library =
-        in_tier(Tier::Inputs).or_else(|| in_tier(Tier::Project).filter(|_| !is_archived()))?;
+    let unbuilt = || {
+        let (source, recipe) = *awaited_sources(trail).first()?;
+        (source.is_cuda() && is_shared(&recipe.output)).then_some(&recipe.output)
+    };
+    let in_project = || in_tier(Tier::Project).or_else(unbuilt);
+    let library = in_tier(Tier::Inputs).or_else(|| in_project().filter(|_| !is_archived()))?;
     let object = trail.usable_in(Tier::Project).next().map(|it| &it.unit);
     let from = object.map(|it| format!(", from {it}")).unwrap_or_default();
     let message = format!(
-        "{}. It is in the shared library {library}{from}, and nvlink takes device code only from objects and static libraries.",
-        trail.need()
+        "{}. It is in the shared library {}{from}, and nvlink takes device code only from objects and static libraries.",
+        trail.need(),
+        scene.show(library)
     );
-    let fix = match (scene.system(), scene.project.target_of(&library.path)) {
+    let fix = match (scene.system(), scene.project.target_of(library)) {
         (System::CMake, Some(target)) => format!(
-            "In CMakeLists.txt: add_library({target} STATIC ...), with CUDA_SEPARABLE_COMPILATION and POSITION_INDEPENDENT_CODE on."
+            "In CMakeLists.txt: add_library({target} STATIC ...), with CUDA_SEPARABLE_COMPILATION and POSITION_INDEPENDENT_CODE on, and have it among the libraries of {}.",
+            scene.target(trail.user().map(|it| &*it.path))
         ),
         _ => format!(
             "Link a static build of {}, compiled with -rdc=true, in its place, or put both into one library.",
-            name_of(&library.path)
+            name_of(library)
         ),
     };
-    Some(Clue::new(message, fix).of([&library.path]))
+    Some(Clue::new(message, fix).of([library]))
 }

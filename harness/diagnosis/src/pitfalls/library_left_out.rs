@@ -62,18 +62,7 @@ fn among_files(trail: &Trail) -> Option<Clue> {
 /// The step does not depend on that target, so the source has not been compiled.
 fn in_unbuilt_target(trail: &Trail) -> Option<Clue> {
     let scene = trail.scene;
-    let is_meson = scene.system() == System::Meson;
-    let awaited = scene.awaited_objects().collect_vec();
-    let (source, recipe) = trail.sources().iter().find_map(|source| {
-        let name = format!("{}.o", name_of(&source.path));
-        // Meson puts the source's folders before its name, each with an underscore.
-        let is_its = |object: &Path| match name_of(object).strip_suffix(&name) {
-            Some(before) => before.is_empty() || is_meson && before.ends_with('_'),
-            None => false,
-        };
-        let (_, recipe) = awaited.iter().find(|it| is_its(&it.0))?;
-        Some((source, recipe))
-    })?;
+    let (source, recipe) = *awaited_sources(trail).first()?;
     let message = format!(
         "{}. It is defined at {source}, in the target {}, which {} does not have.",
         trail.need(),

@@ -94,3 +94,59 @@ fn of_several_sources_in_one_command_only_one_that_can_need_the_function_is_name
         explained.says("error[cross-file-call-without-rdc]");
     }
 }
+
+#[test]
+#[ignore = "needs cmake, ninja and `linkpit toolkit install 13.0`"]
+fn a_device_function_of_a_shared_target_has_one_cure_however_far_that_is_built() {
+    let fixture = Fixture::real_with_nvcc();
+    fixture.write("twice.cu", "__device__ int twice(int x) { return 2 * x; }");
+    fixture.write(
+        "main.cu",
+        "__device__ int twice(int); __global__ void k(int *p) { *p = twice(1); } int main() {}",
+    );
+    let lists = "cmake_minimum_required(VERSION 3.18)
+set(CMAKE_CUDA_ARCHITECTURES 90)
+project(p CUDA)
+set(CMAKE_CUDA_SEPARABLE_COMPILATION ON)
+add_library(kernels SHARED twice.cu)
+add_executable(app main.cu)
+";
+    fixture.write("CMakeLists.txt", lists);
+    fixture.shell("cmake -B b -G Ninja").exits(0);
+    for built in [
+        "build.ninja",
+        "CMakeFiles/kernels.dir/twice.cu.o",
+        "kernels",
+    ] {
+        trace(&fixture, &format!("ninja -C b {built} && ninja -C b app")).names(
+            "device-function-in-shared-library",
+            &["add_library(kernels STATIC", "among the libraries of app"],
+        );
+    }
+    let cured = lists.replace("SHARED", "STATIC") + "target_link_libraries(app PRIVATE kernels)";
+    fixture.write("CMakeLists.txt", &cured);
+    fixture.shell("ninja -C b app").exits(0);
+
+    // An object that lacks the function shows another cause, in the step's own target or not, though
+    // the last build's device link has it.
+    fixture.write(
+        "twice.cu",
+        "#ifdef TWICE\n__device__ int twice(int x) { return 2 * x; }\n#endif",
+    );
+    fixture.write("CMakeLists.txt", lists);
+    let script =
+        "rm b/libkernels.* && ninja -C b CMakeFiles/kernels.dir/twice.cu.o && ninja -C b app";
+    let other = trace(&fixture, script);
+    fixture.write(
+        "CMakeLists.txt",
+        &lists.replace("twice.cu", "twice.cu main.cu"),
+    );
+    for answer in [other, trace(&fixture, "ninja -C b kernels")] {
+        answer.names("defined-nowhere", &["under `#ifdef TWICE`"]);
+    }
+
+    // So does one that the step has, and cannot use.
+    fixture.write("twice.cu", "static __device__ __noinline__ int twice(int x) { return 2 * x; }\n__global__ void t(int *p) { *p = twice(*p); }");
+    let answer = trace(&fixture, "ninja -C b kernels").is("link");
+    assert_ne!(answer.json["cause"], "device-function-in-shared-library");
+}
