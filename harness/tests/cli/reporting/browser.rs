@@ -163,11 +163,12 @@ impl Browser {
         self.value("new Promise((done) => { onpopstate = () => done(); history.back(); })");
     }
 
+    /// Asks the browser, since a page that is being left may be gone before it answers.
     pub fn return_to_earlier_page(&mut self) {
-        self.load(
-            "Runtime.evaluate",
-            json!({ "expression": "history.back()" }),
-        );
+        let history = self.call("Page.getNavigationHistory", json!({}));
+        let earlier = history["currentIndex"].as_u64().unwrap() as usize - 1;
+        let entry = json!({ "entryId": history["entries"][earlier]["id"] });
+        self.load("Page.navigateToHistoryEntry", entry);
     }
 
     pub fn resize(&mut self, width: u32, height: u32) {
