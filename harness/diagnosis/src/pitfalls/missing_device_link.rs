@@ -40,6 +40,9 @@ left out. That is an error.",
     ..DEFAULT
 };
 
+/// The spellings of the option with which nvcc leaves out its device link.
+const SKIP: [&str; 2] = ["--no-device-link", "-nodlink"];
+
 fn loaded(process: &Process, member: usize, file: &File) -> Option<Hit> {
     // A library checked alone may be device-linked by a neighbour that loads it.
     let elsewhere = |name: &str| !process.has_program() && process.loadable.define(name);
@@ -137,6 +140,16 @@ fn followed(trail: &Trail) -> Option<Clue> {
         .iter()
         .find(has_link)
         .filter(|it| user.is_object && it.path.exists());
+    let nvcc = scene
+        .line()
+        .filter(|_| user.is_object && scene.is_driven_by_nvcc());
+    let skip = nvcc.and_then(|line| SKIP.into_iter().find(|it| line.has(it)));
+    if let (Some(skip), None) = (skip, other) {
+        return Some(Clue::new(
+            format!("{start} nvcc makes none when it is given {skip}."),
+            format!("Remove {skip} from {}.", scene.step()),
+        ));
+    }
     let file = scene.show(&user.path);
     Some(match other {
         Some(other) if scene.system() == System::Plain => Clue::new(

@@ -73,6 +73,34 @@ fn a_device_symbol_is_followed_into_an_object_that_cannot_give_it() {
 
 #[test]
 #[ignore = "needs `linkpit toolkit install 13.0`"]
+fn a_link_by_nvcc_with_no_device_link_is_told_what_kept_it_out() {
+    let fixture = Fixture::real_with_nvcc();
+    fixture.write("main.cpp", "void run(); int main() { run(); }");
+    fixture.write(
+        "run.cu",
+        "__global__ void k() {} void run() { k<<<1, 1>>>(); }",
+    );
+    let prepare = "c++ -c main.cpp && nvcc -dc run.cu && ar rcs librun.a run.o && rm run.o";
+    fixture.shell(prepare).exits(0);
+    for (words, fix) in [
+        ("-Xlinker librun.a", "Name librun.a as an input of nvcc"),
+        (
+            "--no-device-link librun.a",
+            "Remove --no-device-link from the link of app",
+        ),
+        ("-nodlink -L. -lrun", "Remove -nodlink from the link of app"),
+    ] {
+        trace(&fixture, &format!("nvcc main.o {words} -o app"))
+            .names("missing-device-link", &[fix]);
+    }
+    for cured in ["librun.a", "-L. -lrun"] {
+        let link = format!("nvcc main.o {cured} -o app");
+        fixture.shell(&link).exits(0);
+    }
+}
+
+#[test]
+#[ignore = "needs `linkpit toolkit install 13.0`"]
 fn of_several_sources_in_one_command_only_one_that_can_need_the_function_is_named() {
     let fixture = Fixture::real_with_nvcc();
     fixture.write("twice.cu", "__device__ int twice(int x) { return 2 * x; }");
